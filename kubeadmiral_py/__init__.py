@@ -1,0 +1,1 @@
+"""A global scheduler for fleets of Kubernetes clusters."""

@@ -1,0 +1,1 @@
+"""The resources and their value types. Data only."""

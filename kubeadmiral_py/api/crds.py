@@ -1,0 +1,80 @@
+"""CustomResourceDefinitions, generated from the resource models."""
+
+from typing import Any
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.kinds import Kind, Manifest
+from kubeadmiral_py.api.resources import cluster, federated, policy, profile, typeconfig, webhook
+from kubeadmiral_py.api.schema import SERVER_DEFAULT, SERVER_REQUIRED, Resource
+
+_RESOURCES: dict[Kind, tuple[type[Resource], str | None]] = {
+    kinds.OBJECT: (federated.FederatedObject, "fo"),
+    kinds.CLUSTER_OBJECT: (federated.FederatedObject, "cfo"),
+    kinds.POLICY: (policy.PropagationPolicy, "pp"),
+    kinds.CLUSTER_POLICY: (policy.PropagationPolicy, "cpp"),
+    kinds.CLUSTER: (cluster.FederatedCluster, "fcluster"),
+    kinds.TYPE_CONFIG: (typeconfig.FederatedTypeConfig, "ftc"),
+    kinds.PROFILE: (profile.SchedulingProfile, "sp"),
+    kinds.WEBHOOK: (webhook.SchedulerPluginWebhookConfiguration, None),
+}
+_CLUSTER_COLUMNS = [
+    *(
+        {"name": name.lower(), "type": "string", "jsonPath": f".status.conditions[?(@.type=='{name}')].status"}
+        for name in ("Ready", "Joined")
+    ),
+    {"name": "age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+]
+# A policy's name is used as a label value.
+_POLICY_METADATA = {"type": "object", "properties": {"name": {"type": "string", "maxLength": 63}}}
+_PYDANTIC_ONLY = ("title", "default", "$defs", SERVER_REQUIRED)
+
+
+def definitions() -> list[Manifest]:
+    return [_definition(kind) for kind in kinds.CUSTOM_KINDS]
+
+
+def _definition(kind: Kind) -> Manifest:
+    model, short_name = _RESOURCES[kind]
+    generated = model.model_json_schema()
+    schema = _structural(generated, generated["$defs"])
+    schema["properties"]["metadata"] = _POLICY_METADATA if kind in kinds.POLICIES else {"type": "object"}
+    schema["required"].remove("metadata")
+    if not schema["required"]:
+        del schema["required"]
+
+    version: Manifest = {"name": kinds.VERSION, "served": True, "storage": True}
+    if kind not in (kinds.PROFILE, kinds.WEBHOOK):
+        version["subresources"] = {"status": {}}
+    if kind is kinds.CLUSTER:
+        version["additionalPrinterColumns"] = _CLUSTER_COLUMNS
+    names = {"kind": kind.name, "listKind": f"{kind.name}List", "plural": kind.plural, "singular": kind.name.lower()}
+    spec = {
+        "group": kinds.GROUP,
+        "names": {**names, "shortNames": [short_name]} if short_name else names,
+        "scope": "Namespaced" if kind.namespaced else "Cluster",
+        "versions": [{**version, "schema": {"openAPIV3Schema": schema}}],
+    }
+    return kinds.CRD.manifest(f"{kind.plural}.{kinds.GROUP}", spec=spec)
+
+
+def _structural(node: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
+    """Kubernetes takes no references, no `const` and no unions with null."""
+    node = dict(node)
+    if {"type": "null"} in node.get("anyOf", ()):
+        node = node.pop("anyOf")[0] | node
+    if "$ref" in node:
+        node = shared[node.pop("$ref").rpartition("/")[2]] | node
+    if "const" in node:
+        node["enum"] = [node.pop("const")]
+    if fields := node.get("properties"):
+        if insisted := [name for name, field in fields.items() if SERVER_REQUIRED in field]:
+            node["required"] = [*node.get("required", ()), *insisted]
+        node["properties"] = {name: _structural(field, shared) for name, field in fields.items()}
+    for child in ("items", "additionalProperties"):
+        if child in node:
+            node[child] = _structural(node[child], shared)
+    return {
+        "default" if name == SERVER_DEFAULT else name: value
+        for name, value in node.items()
+        if name not in _PYDANTIC_ONLY
+    }

@@ -1,0 +1,45 @@
+"""The names of the labels, annotations and resources that the scheduler reads and writes."""
+
+PREFIX = "kubeadmiral.io/"
+SCHEDULER = PREFIX + "global-scheduler"
+SYSTEM_NAMESPACE = "kube-admiral-system"
+
+POLICY_LABEL = PREFIX + "propagation-policy-name"
+CLUSTER_POLICY_LABEL = PREFIX + "cluster-propagation-policy-name"
+POLICY_LABELS = (POLICY_LABEL, CLUSTER_POLICY_LABEL)
+BOOKKEEPING_LABEL = PREFIX + "scheduler-bookkeeping"
+
+SCHEDULING_MODE = PREFIX + "scheduling-mode"
+STICKY_CLUSTER = PREFIX + "sticky-cluster"
+CLUSTER_SELECTOR = PREFIX + "clusterSelector"
+TOLERATIONS = PREFIX + "tolerations"
+MAX_CLUSTERS = PREFIX + "maxClusters"
+PLACEMENTS = PREFIX + "placements"
+AFFINITY = PREFIX + "affinity"
+OVERRIDES = (SCHEDULING_MODE, STICKY_CLUSTER, CLUSTER_SELECTOR, TOLERATIONS, MAX_CLUSTERS, PLACEMENTS, AFFINITY)
+
+NO_SCHEDULING = PREFIX + "no-scheduling"
+FOLLOWS_OBJECT = PREFIX + "follows-object"
+DRY_RUN = PREFIX + "dry-run"
+MIGRATION = PREFIX + "migration-configuration"
+USER_ANNOTATIONS = (*OVERRIDES, NO_SCHEDULING, FOLLOWS_OBJECT, DRY_RUN, MIGRATION)
+
+PENDING_CONTROLLERS = PREFIX + "pending-controllers"
+AUTO_MIGRATION_INFO = PREFIX + "auto-migration-info"
+APPLIED_MIGRATION = PREFIX + "applied-migration-configuration"
+TRIGGERS = PREFIX + "scheduling-triggers"
+DEFERRED_REASONS = PREFIX + "scheduling-deferred-reasons"
+SCHEDULING = PREFIX + "scheduling"
+FOLLOWER_SCHEDULING = "internal." + PREFIX + "enable-follower-scheduling"
+UNSCHEDULABLE_THRESHOLD = "internal." + PREFIX + "pod-unschedulable-threshold"
+
+CPU = "cpu"
+MEMORY = "memory"
+EPHEMERAL_STORAGE = "ephemeral-storage"
+GPU = "nvidia.com/gpu"
+KATALYST_CPU = "resource.katalyst.kubewharf.io/reclaimed_millicpu"
+KATALYST_RESOURCES = (
+    KATALYST_CPU,
+    "resource.katalyst.kubewharf.io/reclaimed_memory",
+    "resource.katalyst.kubewharf.io/net_bandwidth",
+)

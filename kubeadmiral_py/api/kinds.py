@@ -1,0 +1,64 @@
+"""The kinds that the scheduler handles, and how objects and types are named."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+Manifest = dict[str, Any]
+
+GROUP = "core.kubeadmiral.io"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    name: str
+    plural: str
+    namespaced: bool = False
+    api_version: str = API_VERSION
+
+    def manifest(self, name: str, namespace: str = "", **fields: Any) -> Manifest:
+        metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
+        metadata |= fields.pop("metadata", {})
+        return {"apiVersion": self.api_version, "kind": self.name, "metadata": metadata, **fields}
+
+
+OBJECT = Kind("FederatedObject", "federatedobjects", namespaced=True)
+CLUSTER_OBJECT = Kind("ClusterFederatedObject", "clusterfederatedobjects")
+POLICY = Kind("PropagationPolicy", "propagationpolicies", namespaced=True)
+CLUSTER_POLICY = Kind("ClusterPropagationPolicy", "clusterpropagationpolicies")
+CLUSTER = Kind("FederatedCluster", "federatedclusters")
+TYPE_CONFIG = Kind("FederatedTypeConfig", "federatedtypeconfigs")
+PROFILE = Kind("SchedulingProfile", "schedulingprofiles")
+WEBHOOK = Kind("SchedulerPluginWebhookConfiguration", "schedulerpluginwebhookconfigurations")
+
+OBJECTS = (OBJECT, CLUSTER_OBJECT)
+POLICIES = (POLICY, CLUSTER_POLICY)
+CUSTOM_KINDS = (TYPE_CONFIG, CLUSTER, WEBHOOK, PROFILE, *POLICIES, *OBJECTS)
+BY_NAME = {kind.name: kind for kind in CUSTOM_KINDS}
+
+CONFIG_MAP = Kind("ConfigMap", "configmaps", True, "v1")
+EVENT = Kind("Event", "events", True, "v1")
+NAMESPACE = Kind("Namespace", "namespaces", False, "v1")
+LEASE = Kind("Lease", "leases", True, "coordination.k8s.io/v1")
+CRD = Kind("CustomResourceDefinition", "customresourcedefinitions", False, "apiextensions.k8s.io/v1")
+
+
+class TypeId(NamedTuple):
+    api_version: str
+    kind: str
+
+
+def make_key(namespace: str, name: str) -> str:
+    """`namespace/name`, or the name alone for a cluster-wide object."""
+    return f"{namespace}/{name}" if namespace else name
+
+
+def split_key(key: str) -> tuple[str, str]:
+    namespace, _, name = key.rpartition("/")
+    return namespace, name
+
+
+def key_of(manifest: Manifest) -> str:
+    metadata = manifest["metadata"]
+    return make_key(metadata.get("namespace") or "", metadata["name"])

@@ -1,0 +1,104 @@
+"""What one replica of a workload requests."""
+
+from typing import Any
+
+import msgspec
+
+from kubeadmiral_py.api import keys, quantity
+from kubeadmiral_py.api.kinds import Manifest, TypeId
+
+# Resource name to millicores or whole units.
+Request = dict[str, int]
+
+_POD_PATHS = {
+    TypeId("apps", "Deployment"): ("spec", "template"),
+    TypeId("apps", "StatefulSet"): ("spec", "template"),
+    TypeId("apps", "DaemonSet"): ("spec", "template"),
+    TypeId("batch", "Job"): ("spec", "template"),
+    TypeId("batch", "CronJob"): ("spec", "jobTemplate", "spec", "template"),
+    TypeId("", "Pod"): (),
+}
+
+
+class _Resources(msgspec.Struct):
+    requests: dict[str, Any] | None = None
+    limits: dict[str, Any] | None = None
+
+
+class _Container(msgspec.Struct, rename="camel"):
+    resources: _Resources | None = None
+    restart_policy: str | None = None
+
+    def nanos(self) -> dict[str, int]:
+        if self.resources is None:
+            return {}
+        return _nanos((self.resources.limits or {}) | (self.resources.requests or {}))
+
+
+class PodSpec(msgspec.Struct, rename="camel"):
+    containers: list[_Container] | None = None
+    init_containers: list[_Container] | None = None
+    overhead: dict[str, Any] | None = None
+
+    def request(self) -> Request:
+        """The request as KubeAdmiral counts it: a sidecar is an init container like any other."""
+        total: dict[str, int] = {}
+        for container in self.containers or ():
+            _add(total, container.nanos())
+        for container in self.init_containers or ():
+            _raise_to(total, container.nanos())
+        _add(total, _nanos(self.overhead or {}))
+        return {name: quantity.in_units(name, amount) for name, amount in total.items() if _is_counted(name)}
+
+
+def is_scalar(resource: str) -> bool:
+    return "/" in resource or resource.startswith(("hugepages-", "attachable-volumes-"))
+
+
+def dig(value: Any, path: tuple[str, ...]) -> Any:
+    for step in path:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def pod_path(type_id: TypeId) -> tuple[str, ...] | None:
+    """Where a type keeps its pod template, if it has one."""
+    return _POD_PATHS.get(TypeId(type_id.api_version.rpartition("/")[0], type_id.kind))
+
+
+def pod_spec(type_id: TypeId, template: Manifest) -> PodSpec:
+    path = pod_path(type_id)
+    if path is None:
+        return PodSpec()
+    path = (*path, "spec")
+    spec = dig(template, path)
+    if spec is None:
+        raise ValueError(f"{'.'.join(path)} is missing")
+    try:
+        return msgspec.convert(spec, PodSpec)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{'.'.join(path)}: {error}") from None
+
+
+def _is_counted(resource: str) -> bool:
+    return resource in (keys.CPU, keys.MEMORY, keys.EPHEMERAL_STORAGE) or is_scalar(resource)
+
+
+def _nanos(amounts: dict[str, Any]) -> dict[str, int]:
+    parsed = {}
+    for name, amount in amounts.items():
+        try:
+            parsed[name] = 0 if amount is None else quantity.nanos(amount)
+        except ValueError as error:
+            raise ValueError(f"the pod's {name}: {error}") from None
+    return parsed
+
+
+def _add(total: dict[str, int], amounts: dict[str, int]) -> None:
+    for name, amount in amounts.items():
+        total[name] = total.get(name, 0) + amount
+
+
+def _raise_to(total: dict[str, int], amounts: dict[str, int]) -> None:
+    for name, amount in amounts.items():
+        total[name] = max(total.get(name, amount), amount)

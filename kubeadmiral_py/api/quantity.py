@@ -1,0 +1,46 @@
+"""Kubernetes resource quantities, with Go's rounding."""
+
+import re
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+
+from kubeadmiral_py.api import keys
+
+NANO = 10**9
+_MAX_NANOS = (2**63 - 1) * NANO
+_MAX_EXPONENT = 100
+_MAX_LENGTH = 100
+
+_DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_BINARY = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", 1)}
+_QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:([KMGTPE]i|[numkMGTPE]?)|[eE]([+-]?\d+))", re.ASCII)
+
+_NUMBER_PATTERN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)"
+SCHEMA_PATTERN = f"^{_NUMBER_PATTERN}([KMGTPE]i|[numkMGTPE]|[eE]{_NUMBER_PATTERN})?$"
+
+
+@lru_cache(maxsize=8192)
+def _parse(text: str) -> int:
+    match = _QUANTITY.fullmatch(text.strip()) if len(text) <= _MAX_LENGTH else None
+    if not match or abs(int(match[3] or 0)) > _MAX_EXPONENT:
+        raise ValueError(f"{text[:_MAX_LENGTH]!r} is not a quantity such as 500m, 2 or 4Gi")
+    number, suffix, exponent = match.groups()
+    scale = _BINARY.get(suffix) or Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix])
+    exact = Fraction(Decimal(number)) * scale * NANO
+    return max(-_MAX_NANOS, min(_MAX_NANOS, round_up(exact.numerator, exact.denominator)))
+
+
+def nanos(value: object) -> int:
+    """The quantity in billionths, which is the precision that Kubernetes keeps."""
+    return _parse(str(value))
+
+
+def round_up(amount: int, unit: int) -> int:
+    """`amount / unit`, rounded away from zero."""
+    return -(-amount // unit) if amount > 0 else amount // unit
+
+
+def in_units(resource: str, billionths: int) -> int:
+    """Millicores for CPU, and whole units for the rest."""
+    return round_up(billionths, NANO // 1000 if resource == keys.CPU else NANO)

@@ -1,0 +1,69 @@
+"""The schema of federated objects. There are too many of them to cache as models: see `engine.federated`."""
+
+from pydantic import Field
+
+from kubeadmiral_py.api.schema import AnyJson, Int64, Model, Resource, Timestamp, described
+
+
+class ClusterRef(Model):
+    cluster: str
+
+
+class ControllerPlacement(Model):
+    controller: str
+    placement: list[ClusterRef]
+
+
+class Patch(Model):
+    op: str = ""
+    path: str
+    value: AnyJson = None
+
+
+class ClusterPatches(ClusterRef):
+    patches: list[Patch] = Field([])
+
+
+class ControllerOverrides(Model):
+    controller: str
+    clusters: list[ClusterPatches]
+
+
+class Leader(Model):
+    group: str = ""
+    kind: str
+    namespace: str = ""
+    name: str
+
+
+class ObjectSpec(Model):
+    template: AnyJson = Field(description="The workload.")
+    placements: list[ControllerPlacement] = described("The clusters that each controller wants it on.", [])
+    overrides: list[ControllerOverrides] = described("Each controller's JSON patches, by cluster.", [])
+    follows: list[Leader] = described("The workloads that this one goes along with.", [])
+
+
+class SyncStatus(ClusterRef):
+    status: str
+    last_observed_generation: Int64 = 0
+
+
+class Condition(Model):
+    type: str
+    status: str
+    reason: str = ""
+    last_update_time: Timestamp | None = None
+    last_transition_time: Timestamp | None = None
+
+
+class ObjectStatus(Model):
+    synced_generation: Int64 = 0
+    clusters: list[SyncStatus] = Field([])
+    conditions: list[Condition] = Field([])
+
+
+class FederatedObject(Resource):
+    """A workload, with the clusters that it is placed on."""
+
+    spec: ObjectSpec
+    status: ObjectStatus | None = None

@@ -1,0 +1,38 @@
+from typing import Literal
+
+from pydantic import Field
+
+from kubeadmiral_py.api.schema import AnyJson, Count, Model, Resource, described
+
+
+class PluginRef(Model):
+    name: str = ""
+    type: Literal["Webhook"] | None = None
+    wait: Count | None = described("Ignored. A score plugin's weight goes in pluginConfig.")
+
+
+class PluginEdits(Model):
+    enabled: list[PluginRef] = described("Appended to the defaults.", [])
+    disabled: list[PluginRef] = described("Removed from the defaults; * removes them all.", [])
+
+
+class Plugins(Model):
+    filter: PluginEdits = PluginEdits.model_construct()
+    score: PluginEdits = PluginEdits.model_construct()
+    select: PluginEdits = PluginEdits.model_construct()
+
+
+class PluginConfig(Model):
+    name: str
+    args: AnyJson = None
+
+
+class ProfileSpec(Model):
+    plugins: Plugins = Plugins.model_construct()
+    plugin_config: list[PluginConfig] = Field([], description="Arguments, by plugin name.")
+
+
+class SchedulingProfile(Resource):
+    """Chooses and configures the plugins for the policies that name it."""
+
+    spec: ProfileSpec

@@ -1,0 +1,20 @@
+"""Putting users' text into messages."""
+
+from collections.abc import Mapping
+
+_CLUSTERS_SHOWN = 12
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that the text cannot forge a log line or drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def placement_text(counts: Mapping[str, int | None], limit: int | None = _CLUSTERS_SHOWN) -> str:
+    """Such as `eu-1=3, us-1=2`."""
+    shown = [name if count is None else f"{name}={count}" for name, count in sorted(counts.items())[:limit]]
+    if len(counts) > len(shown):
+        shown.append(f"and {len(counts) - len(shown)} more")
+    return ", ".join(shown)
