@@ -2,7 +2,13 @@
 
 
 class Error(Exception):
-    """A failure whose message is written for the user."""
+    """A failure whose message is written for the user. It has several arguments if it has several causes."""
+
+    def lines(self) -> list[str]:
+        return [str(cause) for cause in self.args]
+
+    def __str__(self) -> str:
+        return "; ".join(self.lines())
 
 
 class InputError(Error):
@@ -11,3 +17,13 @@ class InputError(Error):
 
 class SchedulingError(Error):
     """An attempt to schedule failed. The placement stays as it is."""
+
+
+class PluginError(SchedulingError):
+    """A plugin broke, which is not the same as refusing a cluster."""
+
+    def __init__(self, plugin: str, stage: str, reason: str) -> None:
+        super().__init__(f"{stage} plugin {plugin} failed: {reason}")
+        self.plugin = plugin
+        self.stage = stage
+        self.reason = reason

@@ -1,6 +1,7 @@
 """JSON as Go reads, writes and hashes it. Stored hashes and users' annotations depend on the details."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, TypeVar
 
@@ -44,7 +45,7 @@ def decode(text: str | bytes, target: type[T]) -> T:
     return msgspec.convert(_fold(value, _describe(target)), target)
 
 
-_describe = cache(inspect.type_info)
+_describe: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 _ZERO: dict[type[inspect.Type], object] = {inspect.StrType: "", inspect.IntType: 0}
 
 

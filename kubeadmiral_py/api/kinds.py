@@ -48,6 +48,10 @@ class TypeId(NamedTuple):
     api_version: str
     kind: str
 
+    @classmethod
+    def of(cls, group: str, version: str, kind: str) -> "TypeId":
+        return cls(f"{group}/{version}" if group else version, kind)
+
 
 def make_key(namespace: str, name: str) -> str:
     """`namespace/name`, or the name alone for a cluster-wide object."""
@@ -62,3 +66,7 @@ def split_key(key: str) -> tuple[str, str]:
 def key_of(manifest: Manifest) -> str:
     metadata = manifest["metadata"]
     return make_key(metadata.get("namespace") or "", metadata["name"])
+
+
+def object_kind(key: str) -> Kind:
+    return OBJECT if "/" in key else CLUSTER_OBJECT

@@ -123,7 +123,7 @@ def _explain(model: type[BaseModel], details: ErrorDetails, path: str) -> str:
 
 
 def _shown(value: object) -> str:
-    return {dict: "a mapping", list: "a list"}.get(type(value)) or repr(value)[:80]
+    return "a mapping" if isinstance(value, dict) else "a list" if isinstance(value, list) else repr(value)[:80]
 
 
 def _field_names(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:

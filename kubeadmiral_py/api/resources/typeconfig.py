@@ -21,7 +21,7 @@ class APIResource(Model):
 
     @property
     def type_id(self) -> TypeId:
-        return TypeId(f"{self.group}/{self.version}" if self.group else self.version, self.kind)
+        return TypeId.of(self.group, self.version, self.kind)
 
 
 class Switch(Model):

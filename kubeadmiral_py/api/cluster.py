@@ -1,0 +1,95 @@
+"""A cluster, reduced to what scheduling reads."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from kubeadmiral_py.api import gojson, quantity, times
+from kubeadmiral_py.api.kinds import TypeId
+from kubeadmiral_py.api.resources.cluster import FederatedCluster
+from kubeadmiral_py.api.resources.typeconfig import APIResource
+from kubeadmiral_py.api.selectors import Taint
+
+# Leaves room to multiply by 100 in an int64 column. It is 36 PB.
+MAX_AMOUNT = 2**55
+
+
+class Hashes(NamedTuple):
+    """KubeAdmiral's hashes of the three things about a cluster whose change can trigger."""
+
+    labels: str
+    taints: str
+    types: str
+
+
+@dataclass(frozen=True, slots=True)
+class Traits:
+    """The part of a cluster that a heartbeat does not change."""
+
+    labels: dict[str, str]
+    taints: tuple[Taint, ...]
+    types: frozenset[TypeId] | None  # None: it serves every type
+    hashes: Hashes
+    joined: bool
+    ready: bool
+    terminating: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    name: str
+    traits: Traits
+    allocatable: dict[str, int] = field(default_factory=dict)
+    available: dict[str, int] = field(default_factory=dict)
+    problem: str | None = None  # why part of it could not be read
+
+    @classmethod
+    def of(cls, resource: FederatedCluster, *, assume_healthy: bool = False, problem: str | None = None) -> "Cluster":
+        status, labels = resource.status, resource.metadata.labels
+        conditions = {condition.type: condition for condition in status.conditions}
+        holds = {name for name, condition in conditions.items() if condition.status == "True"}
+        taints = tuple(Taint(t.key, t.effect, t.value, _instant(t.time_added)) for t in resource.spec.taints)
+        types, types_hash = _served(tuple(map(_type_row, status.api_resource_types)))
+        traits = Traits(
+            labels=labels,
+            taints=taints,
+            types=None if assume_healthy else types,
+            hashes=Hashes(gojson.digest(gojson.sort_keys(labels) or None), _taints_hash(taints), types_hash),
+            joined=assume_healthy or "Joined" in holds,
+            ready=(assume_healthy or "Ready" in holds) and problem is None,
+            terminating=resource.metadata.deletion_timestamp is not None,
+        )
+        return cls(
+            name=resource.metadata.name,
+            traits=traits,
+            allocatable=_amounts(status.resources.allocatable),
+            available=_amounts(status.resources.available),
+            problem=problem,
+        )
+
+
+def _instant(text: str | None) -> float | None:
+    return None if text is None else times.parse_time(text)
+
+
+def _amounts(nanos: dict[str, int]) -> dict[str, int]:
+    return {name: max(-MAX_AMOUNT, min(MAX_AMOUNT, quantity.in_units(name, amount))) for name, amount in nanos.items()}
+
+
+def _taints_hash(taints: tuple[Taint, ...]) -> str:
+    ordered = sorted(taints, key=lambda taint: (taint.key, taint.value))
+    return gojson.digest(
+        [{"key": t.key, **({"value": t.value} if t.value else {}), "effect": t.effect} for t in ordered]
+    )
+
+
+def _type_row(served: APIResource) -> tuple[str, ...]:
+    return served.group, served.version, served.kind, served.plural_name, served.scope
+
+
+@lru_cache(maxsize=2048)
+def _served(rows: tuple[tuple[str, ...], ...]) -> tuple[frozenset[TypeId], str]:
+    """Most clusters serve the same types, so they share one set and one hash."""
+    names = ("group", "version", "kind", "pluralName", "scope")
+    listed = [{n: v for n, v in zip(names, row, strict=True) if v or n != "group"} for row in sorted(rows)]
+    return frozenset(TypeId.of(*row[:3]) for row in rows), gojson.digest(listed)

@@ -1,0 +1,54 @@
+"""The entry point. A command's module is imported only when it is needed, to keep start-up short."""
+
+import gc
+from importlib import import_module
+from typing import Any
+
+import click
+
+from kubeadmiral_py.api.text import printable
+from kubeadmiral_py.errors import Error
+
+_COMMANDS = {
+    "schedule": "Schedule manifests in one pass, with no cluster.",
+    "run": "Run the controller.",
+    "sandbox": "Start a throwaway control plane with an example fleet.",
+    "crds": "Print the CustomResourceDefinitions.",
+}
+_CANNOT_GO_ON = 2
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"kubeadmiral_py.cli.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Error as error:
+            for line in error.lines():
+                click.echo(f"error: {printable(line)}", err=True)
+            ctx.exit(_CANNOT_GO_ON)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="kubeadmiral-py")
+def cli() -> None:
+    """A global scheduler for fleets of Kubernetes clusters, compatible with KubeAdmiral's."""
+
+
+def main() -> None:
+    # The caches hold many small objects and few cycles, so the default of 700 would only rescan them.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    cli(prog_name="kubeadmiral-py")

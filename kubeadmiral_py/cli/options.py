@@ -1,0 +1,54 @@
+"""The flags that several commands share."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from kubeadmiral_py.api import times
+
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def switch(name: str, help_text: str, *, default: bool = False) -> _Decorator:
+    """A boolean that, as in Go, is spelt `--flag` or `--flag=true`."""
+    return click.option(
+        name, type=click.BOOL, is_flag=False, flag_value=True, default=default, metavar="[=false]", help=help_text
+    )
+
+
+def output(*formats: str) -> _Decorator:
+    return click.option("-o", "--output", type=click.Choice(["table", *formats]), default="table", show_default=True)
+
+
+def files(*, required: bool) -> _Decorator:
+    paths = click.option(
+        "-f",
+        "--filename",
+        "paths",
+        multiple=True,
+        required=required,
+        metavar="FILE|DIR|-",
+        help="Manifests, in YAML or JSON. May be repeated.",
+    )
+    recursive = click.option("-R", "--recursive", is_flag=True, help="Read subdirectories too.")
+    return lambda command: paths(recursive(command))
+
+
+def _instant(_: click.Context, __: click.Parameter, text: str | None) -> float:
+    try:
+        return time.time() if text is None else times.parse_time(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+now = click.option("--now", metavar="TIME", callback=_instant, help="The time to assume, such as 2026-01-31T12:00:00Z.")
+katalyst = switch("--enable-katalyst-support", "Take Katalyst's reclaimed resources into account.")
+triggers = click.option(
+    "--triggers",
+    type=click.Choice(["compact", "upstream"]),
+    default="compact",
+    show_default=True,
+    help="The trigger record to write. KubeAdmiral's scheduler can take over only from 'upstream'.",
+)

@@ -1,0 +1,62 @@
+"""Tables, documents, progress and messages. Whatever a user wrote is printed as text."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import click
+import msgspec
+
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.text import printable
+from kubeadmiral_py.offline import yamltext
+
+T = TypeVar("T")
+
+_WIDEST_ALIGNED = 60
+_LONG_WORK = 500
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """One line a row, as kubectl prints them, so that grep and awk work."""
+    lines = [list(headers), *([printable(str(cell)) for cell in row] for row in rows)]
+    widths = [min(max(map(len, column)), _WIDEST_ALIGNED) for column in zip(*lines, strict=True)]
+    click.echo("\n".join("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+def say(level: str, message: str) -> None:
+    click.echo(f"{level}: {printable(message)}", err=True)
+
+
+def as_json(value: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))
+
+
+def as_list(manifests: Iterable[Manifest], form: str) -> None:
+    """A v1 List, written one item at a time."""
+    write, count = sys.stdout.buffer.write, 0
+    if form == "json":
+        write(b'{"apiVersion": "v1", "kind": "List", "items": [')
+        for count, manifest in enumerate(manifests):
+            write((b",\n" if count else b"\n") + msgspec.json.encode(manifest))
+        write(b"\n]}\n")
+    else:
+        write(b"apiVersion: v1\nkind: List\nitems:")
+        for count, manifest in enumerate(manifests, 1):
+            write((b"\n" if count == 1 else b"") + yamltext.dump([manifest]).encode())
+        write(b"" if count else b" []\n")
+    sys.stdout.flush()
+
+
+def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    """Shows a bar on a terminal, once the work has turned out to be long."""
+    remaining = iter(items)
+    if sys.stderr.isatty():
+        for done, item in enumerate(remaining, 1):
+            yield item
+            if done == _LONG_WORK:
+                from rich.console import Console
+                from rich.progress import track
+
+                yield from track(remaining, description, total, done, console=Console(stderr=True), transient=True)
+    yield from remaining

@@ -1,0 +1,44 @@
+import click
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.text import placement_text
+from kubeadmiral_py.cli import inputs, options, render
+from kubeadmiral_py.engine.world import Options
+from kubeadmiral_py.offline import report
+from kubeadmiral_py.offline.runner import Runner
+
+
+@click.command("schedule")
+@options.files(required=True)
+@options.output("json", "yaml")
+@options.now
+@options.katalyst
+@options.triggers
+def command(
+    paths: tuple[str, ...], recursive: bool, output: str, now: float, enable_katalyst_support: bool, triggers: str
+) -> None:
+    """Schedule manifests in one pass, with no cluster.
+
+    Exits with 1 if some object failed or fits nowhere, and with 2 if input cannot be read.
+    """
+    inventory = inputs.from_files(paths, recursive, Options(enable_katalyst_support, triggers == "upstream"))
+    runner = Runner(inventory.world, now)
+    passes = render.progress(runner.reconcile_all(), "Scheduling", len(inventory.world.objects))
+    rows = [report.row_for(runner, key, outcome) for key, outcome in passes]
+
+    if output != "table":
+        render.as_list(report.written(inventory, rows), output)
+    elif rows:
+        render.table(
+            ("KIND", "WORKLOAD", "STATUS", "CLUSTERS", "NOTE"),
+            ((r.kind or "-", r.workload, r.status, placement_text(r.counts, None) or "-", r.message) for r in rows),
+        )
+    if not rows and not inventory.errors:
+        render.say("warning", "the input has no federated object, Deployment or object with a policy label")
+    for row in rows:
+        where = f"{inventory.origins[kinds.object_kind(row.key), row.key]}: {row.kind or 'object'} {row.workload}"
+        if row.in_trouble and (output != "table" or row.status == "failed"):
+            render.say("error", f"{where}: {row.message}")
+        for warning in row.warnings:
+            render.say("warning", f"{where}: {warning}")
+    raise SystemExit(2 if inventory.errors else int(any(row.in_trouble for row in rows)))

@@ -1,0 +1,64 @@
+"""The one write of a pass, as a JSON merge patch."""
+
+from kubeadmiral_py.api import gojson, keys
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.engine import pending, record
+from kubeadmiral_py.engine.pipeline import Result
+from kubeadmiral_py.engine.record import Record, Stored
+from kubeadmiral_py.engine.revision import Revision
+from kubeadmiral_py.engine.subject import Subject
+
+
+class Change:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self.annotations: dict[str, str | None] = {}
+        self.spec: Manifest | None = None
+        self.revision: Revision | None = None
+        self._modified = False
+
+    def __bool__(self) -> bool:
+        return bool(self.annotations or self.spec)
+
+    def annotate(self, name: str, text: str | None) -> bool:
+        changed = self._subject.obj.annotations.get(name) != text
+        if changed:
+            self.annotations[name] = text
+        return changed
+
+    def apply(self, result: Result) -> None:
+        obj, policy = self._subject.obj, self._subject.policy
+        self.spec = obj.entries.spec_patch(result.counts, self._subject.config.replicas_pointer)
+        if self.spec:
+            summary: Manifest = {"sourceGeneration": obj.template.generation, "fedGeneration": obj.generation}
+            if result.counts:
+                summary["placement"] = dict(sorted(result.counts.items()))
+            self.annotations[keys.SCHEDULING] = gojson.encode(summary)
+        follows = policy is not None and not policy.spec.disable_follower_scheduling
+        self._modified = self.spec is not None
+        self._modified |= self.annotate(keys.FOLLOWER_SCHEDULING, "true" if follows else "false")
+        self._modified |= self.annotate(
+            keys.UNSCHEDULABLE_THRESHOLD, policy.unschedulable_threshold if policy else None
+        )
+
+    def sign_off(self, waiting: pending.Groups) -> None:
+        left = pending.signed_off(waiting, self._subject.config.downstream if self._modified else None)
+        if left != waiting:
+            self.annotations[keys.PENDING_CONTROLLERS] = pending.write(left)
+
+    def store(self, basis: Record, fleet: Revision) -> None:
+        subject = self._subject
+        if subject.world.options.upstream_triggers:
+            request, report = subject.obj.template.demand.request, subject.auto_migration_info
+            self.annotations[keys.TRIGGERS] = record.write_upstream(basis, fleet, request, report)
+            return
+        self.revision, stored = fleet, Stored(basis, fleet.id)
+        if stored != subject.obj.stored:
+            self.annotations[keys.TRIGGERS] = record.write(stored)
+
+    def patch(self) -> Manifest | None:
+        if not self:
+            return None
+        self.annotate(keys.APPLIED_MIGRATION, self._subject.annotations.get(keys.APPLIED_MIGRATION))
+        patch: Manifest = {"metadata": {"annotations": self.annotations}}
+        return patch | {"spec": self.spec} if self.spec else patch

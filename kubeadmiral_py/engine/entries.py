@@ -1,0 +1,91 @@
+"""An object's `spec.placements` and `spec.overrides`: reading our entry in each, and replacing it among the others'."""
+
+from collections.abc import Mapping
+from sys import intern
+from typing import Any
+
+import msgspec
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.engine.template import as_count
+
+# Each cluster's replicas, or None where the workload is duplicated.
+Counts = dict[str, int | None]
+
+
+class _Cluster(msgspec.Struct):
+    cluster: str
+
+
+class _Patch(msgspec.Struct):
+    path: str
+
+
+class _PatchedCluster(_Cluster):
+    patches: list[_Patch] | None = None
+
+
+class PlacementEntry(msgspec.Struct):
+    controller: str
+    placement: list[_Cluster] | None = None
+
+
+class OverrideEntry(msgspec.Struct):
+    controller: str
+    clusters: list[_PatchedCluster] | None = None
+
+
+class Entries(msgspec.Struct, frozen=True, gc=False):
+    placed: tuple[str, ...]
+    encoded: bytes
+
+    @classmethod
+    def of(cls, placements: list[Manifest] | None, overrides: list[Manifest] | None) -> "Entries":
+        if not placements and not overrides:
+            return _EMPTY
+        placed = tuple(intern(item["cluster"]) for item in _ours(placements or [], "placement"))
+        return cls(placed, msgspec.json.encode((placements or [], overrides or []), order="sorted"))
+
+    def patches(self) -> dict[str, list[Manifest]]:
+        """Our patches, by cluster."""
+        _, overrides = msgspec.json.decode(self.encoded)
+        return {item["cluster"]: item.get("patches") or [] for item in _ours(overrides, "clusters")}
+
+    def counts(self, pointer: str) -> Counts:
+        counts: Counts = dict.fromkeys(self.placed)
+        if counts and pointer:
+            for cluster, patches in self.patches().items():
+                replaced = [p for p in patches if p["path"] == pointer and p.get("op") in ("replace", "", None)]
+                if replaced and cluster in counts:
+                    counts[cluster] = as_count(replaced[0].get("value"))
+        return counts
+
+    def spec_patch(self, counts: Mapping[str, int | None], pointer: str) -> Manifest | None:
+        """The merge patch for `spec` that makes `counts` our entries, or None if they already are."""
+        placements, overrides = msgspec.json.decode(self.encoded)
+        ordered = sorted(counts)
+        placement = [{"cluster": name} for name in ordered]
+        clusters = [
+            {"cluster": name, "patches": [{"op": "replace", "path": pointer, "value": counts[name]}]}
+            for name in ordered
+            if counts[name] is not None
+        ]
+        new_placements = _replaced(placements, "placement", placement)
+        new_overrides = _replaced(overrides, "clusters", clusters)
+        if (new_placements, new_overrides) == (placements, overrides):
+            return None
+        return {"placements": new_placements or None, "overrides": new_overrides or None}
+
+
+_EMPTY = Entries((), b"[[],[]]")
+
+
+def _ours(listed: list[Manifest], field: str) -> list[Any]:
+    return next((entry.get(field) or [] for entry in listed if entry["controller"] == keys.SCHEDULER), [])
+
+
+def _replaced(listed: list[Manifest], field: str, items: list[Manifest]) -> list[Manifest]:
+    position = next((i for i, entry in enumerate(listed) if entry["controller"] == keys.SCHEDULER), len(listed))
+    ours = [{"controller": keys.SCHEDULER, field: items}] if items else []
+    return [*listed[:position], *ours, *listed[position + 1 :]]

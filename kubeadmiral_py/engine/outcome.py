@@ -1,0 +1,48 @@
+"""What one pass over one object came to."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.engine.pipeline import Result
+from kubeadmiral_py.engine.revision import Revision
+from kubeadmiral_py.engine.trace import Trace
+from kubeadmiral_py.engine.triggers import Due
+from kubeadmiral_py.errors import SchedulingError
+
+SCHEDULE_REASON = "ScheduleFederatedObject"
+MIGRATION_REASON = "ParseMigrationConfiguration"
+
+
+class Status(StrEnum):
+    LEFT = "left"  # not ours to handle, or not yet
+    BLOCKED = "blocked"  # something that it names does not exist
+    UNCHANGED = "unchanged"
+    DEFERRED = "deferred"
+    SCHEDULED = "scheduled"
+    UNSCHEDULABLE = "unschedulable"
+    FAILED = "failed"
+
+
+class Notice(NamedTuple):
+    message: str
+    reason: str = SCHEDULE_REASON
+
+
+@dataclass(slots=True)
+class Outcome:
+    status: Status = Status.UNCHANGED
+    message: str = ""
+    warnings: list[Notice] = field(default_factory=list)
+    due: Due = field(default_factory=Due)
+    profile: str = ""
+    trace: Trace | None = None
+    result: Result | None = None
+    error: SchedulingError | None = None
+    patch: Manifest | None = None  # the one write, as a JSON merge patch
+    revision: Revision | None = None  # must be stored before the write, which names it
+
+    @property
+    def moves(self) -> bool:
+        return self.patch is not None and "spec" in self.patch

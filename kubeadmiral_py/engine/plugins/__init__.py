@@ -1,0 +1,1 @@
+"""The plugins, one small module for each family."""

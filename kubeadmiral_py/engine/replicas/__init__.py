@@ -1,0 +1,1 @@
+"""Dividing replicas among the selected clusters, one module for each strategy."""

@@ -1,0 +1,85 @@
+"""A fleet revision: the clusters' trigger hashes, stored once for all the objects that were scheduled on them."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+import msgspec
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api.cluster import Hashes
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.errors import InputError
+
+LABEL_VALUE = "fleet-revision"
+NAME_PREFIX = "kubeadmiral-py-fleet-"
+_FORMAT = "1"
+
+_interned: WeakValueDictionary[str, "Revision"] = WeakValueDictionary()
+
+
+class FleetChange(NamedTuple):
+    labels: bool = False
+    taints: bool = False
+    types: bool = False
+    joined: bool = False
+
+
+@dataclass(eq=False)
+class Revision:
+    id: str
+    clusters: dict[str, Hashes]
+    _compared: tuple[str, FleetChange] = field(default=("", FleetChange()), repr=False)
+
+    @classmethod
+    def of(cls, clusters: dict[str, Hashes]) -> "Revision":
+        ordered = dict(sorted(clusters.items()))
+        identity = hashlib.sha256(msgspec.json.encode(ordered)).hexdigest()[:20]
+        return _interned.setdefault(identity, cls(identity, ordered))
+
+    @classmethod
+    def from_manifest(cls, manifest: Manifest) -> "Revision":
+        try:
+            data = manifest["data"]
+            if data["version"] != _FORMAT:
+                raise InputError(f"data.version: format {data['version']!r} is not known to this release")
+            revision = cls.of(msgspec.json.decode(data["clusters"], type=dict[str, Hashes]))
+        except (KeyError, TypeError, msgspec.DecodeError) as error:
+            raise InputError(f"data: not a fleet revision ({error})") from None
+        if revision.key != kinds.key_of(manifest):
+            raise InputError("data.clusters: does not match the name, so it was edited")
+        return revision
+
+    @property
+    def key(self) -> str:
+        return key_for(self.id)
+
+    def manifest(self) -> Manifest:
+        return kinds.CONFIG_MAP.manifest(
+            NAME_PREFIX + self.id,
+            keys.SYSTEM_NAMESPACE,
+            metadata={"labels": {keys.BOOKKEEPING_LABEL: LABEL_VALUE}},
+            immutable=True,
+            data={"version": _FORMAT, "clusters": msgspec.json.encode(self.clusters).decode()},
+        )
+
+    def change_to(self, present: "Revision") -> FleetChange:
+        if self._compared[0] != present.id:
+            self._compared = present.id, self._compare(present.clusters)
+        return self._compared[1]
+
+    def _compare(self, present: dict[str, Hashes]) -> FleetChange:
+        if not self.clusters.keys() <= present.keys():
+            return FleetChange(labels=True, taints=True, types=True)
+        pairs = [(hashes, present[name]) for name, hashes in self.clusters.items() if hashes != present[name]]
+        return FleetChange(
+            labels=any(old.labels != new.labels for old, new in pairs),
+            taints=any(old.taints != new.taints for old, new in pairs),
+            types=any(old.types != new.types for old, new in pairs),
+            joined=len(present) > len(self.clusters),
+        )
+
+
+def key_for(revision_id: str) -> str:
+    return kinds.make_key(keys.SYSTEM_NAMESPACE, NAME_PREFIX + revision_id)

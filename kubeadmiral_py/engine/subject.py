@@ -1,0 +1,107 @@
+"""An object together with everything that it names, looked up once for a pass."""
+
+from dataclasses import dataclass
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.engine import migration, record, triggers
+from kubeadmiral_py.engine.federated import FederatedObject
+from kubeadmiral_py.engine.outcome import MIGRATION_REASON, Notice
+from kubeadmiral_py.engine.policy import Policy
+from kubeadmiral_py.engine.profile import Profile
+from kubeadmiral_py.engine.record import Record
+from kubeadmiral_py.engine.settings import with_overrides
+from kubeadmiral_py.engine.typeconfig import TypeConfig
+from kubeadmiral_py.engine.workload import Cycle, Workload
+from kubeadmiral_py.engine.world import World
+from kubeadmiral_py.errors import SchedulingError
+
+_VISIBLE = (keys.GPU,)
+_VISIBLE_WITH_KATALYST = (keys.GPU, *keys.KATALYST_RESOURCES)
+
+
+class MissingReferenceError(SchedulingError):
+    """Retrying is of no use: the object is woken when what it names appears."""
+
+
+@dataclass(slots=True)
+class Subject:
+    world: World
+    obj: FederatedObject
+    config: TypeConfig
+    policy: Policy | None
+    profile: Profile
+    annotations: dict[str, str]  # with the applied migration brought up to date
+    warnings: list[Notice]
+
+    @classmethod
+    def of(cls, world: World, obj: FederatedObject, config: TypeConfig) -> "Subject":
+        policy = None if obj.policy_key is None else world.policy(obj.policy_key)
+        if policy is None and obj.policy_key is not None:
+            kind = kinds.POLICY if "/" in obj.policy_key else kinds.CLUSTER_POLICY
+            raise MissingReferenceError(f"{kind.name} {obj.policy_key} does not exist")
+        profile_name = policy.spec.scheduling_profile if policy else ""
+        profile = world.profile(profile_name)
+        if profile is None:
+            raise MissingReferenceError(f"SchedulingProfile {profile_name} does not exist")
+        subject = cls(world, obj, config, policy, profile, obj.annotations, [])
+        subject._derive_migration()
+        return subject
+
+    def _derive_migration(self) -> None:
+        asked = self.annotations.get(keys.MIGRATION)
+        if asked is not None:
+            try:
+                applied = migration.derive_applied(asked, has_replicas=self.replicas is not None)
+                self.annotations = self.annotations | {keys.APPLIED_MIGRATION: applied}
+            except ValueError as error:
+                self.warnings.append(Notice(f"annotation {keys.MIGRATION} is ignored: {error}", MIGRATION_REASON))
+        elif keys.APPLIED_MIGRATION in self.annotations:
+            self.annotations = {k: v for k, v in self.annotations.items() if k != keys.APPLIED_MIGRATION}
+
+    @property
+    def replicas(self) -> int | None:
+        return self.obj.template.replicas(self.config.replicas_path)
+
+    @property
+    def auto_migration_info(self) -> str | None:
+        wanted = self.policy and self.policy.spec.auto_migration
+        return self.annotations.get(keys.AUTO_MIGRATION_INFO) if wanted else None
+
+    def record(self) -> Record:
+        demand, policy = self.obj.template.demand, self.policy
+        if demand.problem:
+            raise SchedulingError(demand.problem)
+        return Record(
+            annotations=triggers.annotations_hash(self.annotations),
+            replicas=self.replicas or 0,
+            request=demand.hash,
+            auto_migration=record.text_hash(self.auto_migration_info),
+            policy=policy.name if policy else "",
+            policy_content=policy.content_hash if policy else "",
+            plugin_config=self.profile.config_hash,
+        )
+
+    def cycle(self, policy: Policy, now: float) -> Cycle:
+        obj, config = self.obj, self.config
+        settings = with_overrides(policy.settings, self.annotations)
+        self.warnings += map(Notice, settings.problems)
+        total = self.replicas if settings.divide else None
+        if settings.divide and config.replicas_path and total is None:
+            raise SchedulingError(
+                f"Divide needs a replica count, and the template has no {'.'.join(config.replicas_path)}"
+            )
+        if settings.divide and not config.replicas_path and obj.template.usual_replicas is not None:
+            cause = f"FederatedTypeConfig {config.name} has no pathDefinition.replicasSpec"
+            self.warnings.append(Notice(f"every cluster gets all the replicas, though the mode is Divide: {cause}"))
+        request = obj.template.demand.request
+        visible = _VISIBLE_WITH_KATALYST if self.world.options.katalyst else _VISIBLE
+        workload = Workload(
+            source=obj,
+            config=config,
+            settings=settings,
+            total=total,
+            request={name: request[name] for name in visible if name in request},
+            current=obj.entries.counts(config.replicas_pointer),
+            migration=migration.read(self.annotations.get(keys.APPLIED_MIGRATION), self.auto_migration_info),
+        )
+        return Cycle(workload, self.world.fleet, now)

@@ -1,0 +1,131 @@
+"""Everything that the scheduler knows. The controller fills it from watches, and the commands from files."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.cluster import Cluster
+from kubeadmiral_py.api.kinds import Kind, TypeId
+from kubeadmiral_py.api.resources.profile import ProfileSpec
+from kubeadmiral_py.api.resources.webhook import WebhookSpec
+from kubeadmiral_py.engine import profile, revision
+from kubeadmiral_py.engine.entries import Counts
+from kubeadmiral_py.engine.federated import FederatedObject
+from kubeadmiral_py.engine.fleet import Fleet
+from kubeadmiral_py.engine.objects import ObjectIndexes
+from kubeadmiral_py.engine.parsing import Unreadable
+from kubeadmiral_py.engine.policy import Policy
+from kubeadmiral_py.engine.profile import Profile
+from kubeadmiral_py.engine.revision import Revision
+from kubeadmiral_py.engine.typeconfig import TypeConfig
+from kubeadmiral_py.errors import SchedulingError
+
+
+@dataclass(frozen=True)
+class Options:
+    katalyst: bool = False
+    upstream_triggers: bool = False
+
+
+class World:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        # A namespaced kind shares a store with its cluster-wide twin: only the former's keys have a slash.
+        self.objects: dict[str, FederatedObject | Unreadable] = {}
+        self.policies: dict[str, Policy | Unreadable] = {}
+        self.clusters: dict[str, Cluster] = {}
+        self.type_configs: dict[str, TypeConfig | Unreadable] = {}
+        self.profiles: dict[str, ProfileSpec | Unreadable] = {}
+        self.webhooks: dict[str, WebhookSpec | Unreadable] = {}
+        self.bookkeeping: dict[str, Any] = {}
+        self.indexes = ObjectIndexes()
+        self._stores: dict[Kind, dict[str, Any]] = {
+            **dict.fromkeys(kinds.OBJECTS, self.objects),
+            **dict.fromkeys(kinds.POLICIES, self.policies),
+            kinds.CLUSTER: self.clusters,
+            kinds.TYPE_CONFIG: self.type_configs,
+            kinds.PROFILE: self.profiles,
+            kinds.WEBHOOK: self.webhooks,
+            kinds.CONFIG_MAP: self.bookkeeping,
+        }
+        self._fleet: Fleet | None = None
+        self._same_layout: Fleet | None = None
+        self._types: dict[TypeId, TypeConfig] | None = None
+        self._profiles: dict[str, Profile] = {}
+
+    def keys(self, kind: Kind) -> list[str]:
+        return [key for key in self._stores[kind] if ("/" in key) == kind.namespaced]
+
+    def get(self, kind: Kind, key: str) -> Any:
+        return self._stores[kind].get(key)
+
+    def put(self, kind: Kind, key: str, value: Any) -> Any:
+        """Store what `parsing` made, or remove it with None. Returns what was there."""
+        store = self._stores[kind]
+        old = store.get(key)
+        if value is None:
+            store.pop(key, None)
+        else:
+            store[key] = value
+        if store is self.objects:
+            self.indexes.update(key, _readable(old), _readable(value))
+        elif kind is kinds.CLUSTER:
+            self._cluster_changed(old, value)
+        elif kind is kinds.TYPE_CONFIG:
+            self._types = None
+        elif kind in (kinds.PROFILE, kinds.WEBHOOK):
+            self._profiles = {}
+        return old
+
+    def _cluster_changed(self, old: Cluster | None, new: Cluster | None) -> None:
+        self._fleet = None
+        if not (old and new and (old.traits, old.problem) == (new.traits, new.problem)):
+            self._same_layout = None
+
+    @property
+    def fleet(self) -> Fleet:
+        if self._fleet is None:
+            self._fleet = self._same_layout = Fleet(self.clusters.values(), self._same_layout)
+        return self._fleet
+
+    def object(self, key: str) -> FederatedObject | None:
+        return _readable(self.objects.get(key))
+
+    def type_config(self, type_id: TypeId) -> TypeConfig | None:
+        if self._types is None:
+            # Should two configs claim one type, the first by name wins, whatever order they arrived in.
+            configs = (self.type_configs[name] for name in sorted(self.type_configs, reverse=True))
+            self._types = {config.type_id: config for config in configs if isinstance(config, TypeConfig)}
+        return self._types.get(type_id)
+
+    def policy(self, key: str) -> Policy | None:
+        policy = self.policies.get(key)
+        if isinstance(policy, Unreadable):
+            raise SchedulingError(f"policy {key} cannot be read: {policy.problem}")
+        return policy
+
+    def profile(self, name: str) -> Profile | None:
+        """The default profile if the name is empty."""
+        if name not in self._profiles:
+            spec = self.profiles.get(name) if name else ProfileSpec()
+            if spec is None:
+                return None
+            if isinstance(spec, Unreadable):
+                raise SchedulingError(f"SchedulingProfile {name} cannot be read: {spec.problem}")
+            self._profiles[name] = profile.build_profile(name or profile.DEFAULT_NAME, spec, self.options.katalyst)
+        return self._profiles[name]
+
+    def counts(self, obj: FederatedObject) -> Counts:
+        config = self.type_config(obj.template.type_id)
+        return obj.entries.counts(config.replicas_pointer if config else "")
+
+    def bookkeeping_in_use(self) -> list[Revision]:
+        return list(filter(None, map(self.revision, sorted(self.indexes.by_revision.values()))))
+
+    def revision(self, revision_id: str) -> Revision | None:
+        found = self.bookkeeping.get(revision.key_for(revision_id))
+        return found if isinstance(found, Revision) else None
+
+
+def _readable(value: object) -> FederatedObject | None:
+    return value if isinstance(value, FederatedObject) else None

@@ -1,0 +1,1 @@
+"""The engine without a controller: reading manifests, and one pass over them."""

@@ -1,0 +1,117 @@
+"""Finding manifests in files, directories and standard input."""
+
+import codecs
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.errors import InputError
+from kubeadmiral_py.offline import limits, yamltext
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+class Document(NamedTuple):
+    origin: str
+    manifest: Manifest
+
+
+class _JsonList(msgspec.Struct, rename="camel"):
+    """Its items are decoded one at a time: as dicts, all of them would take ten times the file's size."""
+
+    api_version: str = ""
+    kind: str = ""
+    items: list[msgspec.Raw] | None = None
+
+
+def read(sources: Iterable[str | Path], *, recursive: bool = False) -> Iterator[Document]:
+    for source in sources:
+        for path in _expand(str(source), recursive):
+            origin = "standard input" if path == "-" else path
+            try:
+                for manifest in _manifests(_contents(path)):
+                    yield Document(origin, manifest)
+            except InputError as error:
+                raise InputError(f"{origin}: {error}") from None
+            except OSError as error:
+                raise InputError(f"{origin}: {error.strerror}") from None
+            except RecursionError:
+                raise InputError(f"{origin}: {limits.TOO_DEEP}") from None
+
+
+def _expand(source: str, recursive: bool) -> list[str]:
+    if source == "-" or not Path(source).is_dir():
+        return [source]
+    found = Path(source).rglob("*") if recursive else Path(source).glob("*")
+    paths = sorted(
+        str(p) for p in found if p.suffix.lower() in _SUFFIXES and p.is_file() and not p.name.startswith(".")
+    )
+    if not paths:
+        raise InputError(
+            f"{source}: has no .yaml, .yml or .json file" + ("" if recursive else "; -R reads subdirectories")
+        )
+    return paths
+
+
+def _contents(path: str) -> bytes:
+    with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
+        data = stream.read(limits.MAX_FILE + 1)
+    if len(data) > limits.MAX_FILE:
+        raise InputError(f"larger than {limits.MAX_FILE // limits.MIB} MiB")
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _manifests(data: bytes) -> Iterator[Manifest]:
+    try:
+        head = msgspec.json.decode(data, type=_JsonList | list[msgspec.Raw])
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        for number, document in enumerate(yamltext.load_all(data), 1):
+            if document is not None:
+                yield from _flatten(document, f"document {number}")
+        return
+    if isinstance(head, list):
+        head = _JsonList("v1", "List", head)
+    if not head.kind.endswith("List") or head.items is None:
+        yield from _flatten(_decode(data), "document 1")
+        return
+    for number, item in enumerate(head.items):
+        yield from _flatten(_decode(bytes(item)), f"items[{number}]", _implied(head.api_version, head.kind))
+
+
+def _decode(encoded: bytes) -> Any:
+    if len(encoded) > limits.MAX_OBJECT:
+        raise InputError(limits.TOO_LARGE)
+    try:
+        value = msgspec.json.decode(encoded)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if isinstance(value, dict | list):
+        limits.check_depth(value, encoded)
+    return value
+
+
+def _implied(api_version: Any, list_kind: str) -> Manifest:
+    """The items of a typed list, such as a DeploymentList, leave out their type."""
+    return {} if list_kind == "List" else {"apiVersion": api_version, "kind": list_kind.removesuffix("List")}
+
+
+def _flatten(value: Any, where: str, implied: Manifest | None = None) -> Iterator[Manifest]:
+    if isinstance(value, list):
+        value = {"apiVersion": "v1", "kind": "List", "items": value}
+    if not isinstance(value, dict):
+        raise InputError(f"{where}: should be a Kubernetes object, not {value!r:.60}")
+    if implied:
+        value = implied | value
+    for field in ("kind", "apiVersion"):
+        if not isinstance(value.get(field), str) or not value[field]:
+            raise InputError(f"{where}: {field}: required, as text")
+    if value["kind"].endswith("List") and isinstance(value.get("items", ""), list | None):
+        for number, item in enumerate(value["items"] or ()):
+            yield from _flatten(item, f"{where}: items[{number}]", _implied(value["apiVersion"], value["kind"]))
+    else:
+        yield value

@@ -1,0 +1,152 @@
+"""A world filled from manifests, with what the API server and the federate controller would have done to them."""
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from typing import Any
+
+import msgspec
+
+from kubeadmiral_py.api import kinds, podspec
+from kubeadmiral_py.api.kinds import Kind, Manifest, TypeId
+from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.engine import parsing
+from kubeadmiral_py.engine.parsing import Unreadable
+from kubeadmiral_py.engine.typeconfig import TypeConfig
+from kubeadmiral_py.engine.world import Options, World
+from kubeadmiral_py.errors import InputError
+from kubeadmiral_py.offline import stock, wrapping
+from kubeadmiral_py.offline.files import Document
+
+# Every answer depends on these, so none can be given without them.
+_FLEET_WIDE = (kinds.CLUSTER, kinds.TYPE_CONFIG, kinds.CONFIG_MAP)
+_ERRORS_SHOWN = 20
+
+
+class Inventory:
+    def __init__(self, options: Options) -> None:
+        self.world = World(options)
+        self.errors: list[str] = []  # each stops only the objects that depend on what it names
+        self.notes: list[str] = []
+        self.origins: dict[tuple[Kind, str], str] = {}
+        self._encoded: dict[tuple[Kind, str], bytes] = {}
+        self._uses_stock_types = False
+
+    def add(self, documents: Iterable[Document]) -> None:
+        """A later object replaces an earlier one of the same name, as with `kubectl apply`."""
+        plain, fatal, seen, order = [], False, set(), []
+        for origin, manifest in documents:
+            kind = None
+            try:
+                kind = _kind_of(manifest)
+                if kind:
+                    key = self._add(origin, kind, manifest)
+                    if (kind, key) in seen:
+                        self.notes.append(f"{origin}: {kind.name} {key} is given again, and replaces the earlier one")
+                    seen.add((kind, key))
+                    order += [key] * (kind in kinds.OBJECTS)
+                elif wrapping.is_workload(manifest):
+                    plain.append((len(order), origin, _encode(manifest)))
+                    order.append("")
+            except InputError as error:
+                self._report(origin, manifest, error)
+                fatal |= kind in _FLEET_WIDE
+        if fatal:
+            raise InputError(*self.errors[:_ERRORS_SHOWN])
+        self._uses_stock_types |= not self.world.type_configs
+        self._wrap_all(plain, order)
+        for type_id in self.world.indexes.by_type.values():
+            self._type_config(type_id)
+
+    def manifest(self, kind: Kind, key: str) -> Manifest:
+        decoded: Manifest = msgspec.json.decode(self._encoded[kind, key])
+        return decoded
+
+    def manifests(self) -> Iterator[tuple[Kind, Manifest]]:
+        return ((kind, self.manifest(kind, key)) for kind, key in self._encoded)
+
+    def keep(self, origin: str, kind: Kind, manifest: Manifest, value: Any) -> str:
+        key = kinds.key_of(manifest)
+        self.world.put(kind, key, value)
+        self.origins[kind, key] = origin
+        self._encoded[kind, key] = _encode(manifest)
+        return key
+
+    def _add(self, origin: str, kind: Kind, manifest: Manifest) -> str:
+        manifest = _as_stored(kind, manifest)
+        try:
+            return self.keep(origin, kind, manifest, parsing.parse(kind, manifest, from_file=True))
+        except InputError as error:
+            key = self.keep(origin, kind, manifest, Unreadable(str(error))) if kind not in _FLEET_WIDE else ""
+            if kind not in kinds.OBJECTS:
+                raise
+            return key
+
+    def _report(self, origin: str, manifest: Manifest, error: InputError) -> None:
+        namespace, name = (podspec.dig(manifest, ("metadata", field)) or "" for field in ("namespace", "name"))
+        self.errors.append(f"{origin}: {manifest['kind']} {kinds.make_key(namespace, name)}".rstrip() + f": {error}")
+
+    def _wrap_all(self, plain: list[tuple[int, str, bytes]], order: list[str]) -> None:
+        if not plain:
+            return
+        objects = filter(None, map(self.world.object, self.world.objects))
+        wrappers = {(obj.template.type_id, obj.template.key): (obj.kind, obj.key) for obj in objects}
+        for place, origin, encoded in plain:
+            workload = msgspec.json.decode(encoded)
+            type_id = wrapping.type_of(workload)
+            try:
+                wrapper = wrapping.wrap(workload, self._type_config(type_id))
+                if existing := wrappers.get((type_id, kinds.key_of(wrapper["spec"]["template"]))):
+                    wrapper = wrapping.rewrap(self.manifest(*existing), wrapper)
+                order[place] = self._add(origin, kinds.BY_NAME[wrapper["kind"]], wrapper)
+            except InputError as error:
+                self._report(origin, workload, error)
+        # Objects are scheduled in input order, and wrapping had to wait for the type configs.
+        for key in filter(None, order):
+            self.world.objects[key] = self.world.objects.pop(key)
+
+    def _type_config(self, type_id: TypeId) -> TypeConfig:
+        """Where the input has type configs but none for this type, the stock one serves only to name a wrapper."""
+        if found := self.world.type_config(type_id):
+            return found
+        manifest = stock.type_config(type_id)
+        config: TypeConfig = parsing.parse(kinds.TYPE_CONFIG, manifest, from_file=True)
+        if self._uses_stock_types:
+            if config.name in self.world.type_configs:  # another version of the same type
+                manifest["metadata"]["name"] += "." + manifest["spec"]["sourceType"]["version"]
+            self.keep("built-in", kinds.TYPE_CONFIG, manifest, config)
+        return config
+
+
+def _encode(manifest: Manifest) -> bytes:
+    try:
+        return msgspec.json.encode(manifest)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"cannot be written as JSON: {error}") from None
+
+
+def _kind_of(manifest: Manifest) -> Kind | None:
+    name, api_version = manifest["kind"], manifest["apiVersion"]
+    if name in kinds.BY_NAME:
+        if api_version != kinds.API_VERSION:
+            raise InputError(f"apiVersion: should be {kinds.API_VERSION}, not {api_version!r}")
+        return kinds.BY_NAME[name]
+    if api_version == kinds.API_VERSION and (close := get_close_matches(name, kinds.BY_NAME, 1, 0.85)):
+        raise InputError(f"kind: unknown (did you mean {close[0]}?)")
+    return kinds.CONFIG_MAP if name == kinds.CONFIG_MAP.name and parsing.bookkeeping_role(manifest) else None
+
+
+def _as_stored(kind: Kind, manifest: Manifest) -> Manifest:
+    """With its namespace settled and without nulls. A template is opaque to the API server, and keeps its own."""
+    name, namespace = (podspec.dig(manifest, ("metadata", field)) for field in ("name", "namespace"))
+    namespace = (namespace or "default") if kind.namespaced else None
+    for field, text in (("name", name), ("namespace", namespace or "default")):
+        if not isinstance(text, str) or not text or "/" in text:
+            raise InputError(f"metadata.{field}: " + ("required" if text is None else f"{text!r:.80} is not a name"))
+    stored: Manifest = manifest if kind in kinds.OBJECTS else _without_nulls(manifest)
+    return stored | {"metadata": merge({}, stored["metadata"] | {"namespace": namespace})}
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,57 @@
+"""What `schedule` says of each object after its pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.engine.entries import Counts
+from kubeadmiral_py.engine.outcome import Outcome, Status
+from kubeadmiral_py.offline.inventory import Inventory
+from kubeadmiral_py.offline.runner import Runner
+
+_TROUBLE = (Status.BLOCKED, Status.UNSCHEDULABLE, Status.FAILED)
+
+
+@dataclass(slots=True)
+class Row:
+    key: str
+    kind: str
+    workload: str
+    status: Status
+    counts: Counts
+    message: str
+    warnings: list[str]
+    patch: Manifest | None
+
+    @property
+    def in_trouble(self) -> bool:
+        return self.status in _TROUBLE
+
+
+def row_for(runner: Runner, key: str, outcome: Outcome) -> Row:
+    obj = runner.world.object(key)
+    if obj is None:
+        return Row(key, "", key, outcome.status, {}, outcome.message, [], None)
+    status, message, counts = outcome.status, outcome.message, runner.world.counts(obj)
+    if not counts and (status is Status.DEFERRED or (status is Status.UNCHANGED and not message)):
+        # The reason is not stored, so ask again.
+        today = runner.preview(key, force=True)
+        status = today.status if today.status is Status.UNSCHEDULABLE else status
+        message = today.message or "it would fit now, but nothing has triggered" + (f" ({message})" if message else "")
+    warnings = [warning.message for warning in outcome.warnings]
+    return Row(
+        key, obj.template.type_id.kind, obj.template.key or key, status, counts, message, warnings, outcome.patch
+    )
+
+
+def written(inventory: Inventory, rows: list[Row]) -> Iterator[Manifest]:
+    """Every federated object as the controller would leave it, and the bookkeeping that they name."""
+    world = inventory.world
+    yield from (found.manifest() for found in world.bookkeeping_in_use())
+    for row in rows:
+        manifest = inventory.manifest(kinds.object_kind(row.key), row.key)
+        if row.patch and "spec" in row.patch and isinstance(manifest["metadata"].get("generation"), int):
+            manifest["metadata"]["generation"] += 1
+        yield merge(manifest, row.patch or {})
