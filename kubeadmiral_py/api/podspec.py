@@ -29,10 +29,11 @@ class _Container(msgspec.Struct, rename="camel"):
     resources: _Resources | None = None
     restart_policy: str | None = None
 
-    def nanos(self) -> dict[str, int]:
+    def nanos(self, *, limits_stand_in: bool = True) -> dict[str, int]:
         if self.resources is None:
             return {}
-        return _nanos((self.resources.limits or {}) | (self.resources.requests or {}))
+        limits = self.resources.limits if limits_stand_in else None
+        return _nanos((limits or {}) | (self.resources.requests or {}))
 
 
 class PodSpec(msgspec.Struct, rename="camel"):
@@ -41,12 +42,12 @@ class PodSpec(msgspec.Struct, rename="camel"):
     overhead: dict[str, Any] | None = None
 
     def request(self) -> Request:
-        """The request as KubeAdmiral counts it: a sidecar is an init container like any other."""
+        """The request as KubeAdmiral counts it: a sidecar is like any init container, whose limits do not count."""
         total: dict[str, int] = {}
         for container in self.containers or ():
             _add(total, container.nanos())
         for container in self.init_containers or ():
-            _raise_to(total, container.nanos())
+            _raise_to(total, container.nanos(limits_stand_in=False))
         _add(total, _nanos(self.overhead or {}))
         return {name: quantity.in_units(name, amount) for name, amount in total.items() if _is_counted(name)}
 

@@ -3,6 +3,7 @@
 from kubeadmiral_py.api import gojson, keys
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine import pending, record
+from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.pipeline import Result
 from kubeadmiral_py.engine.record import Record, Stored
 from kubeadmiral_py.engine.revision import Revision
@@ -62,3 +63,14 @@ class Change:
         self.annotate(keys.APPLIED_MIGRATION, self._subject.annotations.get(keys.APPLIED_MIGRATION))
         patch: Manifest = {"metadata": {"annotations": self.annotations}}
         return patch | {"spec": self.spec} if self.spec else patch
+
+
+def conversion(obj: FederatedObject, fleet: Revision) -> Manifest | None:
+    """Rewrite our record as KubeAdmiral's, even for an object that is otherwise left: it will have its turn later."""
+    if obj.stored is None or obj.stored.inline:
+        return None
+    basis, demand = obj.stored.record, obj.template.demand
+    report = obj.annotations.get(keys.AUTO_MIGRATION_INFO) if basis.auto_migration else None
+    if (basis.request, basis.auto_migration) != (demand.hash, record.text_hash(report)):
+        return None  # it is due in any case, and KubeAdmiral takes our record for a trigger
+    return {"metadata": {"annotations": {keys.TRIGGERS: record.write_upstream(basis, fleet, demand.request, report)}}}

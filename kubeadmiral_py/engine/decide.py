@@ -2,7 +2,7 @@
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine import pending, pipeline, triggers
-from kubeadmiral_py.engine.change import Change
+from kubeadmiral_py.engine.change import Change, conversion
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.outcome import Notice, Outcome, Status
 from kubeadmiral_py.engine.parsing import Unreadable
@@ -26,19 +26,22 @@ def decide(
             raise SchedulingError(f"the object cannot be read: {obj.problem}")
         if obj.deleting:
             return Outcome(Status.LEFT, "it is being deleted")
-        config = world.type_config(obj.template.type_id)
-        if config is None:
-            missing = "no FederatedTypeConfig has the source type {} {}".format(*obj.template.type_id)
-            return Outcome(Status.LEFT if obj.policy_key is None else Status.BLOCKED, missing)
-        waiting = () if force else pending.read(obj.annotations.get(keys.PENDING_CONTROLLERS))
-        if waiting and keys.SCHEDULER not in waiting[0]:
-            return Outcome(Status.LEFT, f"waiting for {', '.join(waiting[0])}")
-        subject = Subject.of(world, obj, config)
-        outcome.warnings, outcome.profile = subject.warnings, subject.profile.name
-        yield from _take_turn(subject, waiting, outcome, now, force, stopwatch)
+        if (config := world.type_config(obj.template.type_id)) is None:
+            outcome.status = Status.LEFT if obj.policy_key is None else Status.BLOCKED
+            outcome.message = "no FederatedTypeConfig has the source type {} {}".format(*obj.template.type_id)
+        elif (waiting := pending.read(obj.annotations.get(keys.PENDING_CONTROLLERS))) and not (
+            force or keys.SCHEDULER in waiting[0]
+        ):
+            outcome.status, outcome.message = Status.LEFT, f"waiting for {', '.join(waiting[0])}"
+        else:
+            subject = Subject.of(world, obj, config)
+            outcome.warnings, outcome.profile = subject.warnings, subject.profile.name
+            yield from _take_turn(subject, waiting, outcome, now, force, stopwatch)
     except SchedulingError as error:
         outcome.status = Status.BLOCKED if isinstance(error, MissingReferenceError) else Status.FAILED
         outcome.message, outcome.error = str(error), error
+    if world.options.upstream_triggers and outcome.patch is None and isinstance(obj, FederatedObject):
+        outcome.patch = conversion(obj, _recorded_fleet(world, obj) or world.fleet.layout.revision)
     return outcome
 
 

@@ -115,6 +115,14 @@ class World:
             self._profiles[name] = profile.build_profile(name or profile.DEFAULT_NAME, spec, self.options.katalyst)
         return self._profiles[name]
 
+    def profiles_enabling(self, plugin: str) -> set[str]:
+        specs = ((name, spec.plugins) for name, spec in self.profiles.items() if isinstance(spec, ProfileSpec))
+        return {
+            name
+            for name, p in specs
+            if any(ref.name == plugin for s in (p.filter, p.score, p.select) for ref in s.enabled)
+        }
+
     def counts(self, obj: FederatedObject) -> Counts:
         config = self.type_config(obj.template.type_id)
         return obj.entries.counts(config.replicas_pointer if config else "")

@@ -17,6 +17,12 @@ class Runner:
         self.world = world
         self.now = now
 
+    def __enter__(self) -> "Runner":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
     def finish(self, steps: Steps[T]) -> T:
         try:
             call = next(steps)

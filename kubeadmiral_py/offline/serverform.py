@@ -1,0 +1,37 @@
+"""An inventory as the API server would take it: with what a file may leave out filled in."""
+
+from collections.abc import Iterator
+
+from kubeadmiral_py.api import kinds, times
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.offline.inventory import Inventory
+
+# These belong to the server that the objects were dumped from.
+_SERVER_SET = dict.fromkeys(
+    ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields")
+)
+_TYPE_DEFAULTS = {"pluralName": "", "scope": "Namespaced"}
+
+
+def server_form(inventory: Inventory, now: float) -> Iterator[Manifest]:
+    configs = (inventory.manifest(kinds.TYPE_CONFIG, name) for name in inventory.world.type_configs)
+    types = [config["spec"]["sourceType"] for config in configs]
+    for kind, manifest in inventory.manifests():
+        if kind is kinds.CLUSTER:
+            manifest = _complete_cluster(manifest, types, times.format_time(now))
+        elif kind is kinds.TYPE_CONFIG:
+            manifest = merge({"spec": {"sourceType": _TYPE_DEFAULTS}}, manifest)
+        yield merge(manifest, {"metadata": _SERVER_SET})
+
+
+def _complete_cluster(cluster: Manifest, types: list[Manifest], now: str) -> Manifest:
+    healthy = [{"type": name, "status": "True"} for name in ("Joined", "Ready")]
+    status = cluster.get("status") or {"conditions": healthy, "apiResourceTypes": types}
+    blank = {"lastProbeTime": now, "lastTransitionTime": now, "reason": "", "message": ""}
+    filled = {
+        "conditions": [blank | condition for condition in status.get("conditions", ())],
+        "apiResourceTypes": [_TYPE_DEFAULTS | served for served in status.get("apiResourceTypes", ())],
+    }
+    spec = {"apiEndpoint": "https://cluster.invalid", "secretRef": {"name": cluster["metadata"]["name"]}}
+    return cluster | {"spec": spec | cluster.get("spec", {}), "status": status | filled}

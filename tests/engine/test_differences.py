@@ -1,0 +1,128 @@
+"""Where we differ from KubeAdmiral on purpose, so the recordings cannot speak."""
+
+import random
+
+import pytest
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.engine import parsing
+from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.replicas.weights import dynamic_weights
+from kubeadmiral_py.offline.runner import Runner
+from tests.support.build import DRAIN, START, Scene, annotation, app, cluster, clusters, listed, policy, profile, scaled
+
+
+def fleet(size):
+    return clusters(f"c{i:04}" for i in range(size))
+
+
+def test_3000_replicas_on_300_equal_clusters_give_10_each():
+    assert list(Scene(*fleet(300), policy(), app(replicas=3000)).run().values()) == [10] * 300
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_dynamic_weight_is_negative_or_far_above_its_share(seed):
+    rng = random.Random(seed)
+    sizes = [rng.randrange(100, 4000) for _ in range(rng.choice([3, 40, 300, 2500]))]
+    weights = dynamic_weights(sizes, [size // 2 for size in sizes])
+    assert min(weights) >= 0
+    assert max(weights) / sum(weights) <= 2 * max(sizes) / sum(sizes)
+
+
+def test_the_record_does_not_grow_with_the_fleet():
+    scenes = [Scene(*fleet(size), policy(maxClusters=1), app()) for size in (2, 500)]
+    for scene in scenes:
+        scene.run()
+    small, large = (len(annotation(scene.object(), keys.TRIGGERS)) for scene in scenes)
+    assert abs(small - large) <= 2
+    assert large < 250
+
+
+def test_a_lost_revision_moves_nothing_and_the_next_change_is_noticed():
+    scene = Scene(*clusters("ab"), policy(), app())
+    assert scene.run() == {"a": 3, "b": 3}
+    (name,) = (name for kind, name in scene.manifests if kind == "ConfigMap")
+    scene.delete(kinds.CONFIG_MAP, name).apply(cluster("a", taints=[DRAIN]))
+    assert scene.run() == {"a": 3, "b": 3}
+    assert scene.apply(cluster("b", taints=[{"key": "x", "effect": "PreferNoSchedule"}])).run() == {"b": 6}
+
+
+def test_more_available_than_allocatable_counts_as_unused():
+    scene = Scene(cluster("a", free=50), cluster("b", free=900), policy(maxClusters=1), app())
+    assert scene.run() == {"b": 6}
+
+
+def test_an_invalid_annotation_is_named_in_a_warning():
+    scene = Scene(*clusters("ab"), policy(), app(maxClusters="two", tolerations="{"))
+    assert scene.run() == {"a": 3, "b": 3}
+    assert [warning.split()[1] for warning in scene.warnings] == [keys.TOLERATIONS, keys.MAX_CLUSTERS]
+
+
+def test_replicas_that_no_cluster_takes_are_warned_of():
+    scene = Scene(*clusters("ab"), policy(placement=listed(a={"weight": 1, "maxReplicas": 2}, b={})), app())
+    assert scene.run() == {"a": 2}
+    assert scene.warnings == ["only 2 of 6 replicas are placed: the other selected clusters have weight 0"]
+
+
+def test_a_maximum_that_avoid_disruption_oversteps_is_warned_of():
+    scene = Scene(*clusters("ab"), policy(), app())
+    scene.run()
+    assert scene.apply(policy(placement=listed(a={"maxReplicas": 1}, b={}))).run() == {"a": 3, "b": 3}
+    assert scene.warnings[0].startswith("a has 3 replicas, above its maximum of 1: avoidDisruption")
+
+
+def test_fitting_nowhere_counts_the_reasons():
+    scene = Scene(*clusters("ab", ready=False), cluster("c", taints=[DRAIN]), policy(), app())
+    assert scene.run() == {}
+    assert scene.outcome.status is Status.UNSCHEDULABLE
+    assert scene.outcome.message == (
+        "0/3 clusters are available: 2 cluster(s) were unready, "
+        "1 cluster(s) had taint {drain: }, that the schedulingUnit didn't tolerate"
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "message"),
+    [
+        (lambda s: s.delete(kinds.POLICY, "p"), Status.BLOCKED, "PropagationPolicy shop/p does not exist"),
+        (lambda s: s.apply(policy(schedulingProfile="x")), Status.BLOCKED, "SchedulingProfile x does not exist"),
+        (lambda s: s.apply(policy(schedulingProfile="x"), profile(score=["MaxCluster"])), Status.FAILED, "not a score"),
+        (lambda s: s.apply(policy(maxClusters=-1)), Status.FAILED, "maxClusters is -1"),
+        (lambda s: s.edit(scaled("many")), Status.FAILED, "spec.replicas must be an integer"),
+        (lambda s: s.edit(scaled(-1)), Status.FAILED, "spec.replicas must be an integer"),
+        (lambda s: s.edit(scaled(None)), Status.FAILED, "Divide needs a replica count"),
+    ],
+)
+def test_missing_or_bad_information_keeps_the_placement(change, status, message):
+    scene = Scene(*clusters("ab"), policy(), app())
+    scene.run()
+    change(scene)
+    assert scene.run() == {"a": 3, "b": 3}
+    assert (scene.outcome.status, scene.outcome.patch) == (status, None)
+    assert message in scene.outcome.message
+
+
+def test_an_unreadable_cluster_keeps_its_workloads_and_gains_none():
+    scene = Scene(*clusters("ab"), policy(), app())
+    scene.run()
+    world = scene.edit(scaled(8)).apply(app("new")).inventory().world
+    world.put(kinds.CLUSTER, "a", parsing.parse_live(kinds.CLUSTER, cluster("a", cpu="1e1.5")))
+    with Runner(world, START) as runner:
+        outcomes = dict(runner.reconcile_all())
+    assert "cluster a, which cannot be read" in outcomes["shop/web"].message
+    assert world.counts(world.object("shop/web")) == {"a": 3, "b": 3}
+    assert world.counts(world.object("shop/new")) == {"b": 6}
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_input_order_does_not_matter_and_a_second_pass_writes_nothing(seed):
+    rng = random.Random(seed)
+    members = [cluster(f"c{i}", free=rng.choice([20, 50, 50, 90])) for i in range(rng.randrange(1, 40))]
+    rule = policy(maxClusters=rng.randrange(1, 40), replicasStrategy=rng.choice(["Spread", "Binpack"]))
+    workload = app(replicas=(total := rng.randrange(1, 500)))
+    scene = Scene(*members, rule, workload)
+    counts = scene.run()
+    assert sum(counts.values()) == total
+    assert Scene(*rng.sample(members, len(members)), rule, workload).run() == counts
+    scene.run()
+    assert scene.outcome.patch is None

@@ -1,0 +1,44 @@
+"""Replaying the recorded worlds."""
+
+import gzip
+import json
+from pathlib import Path
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.mergepatch import merge
+
+DIRECTORY = Path(__file__).parents[1] / "conformance"
+WORLDS = sorted(path.name.removesuffix(".json.gz") for path in (DIRECTORY / "worlds").iterdir())
+
+_AS_JSON = (keys.PENDING_CONTROLLERS, keys.SCHEDULING, keys.APPLIED_MIGRATION)
+_AS_TEXT = (keys.DEFERRED_REASONS, keys.FOLLOWER_SCHEDULING, keys.UNSCHEDULABLE_THRESHOLD)
+
+
+def load(name):
+    return json.loads(gzip.decompress((DIRECTORY / "worlds" / f"{name}.json.gz").read_bytes()))
+
+
+def identity(manifest):
+    return "/".join((manifest["kind"], manifest["metadata"].get("namespace", ""), manifest["metadata"]["name"]))
+
+
+def patches(step, state):
+    """The override controller's sign-offs, which come before every step, and then the step's own patches."""
+    for name, manifest in list(state.items()):
+        waiting = manifest["metadata"].get("annotations", {}).get(keys.PENDING_CONTROLLERS)
+        if waiting and json.loads(waiting) == [[keys.PREFIX + "overridepolicy-controller"]]:
+            yield name, {"metadata": {"annotations": {keys.PENDING_CONTROLLERS: "[]"}}}
+    yield from ((identity(patch), patch) for patch in step["patch"])
+
+
+def answer(manifest):
+    """The part of an object that a recording holds."""
+    annotations = manifest["metadata"].get("annotations", {})
+    kept = {name: annotations[name] for name in _AS_TEXT if name in annotations}
+    kept |= {name: json.loads(annotations[name]) for name in _AS_JSON if name in annotations}
+    kept.get(keys.SCHEDULING, {}).pop("fedGeneration", None)
+    return {"annotations": kept} | {field: manifest["spec"].get(field) or [] for field in ("placements", "overrides")}
+
+
+def with_record(manifest, record):
+    return merge(manifest, {"metadata": {"annotations": {keys.TRIGGERS: record}}})
