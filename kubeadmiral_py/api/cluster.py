@@ -1,13 +1,17 @@
 """A cluster, reduced to what scheduling reads."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from kubeadmiral_py.api import gojson, quantity, times
-from kubeadmiral_py.api.kinds import TypeId
+import msgspec
+
+from kubeadmiral_py.api import gojson, podspec, quantity, times
+from kubeadmiral_py.api.kinds import Manifest, TypeId
+from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.resources.cluster import FederatedCluster
 from kubeadmiral_py.api.resources.typeconfig import APIResource
+from kubeadmiral_py.api.schema import validate
 from kubeadmiral_py.api.selectors import Taint
 
 # Leaves room to multiply by 100 in an int64 column. It is 36 PB.
@@ -35,16 +39,20 @@ class Traits:
     terminating: bool
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Cluster:
     name: str
     traits: Traits
+    document: bytes = field(repr=False)  # the whole resource, as webhooks are sent it
     allocatable: dict[str, int] = field(default_factory=dict)
     available: dict[str, int] = field(default_factory=dict)
     problem: str | None = None  # why part of it could not be read
 
     @classmethod
-    def of(cls, resource: FederatedCluster, *, assume_healthy: bool = False, problem: str | None = None) -> "Cluster":
+    def of(cls, manifest: Manifest, *, from_file: bool = False, problem: str | None = None) -> "Cluster":
+        """A file's cluster that has no status at all counts as joined, ready and serving every type."""
+        resource = validate(FederatedCluster, manifest, exact=from_file)
+        assume_healthy = from_file and not manifest.get("status")
         status, labels = resource.status, resource.metadata.labels
         conditions = {condition.type: condition for condition in status.conditions}
         holds = {name for name, condition in conditions.items() if condition.status == "True"}
@@ -62,10 +70,34 @@ class Cluster:
         return cls(
             name=resource.metadata.name,
             traits=traits,
+            document=_document(manifest),
             allocatable=_amounts(status.resources.allocatable),
             available=_amounts(status.resources.available),
             problem=problem,
         )
+
+    @cached_property
+    def node(self) -> bytes:
+        """The Node that an extender is shown."""
+        manifest = msgspec.json.decode(self.document)
+        allocatable = podspec.dig(manifest, ("status", "resources", "allocatable")) or {}
+        taints = podspec.dig(manifest, ("spec", "taints"))
+        return msgspec.json.encode(
+            {
+                "metadata": {"name": self.name, "labels": self.traits.labels},
+                "spec": {"taints": taints} if taints else {},
+                "status": {"capacity": allocatable, "allocatable": allocatable},
+            }
+        )
+
+
+def _document(manifest: Manifest) -> bytes:
+    resources = {}
+    for listing in ("allocatable", "available"):
+        if amounts := podspec.dig(manifest, ("status", "resources", listing)):
+            resources[listing] = {name: quantity.canonical(str(amount)) for name, amount in amounts.items()}
+    status = {"status": {"resources": resources}} if resources else {}
+    return msgspec.json.encode(merge(manifest, {"metadata": {"managedFields": None}, **status}))
 
 
 def _instant(text: str | None) -> float | None:

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import msgspec
+import yaml
+
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.resources import cluster, federated, policy, profile, typeconfig, webhook
@@ -31,6 +34,11 @@ _PYDANTIC_ONLY = ("title", "default", "$defs", SERVER_REQUIRED)
 
 def definitions() -> list[Manifest]:
     return [_definition(kind) for kind in kinds.CUSTOM_KINDS]
+
+
+def render(definition: Manifest) -> str:
+    # The round trip unshares values, which YAML would write as aliases.
+    return yaml.safe_dump(msgspec.json.decode(msgspec.json.encode(definition)), sort_keys=False, width=120)
 
 
 def _definition(kind: Kind) -> Manifest:

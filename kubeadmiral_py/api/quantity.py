@@ -44,3 +44,18 @@ def round_up(amount: int, unit: int) -> int:
 def in_units(resource: str, billionths: int) -> int:
     """Millicores for CPU, and whole units for the rest."""
     return round_up(billionths, NANO // 1000 if resource == keys.CPU else NANO)
+
+
+@lru_cache(maxsize=1024)
+def canonical(text: str) -> str:
+    """As Go prints it: an integer, with the largest suffix of the same family that fits. 1000 is 1k."""
+    amount, text = nanos(text), text.strip()
+    if text[-2:] in _BINARY and amount % NANO == 0 and abs(amount) >= 1024 * NANO:
+        suffix = next((name for name, unit in reversed(_BINARY.items()) if amount % (unit * NANO) == 0), "")
+        return f"{amount // (_BINARY.get(suffix, 1) * NANO)}{suffix}"
+    if amount == 0:
+        return "0"
+    suffix, power = next(pair for pair in reversed(_DECIMAL.items()) if amount % 10 ** (pair[1] + 9) == 0)
+    if power and re.search("[eE][-+0-9]", text):
+        suffix = f"e{power}"
+    return f"{amount // 10 ** (power + 9)}{suffix}"

@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from kubeadmiral_py.api import times
+from kubeadmiral_py.engine.world import Options
+from kubeadmiral_py.remote import discovery
 
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -52,3 +54,7 @@ triggers = click.option(
     show_default=True,
     help="The trigger record to write. KubeAdmiral's scheduler can take over only from 'upstream'.",
 )
+
+
+def engine(enable_katalyst_support: bool, triggers: str = "compact") -> Options:
+    return Options(enable_katalyst_support, triggers == "upstream", frozenset(discovery.entry_points()))

@@ -3,7 +3,6 @@ import click
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.cli import inputs, options, render
-from kubeadmiral_py.engine.world import Options
 from kubeadmiral_py.offline import report
 from kubeadmiral_py.offline.runner import Runner
 
@@ -21,10 +20,10 @@ def command(
 
     Exits with 1 if some object failed or fits nowhere, and with 2 if input cannot be read.
     """
-    inventory = inputs.from_files(paths, recursive, Options(enable_katalyst_support, triggers == "upstream"))
-    runner = Runner(inventory.world, now)
-    passes = render.progress(runner.reconcile_all(), "Scheduling", len(inventory.world.objects))
-    rows = [report.row_for(runner, key, outcome) for key, outcome in passes]
+    inventory = inputs.from_files(paths, recursive, options.engine(enable_katalyst_support, triggers))
+    with Runner(inventory.world, now) as runner:
+        passes = render.progress(runner.reconcile_all(), "Scheduling", len(inventory.world.objects))
+        rows = [report.row_for(runner, key, outcome) for key, outcome in passes]
 
     if output != "table":
         render.as_list(report.written(inventory, rows), output)

@@ -86,6 +86,8 @@ def _schedule(subject: Subject, outcome: Outcome, now: float, stopwatch: Stopwat
     else:
         outcome.trace = Trace(subject.cycle(subject.policy, now), stopwatch)
         result = yield from pipeline.place(outcome.trace, subject.profile)
+        outcome.warnings += map(Notice, outcome.trace.cycle.warnings)
+        outcome.binds = pipeline.binds(outcome.trace.cycle, subject.profile, result)
     outcome.status = Status.UNSCHEDULABLE if result.fits_nowhere else Status.SCHEDULED
     outcome.result, outcome.message = result, result.note
     outcome.warnings += map(Notice, result.warnings)

@@ -4,7 +4,7 @@ A fleet never changes, so an attempt keeps a consistent view for as long as it r
 outlives heartbeats; resource columns belong to the fleet. Both are built on first use and must not be written to.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kubeadmiral_py.api import gojson
-from kubeadmiral_py.api.cluster import Cluster, Traits
+from kubeadmiral_py.api.cluster import MAX_AMOUNT, Cluster, Traits
 from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.api.selectors import Requirement, Taint, Toleration
 from kubeadmiral_py.engine.revision import Revision
@@ -77,6 +77,13 @@ class Layout(Memo):
             if name in self.index:
                 mask[self.index[name]] = True
         return mask
+
+    def column(self, amounts: Mapping[str, int], default: int = 0) -> Column:
+        column = np.full(len(self.names), default, np.int64)
+        for name, amount in amounts.items():
+            if name in self.index:
+                column[self.index[name]] = max(-MAX_AMOUNT, min(amount, MAX_AMOUNT))
+        return column
 
     def serving(self, type_id: TypeId) -> Mask:
         return self.memo(type_id, lambda: self.where(lambda traits: traits.types is None or type_id in traits.types))

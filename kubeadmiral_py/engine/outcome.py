@@ -1,9 +1,11 @@
 """What one pass over one object came to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from kubeadmiral_py.api.calls import Call
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine.pipeline import Result
 from kubeadmiral_py.engine.revision import Revision
@@ -41,6 +43,7 @@ class Outcome:
     result: Result | None = None
     error: SchedulingError | None = None
     patch: Manifest | None = None  # the one write, as a JSON merge patch
+    binds: Sequence[Call] = ()  # for the live controller alone to make, before the write
     revision: Revision | None = None  # must be stored before the write, which names it
 
     @property

@@ -7,7 +7,6 @@ from typing import Any
 from kubeadmiral_py.api import keys, kinds, podspec
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind, Manifest
-from kubeadmiral_py.api.resources.cluster import FederatedCluster
 from kubeadmiral_py.api.resources.policy import PropagationPolicy
 from kubeadmiral_py.api.resources.profile import SchedulingProfile
 from kubeadmiral_py.api.resources.typeconfig import FederatedTypeConfig
@@ -35,14 +34,13 @@ def parse(kind: Kind, manifest: Manifest, *, from_file: bool) -> Any:
         case kinds.POLICY | kinds.CLUSTER_POLICY:
             return Policy.of(validate(PropagationPolicy, manifest, exact=from_file))
         case kinds.CLUSTER:
-            cluster = validate(FederatedCluster, manifest, exact=from_file)
-            return Cluster.of(cluster, assume_healthy=from_file and not manifest.get("status"))
+            return Cluster.of(manifest, from_file=from_file)
         case kinds.TYPE_CONFIG:
             return TypeConfig.of(validate(FederatedTypeConfig, manifest, exact=from_file))
         case kinds.PROFILE:
             return validate(SchedulingProfile, manifest, exact=from_file).spec
         case kinds.WEBHOOK:
-            return validate(SchedulerPluginWebhookConfiguration, manifest, exact=from_file).spec
+            return validate(SchedulerPluginWebhookConfiguration, manifest, exact=from_file)
     return _bookkeeping(manifest)
 
 
@@ -68,6 +66,6 @@ def _salvage_cluster(manifest: Manifest, problem: str) -> Cluster:
     with suppress(InputError, TypeError):
         # Quantities are the one thing that the CRD's schema lets through unreadable.
         readable = manifest | {"status": manifest.get("status", {}) | {"resources": {}}}
-        return Cluster.of(validate(FederatedCluster, readable, exact=False), problem=problem)
-    bare = validate(FederatedCluster, {"metadata": manifest["metadata"]}, exact=False)
-    return Cluster.of(bare, assume_healthy=True, problem=problem)
+        return Cluster.of(readable, problem=problem)
+    joined = {"conditions": [{"type": "Joined", "status": "True"}]}
+    return Cluster.of({"metadata": manifest["metadata"], "status": joined}, problem=problem)

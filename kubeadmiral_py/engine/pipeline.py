@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kubeadmiral_py.api.calls import Call
 from kubeadmiral_py.engine.fleet import Indices, Mask
 from kubeadmiral_py.engine.plugins.contracts import Ranking, Steps
 from kubeadmiral_py.engine.profile import Profile
@@ -14,6 +15,7 @@ from kubeadmiral_py.engine.replicas import audit
 from kubeadmiral_py.engine.replicas.binpack import binpack
 from kubeadmiral_py.engine.replicas.spread import spread
 from kubeadmiral_py.engine.trace import Timing, Trace
+from kubeadmiral_py.engine.workload import Cycle
 from kubeadmiral_py.errors import PluginError, SchedulingError
 
 
@@ -67,7 +69,8 @@ def run_filters(trace: Trace, profile: Profile, standing: Mask) -> Steps[Mask]:
 def _rank(trace: Trace, profile: Profile, feasible: Indices) -> Steps[Ranking]:
     total = np.zeros(len(feasible), np.int64)
     for name, score in profile.scores:
-        trace.scores[name] = yield from call(trace, "Score", name, score, feasible)
+        column = yield from call(trace, "Score", name, score, feasible)
+        trace.scores[name] = column * profile.weights[name] if name in profile.weights else column
         total += trace.scores[name]
     ranking = Ranking(feasible, total)
     for name, select in profile.selects:
@@ -89,3 +92,11 @@ def call(trace: Trace, stage: str, name: str, plugin: Callable[..., Any], *argum
     finally:
         if stopwatch:
             trace.timings.append(Timing(stage, name, stopwatch() - started, failed))
+
+
+def binds(cycle: Cycle, profile: Profile, result: Result) -> list[Call]:
+    binders = [plugin.bind for plugin in profile.plugins.values() if plugin.bind]
+    if not binders:
+        return []
+    gained = np.flatnonzero(cycle.layout.named(result.counts) & ~cycle.current)
+    return [bind_call for bind in binders for bind_call in bind(cycle, gained)]

@@ -84,7 +84,7 @@ class Subject:
     def cycle(self, policy: Policy, now: float) -> Cycle:
         obj, config = self.obj, self.config
         settings = with_overrides(policy.settings, self.annotations)
-        self.warnings += map(Notice, settings.problems)
+        self.warnings += map(Notice, (*settings.problems, *self.profile.warnings))
         total = self.replicas if settings.divide else None
         if settings.divide and config.replicas_path and total is None:
             raise SchedulingError(
@@ -104,4 +104,4 @@ class Subject:
             current=obj.entries.counts(config.replicas_pointer),
             migration=migration.read(self.annotations.get(keys.APPLIED_MIGRATION), self.auto_migration_info),
         )
-        return Cycle(workload, self.world.fleet, now)
+        return Cycle(workload, self.world.fleet, now, self.world.claims)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api.podspec import Request
+from kubeadmiral_py.engine.claims import Claims
 from kubeadmiral_py.engine.entries import Counts
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.fleet import Fleet, Layout, Mask
@@ -32,6 +33,8 @@ class Cycle:
     workload: Workload
     fleet: Fleet
     now: float
+    claims: Claims
+    warnings: list[str] = field(default_factory=list)
     layout: Layout = field(init=False)
     current: Mask = field(init=False)
 

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.calls import Target
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind, TypeId
 from kubeadmiral_py.api.resources.profile import ProfileSpec
-from kubeadmiral_py.api.resources.webhook import WebhookSpec
+from kubeadmiral_py.api.resources.webhook import SchedulerPluginWebhookConfiguration
 from kubeadmiral_py.engine import profile, revision
+from kubeadmiral_py.engine.claims import Claims
 from kubeadmiral_py.engine.entries import Counts
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.fleet import Fleet
@@ -25,6 +27,7 @@ from kubeadmiral_py.errors import SchedulingError
 class Options:
     katalyst: bool = False
     upstream_triggers: bool = False
+    installed_plugins: frozenset[str] = frozenset()
 
 
 class World:
@@ -36,9 +39,11 @@ class World:
         self.clusters: dict[str, Cluster] = {}
         self.type_configs: dict[str, TypeConfig | Unreadable] = {}
         self.profiles: dict[str, ProfileSpec | Unreadable] = {}
-        self.webhooks: dict[str, WebhookSpec | Unreadable] = {}
+        self.webhooks: dict[str, SchedulerPluginWebhookConfiguration | Unreadable] = {}
         self.bookkeeping: dict[str, Any] = {}
         self.indexes = ObjectIndexes()
+        self.claims = Claims(self.objects, self.counts)
+        self._builder = profile.ProfileBuilder(options.katalyst, options.installed_plugins, self.webhooks)
         self._stores: dict[Kind, dict[str, Any]] = {
             **dict.fromkeys(kinds.OBJECTS, self.objects),
             **dict.fromkeys(kinds.POLICIES, self.policies),
@@ -69,12 +74,15 @@ class World:
             store[key] = value
         if store is self.objects:
             self.indexes.update(key, _readable(old), _readable(value))
+            self.claims.stored(key, _readable(old), _readable(value))
         elif kind is kinds.CLUSTER:
             self._cluster_changed(old, value)
         elif kind is kinds.TYPE_CONFIG:
             self._types = None
-        elif kind in (kinds.PROFILE, kinds.WEBHOOK):
-            self._profiles = {}
+            self.claims.peers.clear()
+        elif kind in (kinds.PROFILE, kinds.WEBHOOK) and old != value:
+            for name in [key] if kind is kinds.PROFILE else self.profiles_using(key):
+                self._profiles.pop(name, None)
         return old
 
     def _cluster_changed(self, old: Cluster | None, new: Cluster | None) -> None:
@@ -112,16 +120,15 @@ class World:
                 return None
             if isinstance(spec, Unreadable):
                 raise SchedulingError(f"SchedulingProfile {name} cannot be read: {spec.problem}")
-            self._profiles[name] = profile.build_profile(name or profile.DEFAULT_NAME, spec, self.options.katalyst)
+            self._profiles[name] = self._builder.build(name or profile.DEFAULT_NAME, spec)
         return self._profiles[name]
 
-    def profiles_enabling(self, plugin: str) -> set[str]:
-        specs = ((name, spec.plugins) for name, spec in self.profiles.items() if isinstance(spec, ProfileSpec))
-        return {
-            name
-            for name, p in specs
-            if any(ref.name == plugin for s in (p.filter, p.score, p.select) for ref in s.enabled)
-        }
+    def profiles_using(self, webhook: str) -> set[str]:
+        return {name for name, spec in self.profiles.items() if isinstance(spec, ProfileSpec) and spec.names(webhook)}
+
+    def remote_targets(self) -> list[Target]:
+        plugins = (plugin for built in self._profiles.values() for plugin in built.plugins.values())
+        return [plugin.target for plugin in plugins if plugin.target]
 
     def counts(self, obj: FederatedObject) -> Counts:
         config = self.type_config(obj.template.type_id)

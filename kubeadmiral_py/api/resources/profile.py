@@ -31,6 +31,12 @@ class ProfileSpec(Model):
     plugins: Plugins = Plugins.model_construct()
     plugin_config: list[PluginConfig] = Field([], description="Arguments, by plugin name.")
 
+    def names(self, plugin: str) -> bool:
+        stages = (self.plugins.filter, self.plugins.score, self.plugins.select)
+        return any(ref.name == plugin for edits in stages for ref in edits.enabled) or any(
+            isinstance(entry.args, dict) and entry.args.get("plugin") == plugin for entry in self.plugin_config
+        )
+
 
 class SchedulingProfile(Resource):
     """Chooses and configures the plugins for the policies that name it."""

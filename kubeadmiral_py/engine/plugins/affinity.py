@@ -29,7 +29,7 @@ def score_affinity(cycle: Cycle, feasible: Indices) -> Column | int:
             continue
         if problem := first_problem(expression_problem, expressions):
             raise SchedulingError(f"a preferred term is invalid: {problem}")
-        scores += _meeting_all(cycle.layout, expressions)[feasible] * term.weight
+        scores += meeting_all(cycle.layout, expressions)[feasible] * term.weight
     return normalise(scores)
 
 
@@ -38,7 +38,7 @@ def first_problem(check: Callable[[Requirement], str | None], requirements: Iter
 
 
 def _allowed(layout: Layout, settings: Settings) -> Mask:
-    selected = _meeting_all(layout, (Requirement(key, "In", (value,)) for key, value in settings.selector.items()))
+    selected = meeting_all(layout, (Requirement(key, "In", (value,)) for key, value in settings.selector.items()))
     return selected if settings.required_terms is None else selected & _matching_any(layout, settings.required_terms)
 
 
@@ -50,7 +50,7 @@ def _matching_any(layout: Layout, terms: tuple[Term, ...]) -> Mask:
             continue
         if first_problem(expression_problem, term.match_expressions):
             break
-        holds = undecided & _meeting_all(layout, term.match_expressions)
+        holds = undecided & meeting_all(layout, term.match_expressions)
         if not first_problem(field_problem, term.match_fields):
             for requirement in term.match_fields:
                 holds = holds & _meeting_field(layout, requirement)
@@ -59,7 +59,7 @@ def _matching_any(layout: Layout, terms: tuple[Term, ...]) -> Mask:
     return matched
 
 
-def _meeting_all(layout: Layout, requirements: Iterable[Requirement]) -> Mask:
+def meeting_all(layout: Layout, requirements: Iterable[Requirement]) -> Mask:
     mask = layout.all
     for requirement in requirements:
         mask = mask & layout.meeting(requirement)

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from kubeadmiral_py.api.calls import Call, Target
 from kubeadmiral_py.engine.fleet import Column, Indices, Mask
 from kubeadmiral_py.engine.workload import Cycle
 
 T = TypeVar("T")
-Steps = Generator[Any, Any, T]
+Steps = Generator[Call, Any, T]
 
 MAX_SCORE = 100
 
@@ -46,6 +47,9 @@ class Plugin(NamedTuple):
     filter: Filter | None = None
     score: Score | None = None
     select: Select | None = None
+    bind: Callable[[Cycle, Indices], list[Call]] | None = None  # given the clusters that the workload gains
+    target: Target | None = None  # what it calls
+    reads_peers: bool = False
 
 
 def normalise(scores: Column) -> Column:

@@ -1,9 +1,14 @@
 """The built-in plugins by name, and those that run by default."""
 
-from kubeadmiral_py.engine.plugins import affinity, basic, resources, selection, taints
+from collections.abc import Callable
+from typing import Any
+
+from kubeadmiral_py.api.calls import ExtenderArgs
+from kubeadmiral_py.api.schema import Model
+from kubeadmiral_py.engine.plugins import affinity, basic, labels, remote, resources, selection, taints
 from kubeadmiral_py.engine.plugins.contracts import Plugin
 
-BUILT_IN = {
+_FIXED = {
     "APIResources": Plugin(filter=basic.api_resources),
     "TaintToleration": Plugin(filter=taints.filter_taints, score=taints.score_taints),
     "PlacementFilter": Plugin(filter=basic.placement_list),
@@ -22,6 +27,15 @@ BUILT_IN = {
     "ClusterCapacityWeight": Plugin(),
     "PreferenceBinPack": Plugin(),
 }
+_CONFIGURED: dict[str, tuple[type[Model], Callable[[str, Any], Plugin]]] = {
+    "LabelsPresence": (labels.LabelsPresenceArgs, labels.labels_presence),
+    "LabelPreference": (labels.LabelPreferenceArgs, labels.label_preference),
+    "ServiceAffinity": (labels.ServiceAffinityArgs, labels.service_affinity),
+    "ServiceAntiAffinity": (labels.ServiceAntiAffinityArgs, labels.service_anti_affinity),
+    "Extender": (ExtenderArgs, remote.extender),
+}
+NAMES = frozenset({*_FIXED, *_CONFIGURED})
+SCORING = frozenset({"LabelPreference", "ServiceAntiAffinity", "Extender", *(n for n, p in _FIXED.items() if p.score)})
 
 _DEFAULTS = {
     "filter": (
@@ -45,3 +59,11 @@ _DEFAULTS = {
 
 def defaults(stage: str, katalyst: bool) -> tuple[str, ...]:
     return (*_DEFAULTS[stage], "KatalystResourcesExist") if katalyst and stage == "filter" else _DEFAULTS[stage]
+
+
+def arguments(implementation: str) -> type[Model]:
+    return _CONFIGURED[implementation][0] if implementation in _CONFIGURED else Model
+
+
+def build(name: str, implementation: str, args: Model) -> Plugin:
+    return _CONFIGURED[implementation][1](name, args) if implementation in _CONFIGURED else _FIXED[implementation]

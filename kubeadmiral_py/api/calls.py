@@ -1,0 +1,63 @@
+"""A call to a plugin outside the engine, as data. The engine yields it, and whoever drives the engine makes it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from kubeadmiral_py.api.cluster import Cluster
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.resources.webhook import TLSConfig, WebhookSpec
+from kubeadmiral_py.api.schema import Duration, Model
+
+PER_CLUSTER = "v1alpha1"
+BATCH = "batch.v1"
+
+Stage = Literal["filter", "score", "select", "bind"]
+
+
+class ManagedResource(Model):
+    name: str
+
+
+class ExtenderArgs(Model):
+    url_prefix: str
+    filter_verb: str = ""
+    prioritize_verb: str = ""
+    bind_verb: str = ""
+    node_cache_capable: bool = False
+    ignorable: bool = False
+    http_timeout: Duration = "5s"
+    managed_resources: list[ManagedResource] = Field([])
+    tls_config: TLSConfig = TLSConfig.model_construct()
+
+
+class Installed(NamedTuple):
+    """A plugin that a Python entry point provides."""
+
+    entry_point: str
+    args: dict[str, Any]
+
+
+Target = WebhookSpec | ExtenderArgs | Installed
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """The reply is each refused cluster's reason, each cluster's score, the selected names, or nothing for a bind."""
+
+    plugin: str
+    target: Target
+    stage: Stage
+    key: str  # of the federated object
+    subject: Manifest  # a scheduling unit, or a Pod for an extender
+    clusters: list[Cluster]
+    scores: list[int] | None = None
+
+
+def payload_problem(spec: WebhookSpec) -> str | None:
+    return None if PER_CLUSTER in spec.payload_versions else f"payloadVersions does not include {PER_CLUSTER}"
+
+
+def takes_batches(spec: WebhookSpec) -> bool:
+    return BATCH in spec.payload_versions[: spec.payload_versions.index(PER_CLUSTER)]

@@ -1,0 +1,74 @@
+"""The label plugins of the classic scheduler policies."""
+
+import numpy as np
+from pydantic import Field
+
+from kubeadmiral_py.api.schema import Model
+from kubeadmiral_py.api.selectors import Requirement
+from kubeadmiral_py.engine.fleet import Column, Indices, Layout, Mask
+from kubeadmiral_py.engine.plugins.affinity import meeting_all
+from kubeadmiral_py.engine.plugins.contracts import MAX_SCORE, Plugin, Verdict
+from kubeadmiral_py.engine.workload import Cycle
+
+_GROUP_LABEL = "app.kubernetes.io/part-of"
+
+
+class LabelsPresenceArgs(Model):
+    labels: list[str] = Field(min_length=1)
+    presence: bool
+
+
+class LabelPreferenceArgs(Model):
+    label: str
+    presence: bool
+
+
+class ServiceAffinityArgs(Model):
+    labels: list[str] = Field(min_length=1)
+    group_label: str = _GROUP_LABEL
+
+
+class ServiceAntiAffinityArgs(Model):
+    label: str
+    group_label: str = _GROUP_LABEL
+
+
+def _presence(layout: Layout, labels: list[str], presence: bool) -> Mask:
+    return meeting_all(layout, (Requirement(key, "Exists" if presence else "DoesNotExist") for key in labels))
+
+
+def labels_presence(_: str, args: LabelsPresenceArgs) -> Plugin:
+    reason = f"cluster(s) {'lacked' if args.presence else 'had'} one of the labels {', '.join(args.labels)}"
+    return Plugin(filter=lambda cycle, _: Verdict(_presence(cycle.layout, args.labels, args.presence), reason))
+
+
+def label_preference(_: str, args: LabelPreferenceArgs) -> Plugin:
+    def score(cycle: Cycle, feasible: Indices) -> Column:
+        return _presence(cycle.layout, [args.label], args.presence)[feasible].astype(np.int64) * MAX_SCORE
+
+    return Plugin(score=score)
+
+
+def service_affinity(_: str, args: ServiceAffinityArgs) -> Plugin:
+    def filter_clusters(cycle: Cycle, _: Mask) -> Verdict:
+        layout = cycle.layout
+        anchor = layout.index.get(cycle.claims.peers.first_cluster(cycle.workload.source, args.group_label))
+        known = ({} if anchor is None else layout.traits[anchor].labels) | cycle.workload.settings.selector
+        wanted = {key: known[key] for key in args.labels if key in known}
+        passed = meeting_all(layout, (Requirement(key, "In", (value,)) for key, value in wanted.items()))
+        shown = ", ".join(f"{key}={value}" for key, value in wanted.items())
+        return Verdict(passed, f"cluster(s) didn't match the service affinity {shown}")
+
+    return Plugin(filter=filter_clusters, reads_peers=True)
+
+
+def service_anti_affinity(_: str, args: ServiceAntiAffinityArgs) -> Plugin:
+    def score(cycle: Cycle, feasible: Indices) -> Column:
+        values, codes = cycle.layout.label_codes(args.label)
+        replicas = cycle.layout.column(cycle.claims.peers.replicas(cycle.workload.source, args.group_label))[feasible]
+        codes, total = codes[feasible], int(replicas.sum())
+        by_value = np.zeros(len(values), np.int64)
+        np.add.at(by_value, codes, replicas)
+        return np.where(codes == 0, 0, MAX_SCORE * (total - by_value[codes]) // total if total else MAX_SCORE)
+
+    return Plugin(score=score, reads_peers=True)

@@ -1,0 +1,62 @@
+"""A workload as remote plugins are shown it: a scheduling unit for webhooks, and a Pod for extenders."""
+
+import msgspec
+
+from kubeadmiral_py.api import keys, podspec, quantity
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.engine.workload import Workload
+
+
+def scheduling_unit(workload: Workload) -> Manifest:
+    settings, listed = workload.settings, workload.settings.listed
+    metadata = workload.source.template.manifest().get("metadata") or {}
+    request = {keys.CPU: 0, keys.MEMORY: 0, keys.EPHEMERAL_STORAGE: 0} | workload.request
+    divided = workload.total is not None
+
+    def preferences(name: str) -> Manifest:
+        given = {
+            "minReplicas": listed.minimums.get(name) or None,
+            "maxReplicas": listed.maximums.get(name),
+            "weight": listed.weights.get(name),
+        }
+        return _without_none(given)
+
+    unit = {
+        "apiVersion": workload.config.type_id.api_version,
+        "kind": workload.config.type_id.kind,
+        "resource": workload.config.plural,
+        "namespace": metadata.get("namespace") or None,
+        "name": metadata.get("name") or "",
+        "labels": metadata.get("labels") or None,
+        "annotations": metadata.get("annotations") or None,
+        "schedulingMode": "Divide" if divided else "Duplicate",
+        "desiredReplicas": workload.total,
+        "resourceRequest": {name: quantity.canonical(str(amount)) for name, amount in request.items()},
+        "currentClusters": sorted(workload.current),
+        "currentReplicaDistribution": {name: workload.holding(name) for name in workload.current if divided} or None,
+        "clusterSelector": settings.selector or None,
+        "clusterAffinity": msgspec.to_builtins(settings.required_terms) or None,
+        "tolerations": msgspec.to_builtins(settings.tolerations) or None,
+        "maxClusters": settings.max_clusters,
+        "placements": [{"cluster": name, "preferences": preferences(name)} for name in listed.clusters] or None,
+    }
+    return _without_none(unit)
+
+
+def pod(workload: Workload) -> Manifest:
+    """It has the workload's name and the federated object's UID. A type without pods gives one without containers."""
+    template = workload.source.template.manifest()
+    path = podspec.pod_path(workload.config.type_id)
+    inner = template | {"spec": None} if path is None else podspec.dig(template, path)
+    metadata = {
+        "name": podspec.dig(template, ("metadata", "name")),
+        "namespace": podspec.dig(template, ("metadata", "namespace")),
+        "uid": workload.source.uid or None,
+        "labels": podspec.dig(inner, ("metadata", "labels")),
+        "annotations": podspec.dig(inner, ("metadata", "annotations")),
+    }
+    return {"metadata": _without_none(metadata), "spec": inner["spec"] or {"containers": []}, "status": {}}
+
+
+def _without_none(fields: Manifest) -> Manifest:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,1 @@
+"""Calling plugins that live outside the engine, and the kit for writing them."""

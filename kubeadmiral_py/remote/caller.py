@@ -1,0 +1,104 @@
+"""Making the calls that the engine yields. Each target has its own connections, limit and health."""
+
+import asyncio
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from kubeadmiral_py.api import calls
+from kubeadmiral_py.api.calls import Call, ExtenderArgs, Installed, Target
+from kubeadmiral_py.api.resources.webhook import WebhookSpec
+from kubeadmiral_py.errors import SchedulingError
+from kubeadmiral_py.remote import installed
+from kubeadmiral_py.remote.extender import Extender
+from kubeadmiral_py.remote.health import Health
+from kubeadmiral_py.remote.http import Server
+from kubeadmiral_py.remote.webhook import Webhook
+
+T = TypeVar("T")
+
+DEFAULT_CONCURRENCY = 32
+
+
+@dataclass
+class _Link:
+    target: Target
+    protocol: Webhook | Extender
+    server: Server | None
+    health: dict[str, Health]  # by stage: a plugin's filter can work while its score does not
+    calls: int = 0
+
+
+class Caller:
+    def __init__(self, monotonic: Callable[[], float], concurrency: int = DEFAULT_CONCURRENCY) -> None:
+        self._monotonic, self._concurrency = monotonic, concurrency
+        self._links: dict[int, _Link] = {}  # by the target's identity, which the link keeps alive
+        self.on_call: Callable[[Call, bool], None] = lambda call, succeeded: None
+
+    async def finish(self, steps: Generator[Call, Any, T], call: Call) -> T:
+        """Drive the engine on from a call that it has just yielded."""
+        while True:
+            try:
+                try:
+                    reply = await self.make(call)
+                except SchedulingError as error:
+                    call = steps.throw(error)
+                else:
+                    call = steps.send(reply)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+
+    async def make(self, call: Call) -> Any:
+        link = self._link(call.target)
+        health = link.health.setdefault(call.stage, Health(self._monotonic))
+        health.admit()
+        link.calls += 1
+        try:
+            reply = await link.protocol.answer(call, health.is_suspect)
+        except SchedulingError as error:
+            health.failed(call.key, error)
+            self.on_call(call, False)
+            raise
+        finally:
+            link.calls -= 1
+        health.succeeded()
+        self.on_call(call, True)
+        return reply
+
+    def is_down(self, target: Target) -> bool:
+        link = self._links.get(id(target))
+        return link is not None and any(health.is_down for health in link.health.values())
+
+    def check(self, spec: WebhookSpec) -> None:
+        """Raises if a webhook cannot be registered."""
+        self._link(spec)
+
+    async def keep_only(self, targets: Iterable[Target]) -> None:
+        """Close the connections of targets that were edited or removed, once their calls have ended."""
+        wanted = set(map(id, targets))
+        stale = [
+            self._links.pop(name) for name, link in list(self._links.items()) if name not in wanted and not link.calls
+        ]
+        await asyncio.gather(*(link.server.close() for link in stale if link.server))
+
+    def _link(self, target: Target) -> _Link:
+        if id(target) not in self._links:
+            self._links[id(target)] = self._connect(target)
+        return self._links[id(target)]
+
+    def _connect(self, target: Target) -> _Link:
+        if isinstance(target, Installed):
+            return _Link(target, installed.load(target), None, {})
+        server = Server(target.url_prefix, target.http_timeout, target.tls_config, self._concurrency)
+        if isinstance(target, ExtenderArgs):
+            return _Link(target, Extender(server, target), server, {})
+        if problem := calls.payload_problem(target):
+            raise SchedulingError(problem)
+
+        async def post(stage: str, request: bytes, reply: type[Any]) -> Any:
+            if not (path := getattr(target, f"{stage}_path")):
+                raise SchedulingError(f"its configuration has no {stage}Path")
+            return await server.post(path, request, reply)
+
+        return _Link(target, Webhook(post, calls.takes_batches(target), self._concurrency), server, {})

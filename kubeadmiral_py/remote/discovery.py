@@ -1,0 +1,9 @@
+"""Finding installed plugins without loading them."""
+
+from importlib import metadata
+
+GROUP = "kubeadmiral_py.plugins"
+
+
+def entry_points() -> dict[str, metadata.EntryPoint]:
+    return {point.name: point for point in metadata.entry_points(group=GROUP)}

@@ -1,0 +1,40 @@
+"""Whether a plugin is worth calling. One that is down gets one probe at a time, however many objects need it."""
+
+from collections.abc import Callable
+
+from kubeadmiral_py.errors import SchedulingError
+
+PROBE_INTERVAL = 2.0
+# One object that a plugin chokes on must not shut the others out.
+_OBJECTS_TO_BE_DOWN = 3
+
+
+class Health:
+    def __init__(self, monotonic: Callable[[], float]) -> None:
+        self._monotonic = monotonic
+        self._failed: set[str] = set()
+        self._last_error = ""
+        self._next_probe = 0.0
+
+    @property
+    def is_suspect(self) -> bool:
+        return bool(self._failed)
+
+    @property
+    def is_down(self) -> bool:
+        return len(self._failed) >= _OBJECTS_TO_BE_DOWN
+
+    def admit(self) -> None:
+        if self.is_down:
+            if self._monotonic() < self._next_probe:
+                raise SchedulingError(self._last_error)
+            self._next_probe = self._monotonic() + PROBE_INTERVAL
+
+    def succeeded(self) -> None:
+        self._failed.clear()
+
+    def failed(self, key: str, error: SchedulingError) -> None:
+        self._last_error = str(error)
+        if not self.is_down:
+            self._failed.add(key)
+            self._next_probe = self._monotonic() + PROBE_INTERVAL

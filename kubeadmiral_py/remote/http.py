@@ -1,0 +1,90 @@
+"""One plugin's HTTP server. Nothing here is shared with the Kubernetes client, so no credential can reach it."""
+
+import asyncio
+from typing import TypeVar
+
+import aiohttp
+from yarl import URL
+
+from kubeadmiral_py.api import gojson, times
+from kubeadmiral_py.api.resources.webhook import TLSConfig
+from kubeadmiral_py.errors import SchedulingError
+from kubeadmiral_py.remote import tls
+
+T = TypeVar("T")
+
+DEFAULT_TIMEOUT = 5.0
+_HEADERS = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "kubeadmiral-scheduler"}
+# An extender may send back all that it was sent, and indent it.
+_REPLY_ALLOWANCE, _REPLY_FACTOR = 2**20, 4
+
+
+class Server:
+    def __init__(self, url_prefix: str, timeout: str, tls_config: TLSConfig, concurrency: int) -> None:
+        try:
+            self._prefix = URL(url_prefix)
+        except ValueError:
+            self._prefix = URL()
+        if self._prefix.scheme not in ("http", "https") or not self._prefix.host:
+            raise SchedulingError("urlPrefix is not an http or https URL")
+        secure = self._prefix.scheme == "https"
+        self._tls = tls.client_context(tls_config) if secure or tls_config.model_fields_set else None
+        self._server_name = (tls_config.server_name or None) if secure else None
+        self._timeout = max(times.parse_duration(timeout), 0) / times.SECOND or DEFAULT_TIMEOUT
+        self._slots = asyncio.Semaphore(concurrency)
+        self._session: aiohttp.ClientSession | None = None
+        self._urls: dict[str, URL] = {}
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    async def post(self, path: str, body: bytes, reply: type[T], *, repeatable: bool = True) -> T:
+        """Waiting for a free connection does not count against the time-out."""
+        try:
+            async with self._slots, asyncio.timeout(self._timeout):
+                try:
+                    text = await self._exchange(path, body)
+                except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError) as error:
+                    # A server may close a kept connection just as it is reused.
+                    if not repeatable or isinstance(error, aiohttp.ClientConnectorError):
+                        raise
+                    text = await self._exchange(path, body)
+        except TimeoutError:
+            raise SchedulingError(f"no whole reply within {self._timeout:g}s") from None
+        except aiohttp.ClientConnectorError as error:
+            raise SchedulingError(f"cannot connect to {error.host}:{error.port}: {error.os_error}") from None
+        except (aiohttp.ClientError, OSError) as error:
+            # The error's text can hold the URL, and that a password.
+            raise SchedulingError(f"the connection broke, or the reply is not HTTP ({type(error).__name__})") from None
+        try:
+            if text.strip() == b"null":
+                raise ValueError("it is null")
+            return gojson.decode(text, reply)
+        except ValueError as error:
+            raise SchedulingError(f"the reply is not the JSON expected: {error}") from None
+
+    async def _exchange(self, path: str, body: bytes) -> bytes:
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._tls or True),
+            headers=_HEADERS,
+            skip_auto_headers=("Accept-Encoding",),
+            auto_decompress=False,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=None),
+        )
+        if path not in self._urls:
+            joined = f"{self._prefix.path.rstrip('/')}/{path.lstrip('/')}"
+            self._urls[path] = self._prefix.with_path(joined, keep_query=True)
+        limit, text = _REPLY_ALLOWANCE + _REPLY_FACTOR * len(body), bytearray()
+        async with self._session.post(
+            self._urls[path], data=body, allow_redirects=False, server_hostname=self._server_name
+        ) as response:
+            if response.status != 200:
+                redirect = ", and redirects are not followed" if 300 <= response.status < 400 else ""
+                raise SchedulingError(f"the reply has status {response.status}{redirect}")
+            async for chunk in response.content.iter_any():
+                text += chunk
+                if len(text) > limit:
+                    raise SchedulingError(f"the reply is larger than {limit // 2**20} MiB")
+        return bytes(text)

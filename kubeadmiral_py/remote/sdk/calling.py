@@ -1,0 +1,55 @@
+"""Calling an author's functions, which may be plain or async, and checking what they return."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+T = TypeVar("T")
+MaybeAwaitable: TypeAlias = T | Awaitable[T]
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """What a filter returns in place of False, to say why."""
+
+    reason: str
+
+    def __bool__(self) -> bool:
+        return False
+
+
+async def call_each(
+    function: Callable[..., Any] | None, role: str, arguments: Sequence[tuple[Any, ...]], returns: tuple[type, ...]
+) -> list[Any]:
+    if function is None:
+        raise TypeError(f"the plugin has no {role} function")
+    if inspect.iscoroutinefunction(function):
+        results = await asyncio.gather(*(function(*each) for each in arguments))
+    else:
+        results = await _off_the_loop(lambda: [function(*each) for each in arguments])
+    for result in results:
+        # A forgotten `return` must not read as a refusal, which would delete the workload from the cluster.
+        if not isinstance(result, returns):
+            raise TypeError(f"{role} returned {type(result).__name__}, not {' or '.join(t.__name__ for t in returns)}")
+    return results
+
+
+def _off_the_loop(work: Callable[[], T]) -> Awaitable[T]:
+    """Not an executor: a function that hangs would take one of its threads for good, and block the exit."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(
+                    RuntimeError(f"{type(error).__name__}: {error}").with_traceback(error.__traceback__)
+                )
+
+    threading.Thread(target=run, daemon=True).start()
+    return asyncio.wrap_future(future)

@@ -1,0 +1,87 @@
+"""What a plugin's functions are given. Every field but the name has a default, so a test builds one in a line."""
+
+from typing import Any, Literal
+
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+
+class _Payload(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, frozen=True, coerce_numbers_to_str=True, defer_build=True
+    )
+
+
+def _at(*path: str, default: Any) -> Any:
+    return Field(default, validation_alias=AliasPath(*path))
+
+
+class _Object(_Payload):
+    name: str = Field(validation_alias=AliasPath("metadata", "name"))
+    labels: dict[str, str] = _at("metadata", "labels", default={})
+    annotations: dict[str, str] = _at("metadata", "annotations", default={})
+    manifest: dict[str, Any] = Field(default={}, repr=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_manifest(cls, given: Any) -> Any:
+        return given | {"manifest": given} if isinstance(given, dict) and "metadata" in given else given
+
+
+class Cluster(_Object):
+    """A FederatedCluster. `manifest` holds the whole of it."""
+
+    taints: list[dict[str, Any]] = _at("spec", "taints", default=[])
+    allocatable: dict[str, str] = _at("status", "resources", "allocatable", default={})
+    available: dict[str, str] = _at("status", "resources", "available", default={})
+
+
+class Node(_Object):
+    """What an extender is shown: a cluster, or a real node if kube-scheduler is calling."""
+
+    taints: list[dict[str, Any]] = _at("spec", "taints", default=[])
+    allocatable: dict[str, str] = _at("status", "allocatable", default={})
+
+
+class Pod(_Object):
+    namespace: str = _at("metadata", "namespace", default="")
+    spec: dict[str, Any] = Field(default={})
+
+
+class Binding(_Payload):
+    pod_name: str = Field(alias="PodName")
+    pod_namespace: str = Field(default="", alias="PodNamespace")
+    pod_uid: str = Field(default="", alias="PodUID")
+    node: str = Field(alias="Node")
+
+
+class ClusterScore(_Payload):
+    cluster: Cluster
+    score: int = 0
+
+
+class SchedulingUnit(_Payload):
+    """The workload. Its name, labels and annotations are the template's."""
+
+    name: str
+    namespace: str = ""
+    api_version: str = ""
+    kind: str = ""
+    resource: str = ""
+    labels: dict[str, str] = Field(default={})
+    annotations: dict[str, str] = Field(default={})
+    scheduling_mode: Literal["Duplicate", "Divide"] = "Duplicate"
+    desired_replicas: int | None = None
+    resource_request: dict[str, str] = Field(default={})
+    current_clusters: list[str] = Field(default=[])
+    current_replica_distribution: dict[str, int] = Field(default={})
+    cluster_selector: dict[str, str] = Field(default={})
+    cluster_affinity: list[dict[str, Any]] = Field(default=[])
+    tolerations: list[dict[str, Any]] = Field(default=[])
+    max_clusters: int | None = None
+    placements: list[dict[str, Any]] = Field(default=[])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absence(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
