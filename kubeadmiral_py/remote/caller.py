@@ -50,7 +50,11 @@ class Caller:
                 return result
 
     async def make(self, call: Call) -> Any:
-        link = self._link(call.target)
+        try:
+            link = self._link(call.target)
+        except SchedulingError:
+            self.on_call(call, False)
+            raise
         health = link.health.setdefault(call.stage, Health(self._monotonic))
         health.admit()
         link.calls += 1

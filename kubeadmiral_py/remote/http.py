@@ -1,6 +1,7 @@
 """One plugin's HTTP server. Nothing here is shared with the Kubernetes client, so no credential can reach it."""
 
 import asyncio
+import io
 from typing import TypeVar
 
 import aiohttp
@@ -17,6 +18,8 @@ DEFAULT_TIMEOUT = 5.0
 _HEADERS = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "kubeadmiral-scheduler"}
 # An extender may send back all that it was sent, and indent it.
 _REPLY_ALLOWANCE, _REPLY_FACTOR = 2**20, 4
+# More than this is written in pieces, so that it does not hold up the event loop.
+_LARGEST_SINGLE_WRITE = 2**20
 
 
 class Server:
@@ -77,8 +80,9 @@ class Server:
             joined = f"{self._prefix.path.rstrip('/')}/{path.lstrip('/')}"
             self._urls[path] = self._prefix.with_path(joined, keep_query=True)
         limit, text = _REPLY_ALLOWANCE + _REPLY_FACTOR * len(body), bytearray()
+        data = io.BytesIO(body) if len(body) > _LARGEST_SINGLE_WRITE else body
         async with self._session.post(
-            self._urls[path], data=body, allow_redirects=False, server_hostname=self._server_name
+            self._urls[path], data=data, allow_redirects=False, server_hostname=self._server_name
         ) as response:
             if response.status != 200:
                 redirect = ", and redirects are not followed" if 300 <= response.status < 400 else ""

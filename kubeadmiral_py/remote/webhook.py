@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from kubeadmiral_py.api.calls import Call
+from kubeadmiral_py.api.calls import BATCH, Call
 from kubeadmiral_py.api.gojson import Int64, Value
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.remote import replies
@@ -29,6 +29,7 @@ class _Score(Value, frozen=True):
 class _Names(Value, frozen=True):
     selected_cluster_names: tuple[str, ...] = ()
     reasons: dict[str, str] = msgspec.field(default_factory=dict)
+    selected: bool | None = None
     error: str = ""
 
 
@@ -53,6 +54,9 @@ class Webhook:
             return await self._each(call, documents, careful)
         if call.stage == "filter":
             names = await self._names(call, clusters=documents)
+            # Read as an empty list, this would take the workload off every cluster.
+            if names.selected is not None and not names.selected_cluster_names:
+                raise SchedulingError(f"the reply is for one cluster, so the server does not speak {BATCH}")
             return replies.refusals(call, names.selected_cluster_names, names.reasons)
         scores: _Scores = await self.post("score", _request(call.subject, clusters=documents), _Scores)
         replies.check(call, scores.error, scores.scores)

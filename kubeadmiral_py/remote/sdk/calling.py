@@ -28,9 +28,13 @@ async def call_each(
     if function is None:
         raise TypeError(f"the plugin has no {role} function")
     if inspect.iscoroutinefunction(function):
-        results = await asyncio.gather(*(function(*each) for each in arguments))
+        results = [function(*each) for each in arguments]
     else:
         results = await _off_the_loop(lambda: [function(*each) for each in arguments])
+    # A plain function can give awaitables too: a lambda, or an object with an async `__call__`.
+    pending = {place: result for place, result in enumerate(results) if inspect.isawaitable(result)}
+    for place, result in zip(pending, await asyncio.gather(*pending.values()), strict=True):
+        results[place] = result
     for result in results:
         # A forgotten `return` must not read as a refusal, which would delete the workload from the cluster.
         if not isinstance(result, returns):

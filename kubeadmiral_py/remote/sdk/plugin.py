@@ -33,7 +33,10 @@ class Plugin:
         unit = SchedulingUnit.model_validate(request.get("schedulingUnit"))
         if route == "select":
             offered = [ClusterScore.model_validate(scored) for scored in request["clusterScores"] or ()]
-            return {"selectedClusterNames": (await call_each(self.select, route, [(unit, offered)], (list,)))[0]}
+            (chosen,) = await call_each(self.select, route, [(unit, offered)], (list,))
+            if not all(isinstance(name, str) for name in chosen):
+                raise TypeError("select must return the names of clusters")
+            return {"selectedClusterNames": chosen}
 
         batch = "clusters" in request
         clusters = [Cluster.model_validate(one) for one in (request["clusters"] if batch else [request.get("cluster")])]

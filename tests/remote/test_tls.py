@@ -1,0 +1,84 @@
+"""Every field of `tlsConfig`, against real TLS."""
+
+import base64
+
+import pytest
+
+from tests.support.build import Scene, app, cluster, policy, profile
+from tests.support.certificates import Authority
+from tests.support.plugins import LOOPBACK, Stub, extender_profile, refusing, served, webhook
+
+NAME = "plugin.test"
+
+
+@pytest.fixture(scope="module")
+def ours(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("ours"))
+
+
+@pytest.fixture(scope="module")
+def parts(ours, tmp_path_factory):
+    other, client = Authority(tmp_path_factory.mktemp("other")), ours.issue("client.test").tls_config()
+    stranger, junk = other.issue("client.test").tls_config(), base64.b64encode(b"not PEM").decode()
+    return {
+        "ca": ours.tls_config(),
+        "other-ca": other.tls_config(),
+        "junk-ca": {"caData": junk},
+        "insecure": {"insecure": True},
+        "name": {"serverName": NAME},
+        "client": client,
+        "stranger": stranger,
+        "cert": {"certData": client["certData"]},
+        "other-key": {"keyData": stranger["keyData"]},
+    }
+
+
+@pytest.fixture(params=["webhook", "extender"])
+def attempt(request, parts):
+    def run(url, chosen):
+        config = {field: value for part in chosen.split() for field, value in parts[part].items()}
+        plugin = [webhook(url, tlsConfig=config), profile(filter=["hook"])]
+        if request.param == "extender":
+            plugin = [extender_profile(url, "filter", tlsConfig=config)]
+        scene = Scene(cluster("a"), policy(schedulingProfile="x"), app(), *plugin)
+        return scene.run(), scene.outcome.message
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("host", "wants_client", "config", "problem"),
+    [
+        (LOOPBACK, False, "ca", ""),
+        (LOOPBACK, False, "", "certificate verify failed"),
+        (LOOPBACK, False, "other-ca", "certificate verify failed"),
+        (LOOPBACK, False, "ca name", "mismatch"),
+        (NAME, False, "ca", "mismatch"),
+        (NAME, False, "ca name", ""),
+        (NAME, False, "insecure", ""),
+        (LOOPBACK, True, "ca client", ""),
+        (NAME, True, "insecure client", ""),
+        (LOOPBACK, True, "ca", "plugin"),
+        (LOOPBACK, True, "ca stranger", "plugin"),
+    ],
+)
+def test_a_call_is_made_only_if_each_side_trusts_the_other(ours, attempt, host, wants_client, config, problem):
+    stub = Stub(filter={"selected": True, "NodeNames": ["a"]})
+    with served(stub, tls=ours.issue(host).server_context(ours if wants_client else None)) as url:
+        counts, message = attempt(url, config)
+    assert (counts, len(stub.requests)) == (({}, 0) if problem else ({"a": 6}, 1))
+    assert problem in message
+
+
+@pytest.mark.parametrize(
+    ("config", "problem"),
+    [
+        ("insecure ca", "insecure and caData contradict"),
+        ("cert", "certData and keyData go together"),
+        ("cert other-key", "certData or keyData is not usable"),
+        ("junk-ca", "caData is not usable"),
+    ],
+)
+def test_an_unusable_configuration_names_its_field(attempt, config, problem):
+    with refusing() as url:
+        assert f"tlsConfig: {problem}" in attempt(url.replace("http", "https"), config)[1]
