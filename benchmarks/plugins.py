@@ -1,0 +1,100 @@
+"""What a webhook filter costs one decision: cluster after cluster, concurrently, and as a batch."""
+
+import asyncio
+import json
+import multiprocessing
+import socket
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from multiprocessing.sharedctypes import Synchronized
+
+from aiohttp import web
+
+from kubeadmiral_py import sdk
+from kubeadmiral_py.api import calls, keys, kinds
+from kubeadmiral_py.engine.decide import decide
+from kubeadmiral_py.engine.outcome import Outcome
+from kubeadmiral_py.engine.world import Options, World
+from kubeadmiral_py.offline.files import Document
+from kubeadmiral_py.offline.inventory import Inventory
+from kubeadmiral_py.remote.caller import DEFAULT_CONCURRENCY, Caller
+
+CLUSTERS = 100
+LATENCY = 0.005
+DECISIONS = 7
+
+
+def measure() -> dict[str, float]:
+    """Times are the medians of several decisions, over connections that are already open."""
+    served = multiprocessing.get_context("spawn").Value("i", 0)
+    with _plugin(served) as url:
+        serial = asyncio.run(_seconds(_world(url, calls.PER_CLUSTER), 1))
+        concurrent = asyncio.run(_seconds(_world(url, calls.PER_CLUSTER), DEFAULT_CONCURRENCY))
+        served.value = 0
+        batch = asyncio.run(_seconds(_world(url, calls.BATCH, calls.PER_CLUSTER), DEFAULT_CONCURRENCY))
+    return {
+        "serial_seconds": serial,
+        "concurrent_seconds": concurrent,
+        "speedup": serial / concurrent,
+        "batch_seconds": batch,
+        "batch_calls": served.value / (DECISIONS + 1),
+    }
+
+
+async def _seconds(world: World, concurrency: int) -> float:
+    caller, (key,), spans = Caller(time.monotonic, concurrency), world.objects, []
+    try:
+        for _ in range(DECISIONS + 1):
+            started, steps = time.perf_counter(), decide(world, key, 0)
+            outcome: Outcome = await caller.finish(steps, next(steps))
+            spans.append(time.perf_counter() - started)
+            if outcome.result is None or len(outcome.result.counts) != CLUSTERS // 2:
+                raise RuntimeError(f"the filter was not applied: {outcome.message}")
+    finally:
+        await caller.keep_only(())
+    return statistics.median(spans[1:])
+
+
+def _world(url: str, *versions: str) -> World:
+    workload = {"name": "settings", "labels": {keys.POLICY_LABEL: "p"}}
+    manifests = [
+        *(kinds.CLUSTER.manifest(f"c-{number}") for number in range(CLUSTERS)),
+        kinds.WEBHOOK.manifest("even", spec={"payloadVersions": [*versions], "urlPrefix": url, "filterPath": "filter"}),
+        kinds.PROFILE.manifest("x", spec={"plugins": {"filter": {"enabled": [{"name": "even"}]}}}),
+        kinds.POLICY.manifest("p", spec={"schedulingMode": "Duplicate", "schedulingProfile": "x"}),
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": workload},
+    ]
+    inventory = Inventory(Options())
+    inventory.add(Document("benchmark", manifest) for manifest in manifests)
+    return inventory.world
+
+
+@contextmanager
+def _plugin(served: "Synchronized[int]") -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        process = multiprocessing.get_context("spawn").Process(target=_serve, args=(listener, served), daemon=True)
+        process.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            process.terminate()
+            process.join()
+
+
+def _serve(listener: socket.socket, served: "Synchronized[int]") -> None:
+    async def is_even(unit: sdk.SchedulingUnit, cluster: sdk.Cluster) -> bool:
+        await asyncio.sleep(LATENCY)
+        return int(cluster.name.removeprefix("c-")) % 2 == 0
+
+    async def count(request: web.Request, response: web.StreamResponse) -> None:
+        served.value += 1
+
+    app = sdk.application(sdk.Plugin(filter=is_even))
+    app.on_response_prepare.append(count)
+    web.run_app(app, sock=listener, access_log=None, print=None)
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(), indent=2))
