@@ -56,5 +56,10 @@ triggers = click.option(
 )
 
 
+kubeconfig = click.option(
+    "--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, the pod's service account, or ~/.kube/config."
+)
+
+
 def engine(enable_katalyst_support: bool, triggers: str = "compact") -> Options:
     return Options(enable_katalyst_support, triggers == "upstream", frozenset(discovery.entry_points()))

@@ -53,7 +53,7 @@ class Change:
             request, report = subject.obj.template.demand.request, subject.auto_migration_info
             self.annotations[keys.TRIGGERS] = record.write_upstream(basis, fleet, request, report)
             return
-        self.revision, stored = fleet, Stored(basis, fleet.id)
+        self.revision, stored = fleet, Stored(basis, fleet.id, None, subject.world.settled.epoch)
         if stored != subject.obj.stored:
             self.annotations[keys.TRIGGERS] = record.write(stored)
 

@@ -17,10 +17,16 @@ from kubeadmiral_py.errors import SchedulingError
 
 
 def decide(
-    world: World, key: str, now: float, *, force: bool = False, stopwatch: Stopwatch | None = None
+    world: World,
+    key: str,
+    now: float,
+    *,
+    force: bool = False,
+    stopwatch: Stopwatch | None = None,
+    instead: FederatedObject | None = None,
 ) -> Steps[Outcome]:
-    """With `force`, schedule as if something had triggered and it were our turn."""
-    obj, outcome = world.objects[key], Outcome()
+    """With `force`, schedule as if something had triggered and it were our turn. `instead` stands in for the object."""
+    obj, outcome = instead or world.objects[key], Outcome()
     try:
         if isinstance(obj, Unreadable):
             raise SchedulingError(f"the object cannot be read: {obj.problem}")
@@ -67,9 +73,15 @@ def _take_turn(
     change.annotate(keys.DEFERRED_REASONS, "; ".join(due.deferred) or None)
     change.sign_off(waiting)
 
+    ours = obj.stored is not None and obj.stored.inline is None
     if due.trigger or obj.stored is None:
+        if ours and recorded_fleet and due.by_cluster and not (change or world.options.upstream_triggers):
+            outcome.skippable = (
+                obj.stored is not None and obj.stored.record == basis and recorded_fleet.change_to(fleet).taints
+            )
         change.store(basis, fleet)
-    elif recorded_fleet is None or (world.options.upstream_triggers and obj.stored.inline is None):
+    elif recorded_fleet is None or (ours and (change or world.options.upstream_triggers)):
+        # Any write brings the record level with what a settled note says of it.
         change.store(obj.stored.record, recorded_fleet or fleet)
     outcome.patch, outcome.revision = change.patch(), change.revision
 
@@ -77,7 +89,7 @@ def _take_turn(
 def _recorded_fleet(world: World, obj: FederatedObject) -> Revision | None:
     if obj.stored is None:
         return None
-    return obj.stored.inline or world.revision(obj.stored.fleet)
+    return obj.stored.inline or world.revision(world.settled.fleet_of(obj))
 
 
 def _schedule(subject: Subject, outcome: Outcome, now: float, stopwatch: Stopwatch | None) -> Steps[Result]:

@@ -45,6 +45,7 @@ class Outcome:
     patch: Manifest | None = None  # the one write, as a JSON merge patch
     binds: Sequence[Call] = ()  # for the live controller alone to make, before the write
     revision: Revision | None = None  # must be stored before the write, which names it
+    skippable: bool = False  # the write would only record other taints: see `settled`
 
     @property
     def moves(self) -> bool:

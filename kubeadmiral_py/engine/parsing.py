@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from kubeadmiral_py.api import keys, kinds, podspec
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind, Manifest
@@ -12,7 +14,7 @@ from kubeadmiral_py.api.resources.profile import SchedulingProfile
 from kubeadmiral_py.api.resources.typeconfig import FederatedTypeConfig
 from kubeadmiral_py.api.resources.webhook import SchedulerPluginWebhookConfiguration
 from kubeadmiral_py.api.schema import validate
-from kubeadmiral_py.engine import revision
+from kubeadmiral_py.engine import revision, settled
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.policy import Policy
 from kubeadmiral_py.engine.typeconfig import TypeConfig
@@ -44,7 +46,11 @@ def parse(kind: Kind, manifest: Manifest, *, from_file: bool) -> Any:
     return _bookkeeping(manifest)
 
 
-def parse_live(kind: Kind, manifest: Manifest) -> Any:
+def parse_live(kind: Kind, given: Manifest | msgspec.Raw) -> Any:
+    try:
+        manifest = given if isinstance(given, dict) else msgspec.json.decode(given)
+    except (ValueError, RecursionError) as error:  # only a template or a plugin's arguments can be so odd
+        return Unreadable(f"its JSON cannot be read: {error}")
     try:
         return parse(kind, manifest, from_file=False)
     except InputError as error:
@@ -58,6 +64,8 @@ def bookkeeping_role(manifest: Manifest) -> Any:
 def _bookkeeping(manifest: Manifest) -> Any:
     if bookkeeping_role(manifest) == revision.LABEL_VALUE:
         return revision.Revision.from_manifest(manifest)
+    if bookkeeping_role(manifest) == settled.LABEL_VALUE:
+        return settled.Note.from_manifest(manifest)
     return Unreadable("it is not a kind of bookkeeping that this release knows")
 
 

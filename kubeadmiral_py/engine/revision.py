@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 import msgspec
@@ -11,6 +11,8 @@ from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.cluster import Hashes
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.errors import InputError
+
+T = TypeVar("T")
 
 LABEL_VALUE = "fleet-revision"
 NAME_PREFIX = "kubeadmiral-py-fleet-"
@@ -40,13 +42,7 @@ class Revision:
 
     @classmethod
     def from_manifest(cls, manifest: Manifest) -> "Revision":
-        try:
-            data = manifest["data"]
-            if data["version"] != _FORMAT:
-                raise InputError(f"data.version: format {data['version']!r} is not known to this release")
-            revision = cls.of(msgspec.json.decode(data["clusters"], type=dict[str, Hashes]))
-        except (KeyError, TypeError, msgspec.DecodeError) as error:
-            raise InputError(f"data: not a fleet revision ({error})") from None
+        revision = cls.of(read_bookkeeping(manifest, "clusters", dict[str, Hashes]))
         if revision.key != kinds.key_of(manifest):
             raise InputError("data.clusters: does not match the name, so it was edited")
         return revision
@@ -56,13 +52,7 @@ class Revision:
         return key_for(self.id)
 
     def manifest(self) -> Manifest:
-        return kinds.CONFIG_MAP.manifest(
-            NAME_PREFIX + self.id,
-            keys.SYSTEM_NAMESPACE,
-            metadata={"labels": {keys.BOOKKEEPING_LABEL: LABEL_VALUE}},
-            immutable=True,
-            data={"version": _FORMAT, "clusters": msgspec.json.encode(self.clusters).decode()},
-        )
+        return bookkeeping(self.key, LABEL_VALUE, "clusters", self.clusters) | {"immutable": True}
 
     def change_to(self, present: "Revision") -> FleetChange:
         if self._compared[0] != present.id:
@@ -83,3 +73,19 @@ class Revision:
 
 def key_for(revision_id: str) -> str:
     return kinds.make_key(keys.SYSTEM_NAMESPACE, NAME_PREFIX + revision_id)
+
+
+def bookkeeping(key: str, role: str, field_name: str, content: object) -> Manifest:
+    namespace, name = kinds.split_key(key)
+    data = {"version": _FORMAT, field_name: msgspec.json.encode(content, order="deterministic").decode()}
+    return kinds.CONFIG_MAP.manifest(name, namespace, metadata={"labels": {keys.BOOKKEEPING_LABEL: role}}, data=data)
+
+
+def read_bookkeeping(manifest: Manifest, field_name: str, shape: type[T]) -> T:
+    try:
+        data = manifest["data"]
+        if data["version"] != _FORMAT:
+            raise InputError(f"data.version: format {data['version']!r} is not known to this release")
+        return msgspec.json.decode(data[field_name], type=shape)
+    except (KeyError, TypeError, msgspec.DecodeError) as error:
+        raise InputError(f"data: not the scheduler's bookkeeping ({error})") from None

@@ -19,6 +19,7 @@ from kubeadmiral_py.engine.parsing import Unreadable
 from kubeadmiral_py.engine.policy import Policy
 from kubeadmiral_py.engine.profile import Profile
 from kubeadmiral_py.engine.revision import Revision
+from kubeadmiral_py.engine.settled import Note, Settled
 from kubeadmiral_py.engine.typeconfig import TypeConfig
 from kubeadmiral_py.errors import SchedulingError
 
@@ -43,6 +44,7 @@ class World:
         self.bookkeeping: dict[str, Any] = {}
         self.indexes = ObjectIndexes()
         self.claims = Claims(self.objects, self.counts)
+        self.settled = Settled()
         self._builder = profile.ProfileBuilder(options.katalyst, options.installed_plugins, self.webhooks)
         self._stores: dict[Kind, dict[str, Any]] = {
             **dict.fromkeys(kinds.OBJECTS, self.objects),
@@ -75,6 +77,9 @@ class World:
         if store is self.objects:
             self.indexes.update(key, _readable(old), _readable(value))
             self.claims.stored(key, _readable(old), _readable(value))
+            self.settled.object_changed(key, _readable(old), _readable(value))
+        elif isinstance(value, Note):
+            self.settled.add(value)
         elif kind is kinds.CLUSTER:
             self._cluster_changed(old, value)
         elif kind is kinds.TYPE_CONFIG:
@@ -130,12 +135,21 @@ class World:
         plugins = (plugin for built in self._profiles.values() for plugin in built.plugins.values())
         return [plugin.target for plugin in plugins if plugin.target]
 
+    def profile_of(self, obj: FederatedObject) -> Profile | None:
+        """None if something that it names is missing or unreadable."""
+        policy = self.policies.get(obj.policy_key or "")
+        name = policy.spec.scheduling_profile if isinstance(policy, Policy) else None
+        return None if name is None or isinstance(self.profiles.get(name), Unreadable) else self.profile(name)
+
     def counts(self, obj: FederatedObject) -> Counts:
         config = self.type_config(obj.template.type_id)
         return obj.entries.counts(config.replicas_pointer if config else "")
 
-    def bookkeeping_in_use(self) -> list[Revision]:
-        return list(filter(None, map(self.revision, sorted(self.indexes.by_revision.values()))))
+    def revisions_in_use(self) -> set[str]:
+        return self.settled.revisions().union(self.indexes.by_revision.values())
+
+    def bookkeeping_in_use(self) -> list[Revision | Note]:
+        return [*filter(None, map(self.revision, sorted(self.revisions_in_use()))), *self.settled.notes]
 
     def revision(self, revision_id: str) -> Revision | None:
         found = self.bookkeeping.get(revision.key_for(revision_id))

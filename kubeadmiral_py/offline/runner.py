@@ -55,6 +55,7 @@ class Runner:
         outcome, obj = self.preview(key), self.world.object(key)
         if outcome.revision:
             self.world.put(kinds.CONFIG_MAP, outcome.revision.key, outcome.revision)
+            self.world.settled.unnoted.pop(key, None)
         if obj and outcome.patch:
             self.world.put(obj.kind, key, obj.patched(outcome.patch))
         return outcome

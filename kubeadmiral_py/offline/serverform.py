@@ -1,16 +1,27 @@
-"""An inventory as the API server would take it: with what a file may leave out filled in."""
+"""An inventory as the sandbox takes it: with what a file may leave out filled in."""
 
 from collections.abc import Iterator
 
-from kubeadmiral_py.api import kinds, times
+from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.engine import pending
 from kubeadmiral_py.offline.inventory import Inventory
 
 # These belong to the server that the objects were dumped from.
 _SERVER_SET = dict.fromkeys(
-    ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields")
+    (
+        "uid",
+        "resourceVersion",
+        "generation",
+        "creationTimestamp",
+        "deletionTimestamp",
+        "managedFields",
+        "ownerReferences",
+    )
 )
+# KubeAdmiral's other controllers do not run in the sandbox, so nothing may wait for them.
+_ALONE = ((keys.SCHEDULER,),)
 _TYPE_DEFAULTS = {"pluralName": "", "scope": "Namespaced"}
 
 
@@ -21,7 +32,11 @@ def server_form(inventory: Inventory, now: float) -> Iterator[Manifest]:
         if kind is kinds.CLUSTER:
             manifest = _complete_cluster(manifest, types, times.format_time(now))
         elif kind is kinds.TYPE_CONFIG:
-            manifest = merge({"spec": {"sourceType": _TYPE_DEFAULTS}}, manifest)
+            manifest = merge(
+                merge({"spec": {"sourceType": _TYPE_DEFAULTS}}, manifest), {"spec": {"controllers": _ALONE}}
+            )
+        elif kind in kinds.OBJECTS:
+            manifest = merge(manifest, {"metadata": {"annotations": {keys.PENDING_CONTROLLERS: pending.write(_ALONE)}}})
         yield merge(manifest, {"metadata": _SERVER_SET})
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from kubeadmiral_py.api import keys, times
+from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine.world import Options
 from kubeadmiral_py.offline import report
@@ -12,13 +12,11 @@ from kubeadmiral_py.offline.runner import Runner
 from tests.support import recordings
 from tests.support.build import annotation
 
-RECORDED_AT = times.parse_time("2026-12-25T00:00:00Z")
-
 
 def one_pass(state, options):
     inventory = Inventory(options)
     inventory.add(Document("world", manifest) for manifest in state.values())
-    with Runner(inventory.world, RECORDED_AT) as runner:
+    with Runner(inventory.world, recordings.RECORDED_AT) as runner:
         rows = [report.row_for(runner, key, outcome) for key, outcome in runner.reconcile_all()]
     return {recordings.identity(manifest): manifest for manifest in report.written(inventory, rows)}
 

@@ -4,10 +4,11 @@ import gzip
 import json
 from pathlib import Path
 
-from kubeadmiral_py.api import keys
+from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.mergepatch import merge
 
 DIRECTORY = Path(__file__).parents[1] / "conformance"
+RECORDED_AT = times.parse_time("2026-12-25T00:00:00Z")
 WORLDS = sorted(path.name.removesuffix(".json.gz") for path in (DIRECTORY / "worlds").iterdir())
 
 _AS_JSON = (keys.PENDING_CONTROLLERS, keys.SCHEDULING, keys.APPLIED_MIGRATION)

@@ -1,0 +1,1 @@
+"""The live controller: a thin shell that feeds the engine from watches and makes its writes."""

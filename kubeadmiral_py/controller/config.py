@@ -1,0 +1,25 @@
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from kubeadmiral_py.engine.world import Options
+from kubeadmiral_py.kube.lease import Timing
+from kubeadmiral_py.remote.caller import DEFAULT_CONCURRENCY
+
+
+class Priority(IntEnum):
+    EDIT = 0  # somebody changed the object, and is waiting
+    AFFECTED = 1  # its policy changed, or a cluster that it runs on
+    BACKLOG = 2
+
+
+@dataclass(frozen=True)
+class Config:
+    options: Options = field(default_factory=Options)
+    workers: int = 16
+    watch_seconds: int = 60
+    plugin_concurrency: int = DEFAULT_CONCURRENCY
+    elect: bool = False
+    lease_name: str = "kubeadmiral-py-scheduler"
+    lease_timing: Timing = field(default_factory=Timing)
+    shards: int = 1
+    shadow: bool = False

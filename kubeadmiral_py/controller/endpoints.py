@@ -1,0 +1,45 @@
+"""/livez, /readyz and /metrics."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry, generate_latest
+
+from kubeadmiral_py.errors import Error
+
+Check = Callable[[], str | None]  # what is wrong, if anything
+
+
+def health_routes(live: Check, ready: Check) -> list[web.RouteDef]:
+    def probe(path: str, check: Check) -> web.RouteDef:
+        async def answer(_: web.Request) -> web.Response:
+            problem = check()
+            return web.Response(text=f"{problem or 'ok'}\n", status=503 if problem else 200)
+
+        return web.get(path, answer)
+
+    return [probe("/livez", live), probe("/readyz", ready)]
+
+
+def metrics_routes(registry: CollectorRegistry) -> list[web.RouteDef]:
+    async def answer(_: web.Request) -> web.Response:
+        return web.Response(body=generate_latest(registry), headers={"Content-Type": "text/plain; version=0.0.4"})
+
+    return [web.get("/metrics", answer)]
+
+
+@asynccontextmanager
+async def serving(routes: list[web.RouteDef], host: str, port: int) -> AsyncIterator[None]:
+    application = web.Application()
+    application.add_routes(routes)
+    runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise Error(f"cannot listen on {host} port {port}: {error.strerror}") from None
+        yield
+    finally:
+        await runner.cleanup()

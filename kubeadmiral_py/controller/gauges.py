@@ -1,0 +1,46 @@
+"""The metrics that are read from the controller's state when they are scraped."""
+
+from typing import TYPE_CHECKING
+
+from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.engine.world import World
+
+if TYPE_CHECKING:
+    from kubeadmiral_py.controller.app import Controller
+
+
+def register(controller: "Controller") -> None:
+    sample, queue, world = controller.metrics.sample, controller.queue, controller.world
+    sample(
+        "queue_depth", "Objects waiting.", lambda: {p.name.lower(): queue.depth(p) for p in Priority}, label="priority"
+    )
+    sample("queue_oldest_age_seconds", "How long the oldest has waited.", queue.oldest_age)
+    sample("objects", "Federated objects in the cache.", lambda: len(world.objects))
+    sample("clusters", "Joined clusters.", lambda: len(world.fleet.clusters))
+    sample("shards", "The shards that there are.", lambda: controller.config.shards)
+    sample("shards_held", "The shards that this replica works on.", lambda: len(controller.ownership.active))
+    sample("unplaced_objects", "Objects with a policy, and no cluster.", lambda: _unplaced(controller, world))
+    sample(
+        "failing_objects", "Objects whose last pass failed or was blocked.", lambda: len(controller.reporter.failing)
+    )
+    sample("events_waiting", "Events not written yet.", lambda: len(controller.events))
+    sample("events_dropped", "Events given up.", lambda: controller.events.dropped, counter=True)
+    if shadow := controller.shadow:
+        sample("shadow_comparisons", "The live scheduler's decisions replayed.", lambda: shadow.compared, counter=True)
+        sample(
+            "shadow_differences",
+            "Objects on which we differ from the live scheduler.",
+            lambda: {name: len(differing) for name, differing in shadow.differences.items()},
+            label="difference",
+        )
+
+
+def _unplaced(controller: "Controller", world: World) -> int:
+    return sum(
+        controller.ownership.works_on(obj.key)
+        for obj in filter(None, map(world.object, world.objects))
+        if not obj.entries.placed
+        and obj.policy_key is not None
+        and obj.template.usual_replicas != 0
+        and not obj.deleting
+    )

@@ -1,0 +1,32 @@
+"""Log lines, as text or JSON. What a call passes in `extra` becomes fields. A record is always one line."""
+
+import json
+import logging
+
+from kubeadmiral_py.api import times
+from kubeadmiral_py.api.text import printable
+
+_STANDARD = {*vars(logging.makeLogRecord({})), "message"}
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        fields = {name: value for name, value in vars(record).items() if name not in _STANDARD}
+        if record.exc_info:
+            fields["traceback"] = self.formatException(record.exc_info)
+        when, level = times.format_time(record.created, "milliseconds"), record.levelname.lower()
+        if self._as_json:
+            return json.dumps({"time": when, "level": level, "message": record.getMessage(), **fields}, default=str)
+        pairs = "".join(f" {name}={json.dumps(value, default=str)}" for name, value in fields.items())
+        return f"{when} {level:7} {printable(record.getMessage())}{pairs}"
+
+
+def configure(form: str, level: str) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter(form == "json"))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("kubeadmiral_py").setLevel(level.upper())  # libraries' debug lines can hold credentials

@@ -1,0 +1,90 @@
+"""Following another scheduler without writing, and saying where we would differ from it."""
+
+import logging
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.kinds import Kind
+from kubeadmiral_py.api.text import placement_text
+from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.controller.plugins import Plugins
+from kubeadmiral_py.engine.federated import FederatedObject
+from kubeadmiral_py.engine.outcome import Outcome, Status
+from kubeadmiral_py.engine.world import World
+from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.kube.queue import WorkQueue
+
+log = logging.getLogger(__name__)
+
+# How long the live scheduler gets to make a move that we would make.
+GRACE = 10.0
+
+
+@dataclass
+class Shadow:
+    world: World
+    queue: WorkQueue
+    plugins: Plugins
+    clock: Clock
+    # "decided": it scheduled, and we would have chosen otherwise. "pending": we would move it now, and it has not.
+    differences: dict[str, set[str]] = field(default_factory=lambda: {"decided": set(), "pending": set()})
+    compared: int = 0
+    _before: dict[str, FederatedObject] = field(default_factory=dict)
+    _due_since: dict[str, float] = field(default_factory=dict)
+
+    def changed(self, kind: Kind, key: str, old: Any, new: Any) -> None:
+        if kind not in kinds.OBJECTS:
+            return
+        if new is None:
+            self._before.pop(key, None)
+            self._due_since.pop(key, None)
+            for differing in self.differences.values():
+                differing.discard(key)
+        elif isinstance(old, FederatedObject) and isinstance(new, FederatedObject) and old.stored != new.stored:
+            self._before[key] = old
+
+    async def reconcile(self, key: str, priority: int) -> None:
+        try:
+            await self._replay(key, priority)
+            await self._look_ahead(key, priority)
+        except Exception:
+            log.exception("a pass broke", extra={"object": key})
+        finally:
+            self.plugins.lanes.leave(key)
+
+    async def _replay(self, key: str, priority: int) -> None:
+        """Decide again what the live scheduler has just decided, from the object as it found it."""
+        obj, before = self.world.object(key), self._before.get(key)
+        if obj and before and (outcome := await self.plugins.decide(key, priority, instead=before)):
+            self._before.pop(key, None)
+            if outcome.result and replace(before.template, packed=b"") == replace(obj.template, packed=b""):
+                self.compared += 1
+                self._note("decided", obj, outcome, outcome.result.counts != self.world.counts(obj))
+
+    async def _look_ahead(self, key: str, priority: int) -> None:
+        obj = self.world.object(key)
+        if obj is None or (outcome := await self.plugins.decide(key, priority)) is None:
+            return
+        if outcome.status is Status.FAILED:
+            log.warning(f"we would fail, and keep the placement: {outcome.message}", extra={"object": key})
+        if not outcome.moves:
+            self._due_since.pop(key, None)
+        elif (left := self._due_since.setdefault(key, self.clock.monotonic()) + GRACE - self.clock.monotonic()) > 0:
+            self.queue.add_after(key, Priority.BACKLOG, left)
+            return
+        self._note("pending", obj, outcome, outcome.moves)
+
+    def _note(self, difference: str, obj: FederatedObject, outcome: Outcome, differs: bool) -> None:
+        known = self.differences[difference]
+        if not differs or outcome.result is None:
+            known.discard(obj.key)
+        elif difference == "decided" or obj.key not in known:
+            known.add(obj.key)
+            facts = {"live": placement_text(self.world.counts(obj)), "ours": placement_text(outcome.result.counts)}
+            log.warning(
+                "we would differ from the live scheduler",
+                extra={"object": obj.key, "difference": difference, **facts, "trigger": outcome.due.trigger},
+            )

@@ -1,0 +1,61 @@
+"""Making the write that a pass asks for."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.controller.bookkeeping import Bookkeeping
+from kubeadmiral_py.controller.cache import Cache
+from kubeadmiral_py.controller.metrics import Metrics
+from kubeadmiral_py.controller.notes import Notes
+from kubeadmiral_py.controller.ownership import Ownership
+from kubeadmiral_py.engine import parsing
+from kubeadmiral_py.engine.federated import FederatedObject
+from kubeadmiral_py.engine.fleet import Layout
+from kubeadmiral_py.engine.outcome import Outcome
+from kubeadmiral_py.engine.world import World
+from kubeadmiral_py.errors import SchedulingError
+from kubeadmiral_py.kube.client import Client
+
+
+@dataclass
+class Writer:
+    world: World
+    client: Client
+    cache: Cache
+    bookkeeping: Bookkeeping
+    notes: Notes
+    ownership: Ownership
+    metrics: Metrics
+
+    async def write(self, obj: FederatedObject, outcome: Outcome) -> None:
+        guard = partial(self.ownership.may_write, obj.key)
+        if outcome.trace and outcome.moves:
+            for name in obj.entries.placed:
+                await self._confirm_if_gone(name, outcome.trace.cycle.layout)
+        if outcome.revision:
+            await self.bookkeeping.ensure(outcome.revision, guard)
+        if outcome.revision and outcome.skippable:
+            if (cached := self.world.object(obj.key)) and (cached.uid, cached.stored) == (obj.uid, obj.stored):
+                self.notes.skip(obj.key, outcome.revision)
+                self.metrics.skips()
+            return
+        if patch := outcome.patch:
+            guarded = patch | {"metadata": patch["metadata"] | {"resourceVersion": obj.resource_version}}
+            reply = await self.client.patch(obj.kind, obj.key, guarded, guard=guard)
+            self.metrics.writes()
+            self.cache.wrote(obj, patch, reply["metadata"])
+        if outcome.revision:
+            self.world.settled.unnoted.pop(obj.key, None)
+
+    async def _confirm_if_gone(self, name: str, layout: Layout) -> None:
+        """A cluster that our watch has not brought yet looks just like one that left, so ask before dropping it."""
+        if name in layout.index:
+            return
+        confirmed: set[str] = layout.memo("confirmed gone", set)
+        if name in confirmed:
+            return
+        manifest = await self.client.find(kinds.CLUSTER, name)
+        if manifest and parsing.parse_live(kinds.CLUSTER, manifest).traits.joined:
+            raise SchedulingError(f"cluster {name} has joined, but the watch on clusters is behind")
+        confirmed.add(name)

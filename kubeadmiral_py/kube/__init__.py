@@ -1,0 +1,1 @@
+"""Knows Kubernetes, and nothing about scheduling."""

@@ -1,0 +1,175 @@
+"""The verbs of the Kubernetes API, on plain manifests. A write's `guard` is asked just before it is sent."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import msgspec
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.kinds import Kind, Manifest
+from kubeadmiral_py.kube import kubeconfig
+from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.kube.credentials import Credentials
+from kubeadmiral_py.kube.transport import ApiError, Guard, RateLimit, Request, Transport, status_error
+
+_JSON = "application/json"
+_METADATA_ONLY = f"{_JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{_JSON}"
+# KubeAdmiral's objects pass 100 kB on a large fleet, so pages are sized in bytes.
+_FIRST_PAGE, _LARGEST_PAGE, _PAGE_BYTES = 100, 1000, 4 * 2**20
+_LIST_TIMEOUT = 70.0  # the server gives up after 60 s
+
+
+class Scope(NamedTuple):
+    """What is listed or watched."""
+
+    kind: Kind
+    namespace: str = ""
+    selector: str = ""
+
+
+class Page(NamedTuple):
+    version: str
+    items: list[msgspec.Raw]
+
+
+class _ListMetadata(msgspec.Struct, rename="camel"):
+    resource_version: str = ""
+    rest: str = msgspec.field(default="", name="continue")
+
+
+class _List(msgspec.Struct):
+    metadata: _ListMetadata
+    items: list[msgspec.Raw] | None = None
+
+
+class WatchEvent(msgspec.Struct):
+    type: str
+    object: msgspec.Raw
+
+
+class Client:
+    def __init__(self, credentials: Credentials, clock: Clock, qps: float = 0, burst: int = 0) -> None:
+        self.transport = Transport(credentials, clock, RateLimit(qps, burst, clock))
+
+    async def __aenter__(self) -> "Client":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.transport.close()
+
+    def sibling(self) -> "Client":
+        """A client with its own connections, and no rate limit to share."""
+        return Client(self.transport.credentials, self.transport.clock)
+
+    async def get(self, kind: Kind, key: str) -> Manifest:
+        return await self._call("GET", kind, key)
+
+    async def find(self, kind: Kind, key: str) -> Manifest | None:
+        try:
+            return await self.get(kind, key)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    async def create(self, kind: Kind, manifest: Manifest, *, guard: Guard | None = None) -> Manifest:
+        namespace = manifest["metadata"].get("namespace", "")
+        return await self._call("POST", kind, kinds.make_key(namespace, ""), manifest, guard=guard)
+
+    async def update(
+        self, kind: Kind, manifest: Manifest, *, status: bool = False, guard: Guard | None = None
+    ) -> Manifest:
+        return await self._call("PUT", kind, kinds.key_of(manifest), manifest, status=status, guard=guard)
+
+    async def patch(
+        self, kind: Kind, key: str, patch: Manifest, *, status: bool = False, guard: Guard | None = None
+    ) -> Manifest:
+        """A merge patch. Only the metadata comes back."""
+        return await self._call("PATCH", kind, key, patch, status=status, guard=guard)
+
+    async def delete(self, kind: Kind, key: str, *, guard: Guard | None = None) -> None:
+        """It is no error if the object is gone already."""
+        try:
+            await self._call("DELETE", kind, key, guard=guard)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+
+    async def pages(self, scope: Scope) -> AsyncIterator[Page]:
+        query = {"labelSelector": scope.selector, "limit": str(_FIRST_PAGE)}
+        while True:
+            async with self.transport.open(_reading(scope, query, _LIST_TIMEOUT)) as response:
+                body = await response.read()
+            page = _decode(body, _List)
+            yield Page(page.metadata.resource_version, page.items or [])
+            if not page.metadata.rest:
+                return
+            fitting = _PAGE_BYTES * len(page.items or ()) // len(body)
+            query |= {"continue": page.metadata.rest, "limit": str(max(10, min(fitting, _LARGEST_PAGE)))}
+
+    async def items(self, scope: Scope) -> list[Manifest]:
+        return [msgspec.json.decode(item) async for page in self.pages(scope) for item in page.items]
+
+    async def watch(self, scope: Scope, version: str, seconds: int) -> AsyncGenerator[WatchEvent]:
+        """The server ends it after `seconds`, so one that stays open much longer has stalled."""
+        query = {
+            "labelSelector": scope.selector,
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": version,
+            "timeoutSeconds": str(seconds),
+        }
+        async with self.transport.open(_reading(scope, query, seconds + min(seconds, 10))) as response:
+            unfinished: list[bytes] = []
+            async for chunk in response.content.iter_any():  # `readline` refuses long lines
+                *lines, rest = chunk.split(b"\n")
+                for line in lines:
+                    event: WatchEvent = _decode(b"".join((*unfinished, line)), WatchEvent)
+                    unfinished = []
+                    if event.type == "ERROR":
+                        raise status_error(_decode(bytes(event.object), dict).get("code", 500), bytes(event.object))
+                    yield event
+                unfinished.append(rest)
+
+    async def _call(
+        self,
+        method: str,
+        kind: Kind,
+        key: str,
+        body: object = None,
+        *,
+        status: bool = False,
+        guard: Guard | None = None,
+    ) -> Manifest:
+        headers = {"Accept": _JSON, "Content-Type": _JSON}
+        if method == "PATCH":
+            headers = {"Accept": _METADATA_ONLY, "Content-Type": "application/merge-patch+json"}
+        path = _path(kind, *kinds.split_key(key)) + "/status" * status
+        encoded = None if body is None else msgspec.json.encode(body)
+        async with self.transport.open(Request(method, path, kind.plural, headers, None, encoded, guard)) as response:
+            reply: Manifest = _decode(await response.read(), dict)
+        return reply
+
+
+def _path(kind: Kind, namespace: str, name: str = "") -> str:
+    root = "/apis/" if "/" in kind.api_version else "/api/"
+    within = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
+    return f"{root}{kind.api_version}{within}/{kind.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+
+def _reading(scope: Scope, query: dict[str, str], timeout: float) -> Request:
+    path = _path(scope.kind, scope.namespace)
+    return Request("GET", path, scope.kind.plural, {"Accept": _JSON}, query, timeout=timeout)
+
+
+def _decode(body: bytes, shape: type[Any]) -> Any:
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except (ValueError, RecursionError) as error:
+        raise ApiError(0, f"the API server's answer cannot be read: {error}") from None
+
+
+def connect(kubeconfig_path: str | None, master: str | None = None, qps: float = 0, burst: int = 0) -> Client:
+    clock = Clock()
+    return Client(Credentials(lambda: kubeconfig.load(kubeconfig_path, master), clock), clock, qps, burst)

@@ -1,0 +1,49 @@
+"""Keeping credentials fresh: files are read every minute, and an exec plugin runs when its last answer expires."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Callable
+
+from kubeadmiral_py.errors import Error
+from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.kube.kubeconfig import Access
+
+log = logging.getLogger(__name__)
+
+_FILE_LIFETIME = 60.0
+_BEFORE_EXPIRY = 10.0
+_SHORTEST_LIFETIME = 2.0
+
+
+class Credentials:
+    def __init__(self, load: Callable[[], Access], clock: Clock) -> None:
+        self._load, self._clock = load, clock
+        self._lock = asyncio.Lock()
+        self._good_until = -math.inf
+        self._keep(load())
+
+    async def current(self) -> Access:
+        if self._clock.monotonic() >= self._good_until:
+            async with self._lock:
+                if self._clock.monotonic() >= self._good_until:
+                    await self._reload()
+        return self._access
+
+    def refused(self) -> None:
+        self._good_until = min(self._good_until, self._loaded + _SHORTEST_LIFETIME)
+
+    async def _reload(self) -> None:
+        try:
+            self._keep(await asyncio.to_thread(self._load))
+        except Error as error:
+            log.warning("cannot renew the credentials, so the last ones are used", extra={"why": str(error)})
+            self._loaded = self._clock.monotonic()
+            self._good_until = self._loaded + _SHORTEST_LIFETIME
+
+    def _keep(self, access: Access) -> None:
+        lifetime = math.inf if access.from_plugin else _FILE_LIFETIME
+        if access.expires is not None:
+            lifetime = max(_SHORTEST_LIFETIME, access.expires - self._clock.time() - _BEFORE_EXPIRY)
+        self._access, self._loaded = access, self._clock.monotonic()
+        self._good_until = self._loaded + lifetime

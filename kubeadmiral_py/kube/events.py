@@ -1,0 +1,105 @@
+"""Events, written in the background. They yield to real work, and the oldest may be dropped."""
+
+import asyncio
+import hashlib
+import logging
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kubeadmiral_py.api import kinds, times
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.kube.client import Client
+from kubeadmiral_py.kube.transport import ApiError
+
+log = logging.getLogger(__name__)
+
+_CAPACITY = 10_000
+_LONGEST_MESSAGE = 1024
+_PAUSE_WHILE_BUSY = 0.2
+_PAUSE_AFTER_FAILURE = 2.0
+
+
+class Reference(NamedTuple):
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+
+
+class _Event(NamedTuple):
+    about: Reference
+    type: str
+    reason: str
+    message: str
+    identity: str
+    time: float
+
+
+class EventRecorder:
+    def __init__(self, client: Client, source: str, busy: Callable[[], bool]) -> None:
+        self._client, self._source, self._busy = client, source, busy
+        self._clock = client.transport.clock
+        self._waiting: dict[str, deque[_Event]] = {"Warning": deque(), "Normal": deque()}
+        self._arrived = asyncio.Event()
+        self.sending = False
+        self.dropped = 0
+
+    def __len__(self) -> int:
+        return sum(map(len, self._waiting.values())) + self.sending
+
+    def record(self, about: Reference, event_type: str, reason: str, message: str, identity: str) -> None:
+        """Events that agree in all their arguments are stored once."""
+        line = self._waiting[event_type]
+        if len(line) >= _CAPACITY:
+            line.popleft()
+            self.dropped += 1
+        line.append(_Event(about, event_type, reason, message[:_LONGEST_MESSAGE], identity, self._clock.time()))
+        self._arrived.set()
+
+    async def run(self) -> None:
+        while await self._arrived.wait():
+            if self._busy():
+                await self._clock.sleep(_PAUSE_WHILE_BUSY)
+            if not await self._send_next():
+                await self._clock.sleep(_PAUSE_AFTER_FAILURE)
+
+    async def flush(self) -> None:
+        while self._arrived.is_set() and await self._send_next():
+            pass
+
+    async def _send_next(self) -> bool:
+        line = self._waiting["Warning"] or self._waiting["Normal"]
+        if not line:
+            self._arrived.clear()
+            return True
+        event, self.sending = line.popleft(), True
+        try:
+            await self._client.create(kinds.EVENT, self._manifest(event))
+        except ApiError as error:
+            if not 400 <= error.status < 500:
+                line.appendleft(event)
+                return False
+            if error.status != 409:
+                self.dropped += 1
+                log.debug("an Event was refused", extra={"why": str(error)})
+        finally:
+            self.sending = False
+        return True
+
+    def _manifest(self, event: _Event) -> Manifest:
+        about, when = event.about, times.format_time(event.time)
+        suffix = hashlib.blake2b(repr(event[:-1]).encode(), digest_size=8).hexdigest()
+        return kinds.EVENT.manifest(
+            f"{about.name[:230].rstrip('.-')}.{suffix}",
+            about.namespace or "default",
+            involvedObject=dict(zip(("apiVersion", "kind", "namespace", "name", "uid"), about, strict=True)),
+            type=event.type,
+            reason=event.reason,
+            message=event.message,
+            source={"component": self._source},
+            count=1,
+            firstTimestamp=when,
+            lastTimestamp=when,
+        )

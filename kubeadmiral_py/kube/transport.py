@@ -1,0 +1,136 @@
+"""HTTP to the API server: credentials, the rate limit, and waiting when told to."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import NamedTuple
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from kubeadmiral_py.errors import Error
+from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.kube.credentials import Credentials
+
+Guard = Callable[[], bool]
+
+_TRIES = 10
+_LONGEST_WAIT = 60
+_CONNECT_TIMEOUT = 10
+
+
+class ApiError(Error):
+    """`status` is 0 if no answer came."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class WriteRefusedError(Error):
+    """The write was not sent, since its guard no longer held."""
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    resource: str
+    headers: Mapping[str, str]
+    query: Mapping[str, str] | None = None
+    body: bytes | None = None
+    guard: Guard | None = None
+    timeout: float = 30.0
+
+
+class RateLimit:
+    """A token bucket. A rate of 0 or less is no limit."""
+
+    def __init__(self, rate: float, burst: int, clock: Clock) -> None:
+        self._rate, self._burst, self._clock = rate, burst, clock
+        self._tokens, self._counted = float(burst), clock.monotonic()
+
+    async def wait(self) -> None:
+        if self._rate <= 0:
+            return
+        now = self._clock.monotonic()
+        self._tokens = min(self._burst, self._tokens + (now - self._counted) * self._rate) - 1
+        self._counted = now
+        if self._tokens < 0:
+            await self._clock.sleep(-self._tokens / self._rate)
+
+
+class Transport:
+    def __init__(self, credentials: Credentials, clock: Clock, limit: RateLimit) -> None:
+        self.credentials, self.clock, self._limit = credentials, clock, limit
+        self.on_reply: Callable[[Request, int], None] = lambda request, status: None
+        # With no cap on connections, a watch or a Lease never waits behind writes.
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            headers={"User-Agent": "kubeadmiral-py"},
+            skip_auto_headers=("Accept-Encoding",),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    @asynccontextmanager
+    async def open(self, request: Request) -> AsyncIterator[aiohttp.ClientResponse]:
+        """A successful response, whose body is yet to be read."""
+        try:
+            async with await self._succeed(request) as response:
+                yield response
+        except TimeoutError:
+            raise ApiError(0, f"the API server did not answer within {request.timeout:g}s") from None
+        except aiohttp.ClientConnectorError as error:
+            raise ApiError(0, f"cannot reach the API server at {error.host}:{error.port}: {error.os_error}") from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise ApiError(0, f"the connection to the API server broke ({type(error).__name__})") from None
+
+    async def _succeed(self, request: Request) -> aiohttp.ClientResponse:
+        tries = 0
+        while True:
+            tries += 1
+            response = await self._send(request)
+            self.on_reply(request, response.status)
+            if response.status < 300:
+                return response
+            async with response:
+                error = status_error(response.status, await response.read())
+            asked = response.headers.get("Retry-After", "")
+            if response.status == 401 and tries == 1:
+                self.credentials.refused()
+            elif tries < _TRIES and (response.status == 429 or (response.status >= 500 and asked)):
+                await self.clock.sleep(min(int(asked), _LONGEST_WAIT) if asked.isdecimal() else 1)
+            else:
+                raise error
+
+    async def _send(self, request: Request) -> aiohttp.ClientResponse:
+        await self._limit.wait()
+        access = await self.credentials.current()
+        if request.guard and not request.guard():
+            raise WriteRefusedError("the write is no longer ours to make")
+        headers = request.headers
+        return await self._session.request(
+            request.method,
+            URL(access.server + request.path, encoded=True),
+            params=request.query,
+            data=request.body,
+            headers={**headers, "Authorization": access.authorization} if access.authorization else headers,
+            ssl=access.tls,
+            server_hostname=access.server_name,
+            proxy=access.proxy,
+            allow_redirects=False,
+            timeout=aiohttp.ClientTimeout(total=request.timeout, sock_connect=_CONNECT_TIMEOUT),
+        )
+
+
+class _Status(msgspec.Struct):
+    message: str = ""
+
+
+def status_error(status: int, body: bytes) -> ApiError:
+    detail = ""
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        detail = msgspec.json.decode(body, type=_Status).message
+    return ApiError(status, f"the API server answered {status}" + (f": {detail[:500]}" if detail else ""))

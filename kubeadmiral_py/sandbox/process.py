@@ -1,0 +1,57 @@
+"""A child program that logs to a file, and does not outlive us."""
+
+import ctypes
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import tenacity
+
+from kubeadmiral_py.errors import Error
+
+LOOPBACK = "127.0.0.1"
+_START_TIMEOUT = 90
+_PR_SET_PDEATHSIG = 1
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        return int(probe.getsockname()[1])
+
+
+class Process:
+    def __init__(self, command: Sequence[object], log: Path) -> None:
+        self._command, self.log = [str(part) for part in command], log
+        self.start()
+
+    def start(self) -> None:
+        prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+        with self.log.open("ab") as output:
+            # In a session of its own, Ctrl-C reaches only us, and we stop things in order.
+            self.child = subprocess.Popen(
+                self._command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                preexec_fn=prctl and (lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)),
+            )
+
+    def wait_until(self, is_ready: Callable[[], bool]) -> None:
+        ended = tenacity.Retrying(
+            retry=tenacity.retry_if_not_result(bool),
+            wait=tenacity.wait_fixed(0.05),
+            stop=tenacity.stop_after_delay(_START_TIMEOUT),
+            retry_error_callback=lambda _: False,
+        )(lambda: self.child.poll() is not None or is_ready())
+        if not ended or self.child.poll() is not None:
+            tail = self.log.read_text(errors="replace").splitlines()[-10:]
+            raise Error(f"{Path(self._command[0]).name} did not start; its log ends:", *tail)
+
+    def kill(self) -> None:
+        self.child.kill()
+        self.child.wait()

@@ -1,0 +1,175 @@
+"""A real control plane, emptied, with controllers that run in the test's own loop."""
+
+import asyncio
+import inspect
+from contextlib import AsyncExitStack
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.controller.app import Controller
+from kubeadmiral_py.controller.config import Config
+from kubeadmiral_py.kube import kubeconfig
+from kubeadmiral_py.kube.client import Client, Scope, connect
+from kubeadmiral_py.kube.credentials import Credentials
+from kubeadmiral_py.sandbox import seed
+from tests.support.build import NAMESPACE, TYPES, counts_of
+from tests.support.clock import JumpingClock
+
+BOOKKEEPING = Scope(kinds.CONFIG_MAP, keys.SYSTEM_NAMESPACE, keys.BOOKKEEPING_LABEL)
+LEASES = Scope(kinds.LEASE, keys.SYSTEM_NAMESPACE)
+
+
+async def install(plane, definitions):
+    async with connect(str(plane.kubeconfig)) as client:
+        await seed.install_crds(client, definitions)
+
+
+async def until(condition, seconds=30):
+    """Real servers cannot be hurried, so this polls. It returns what the condition gave."""
+    async with asyncio.timeout(seconds):
+        while True:
+            found = condition()
+            if found := await found if inspect.isawaitable(found) else found:
+                return found
+            await asyncio.sleep(0.01)
+
+
+def _open_connections():
+    return [each for each in asyncio.get_running_loop()._transports.values() if each._sock is not None]
+
+
+class Running(Controller):
+    def __init__(self, client, config):
+        super().__init__(client, config)
+        self.versions, self._stop = {}, asyncio.Event()
+        put, remove = self.cache.put, self.cache.remove
+        self.cache.put = lambda kind, item: (self.versions.update({(kind, item.key): item.version}), put(kind, item))
+        self.cache.remove = lambda kind, key: (self.versions.pop((kind, key), None), remove(kind, key))
+        self.task = asyncio.create_task(self.run(self._stop))
+
+    async def stop(self):
+        self._stop.set()
+        if not self.task.cancelled():
+            await self.task
+
+    async def crash(self):
+        self.task.cancel()
+        await asyncio.wait([self.task])
+
+    def is_idle(self):
+        if self.task.done():
+            self.task.result()
+        busy = self.queue or self.queue.active or self.plugins.lanes or self.router.sweep_is_due or self.retrying
+        return self.ownership.active and not busy
+
+    @property
+    def retrying(self):
+        return self.queue._failures.keys() - self.reporter.failing.keys()
+
+    def metric(self, name, **labels):
+        return self.metrics.registry.get_sample_value(f"kubeadmiral_py_{name}", labels) or 0
+
+    @property
+    def writes(self):
+        return self.metric("writes_total")
+
+
+class Live:
+    def __init__(self, plane):
+        self.plane, self.clock, self.controller = plane, JumpingClock(), None
+
+    async def __aenter__(self):
+        self.stack, self._connections = AsyncExitStack(), set(_open_connections())
+        self.client = await self.stack.enter_async_context(connect(str(self.plane.kubeconfig)))
+        for scope in (*map(Scope, (*kinds.CUSTOM_KINDS, kinds.EVENT)), BOOKKEEPING, LEASES):
+            await asyncio.gather(*(self._remove(scope.kind, manifest) for manifest in await self.client.items(scope)))
+        return self
+
+    async def __aexit__(self, *_):
+        await self.stack.aclose()
+        # A TLS connection takes a round trip to close, and one that the loop's end cuts short is a warning.
+        await until(lambda: self._connections.issuperset(_open_connections()))
+
+    async def _remove(self, kind, manifest):
+        if manifest["metadata"].get("finalizers"):
+            await self.client.patch(kind, kinds.key_of(manifest), {"metadata": {"finalizers": None}})
+        await self.client.delete(kind, kinds.key_of(manifest))
+
+    async def connect(self, master=None, path=None, **limits):
+        credentials = Credentials(lambda: kubeconfig.load(str(path or self.plane.kubeconfig), master), self.clock)
+        return await self.stack.enter_async_context(Client(credentials, self.clock, **limits))
+
+    async def launch(self, master=None, path=None, **config):
+        controller = Running(await self.connect(master, path), Config(**config))
+        self.stack.push_async_callback(lambda: asyncio.sleep(0) if controller.task.done() else controller.stop())
+        return controller
+
+    async def start(self, *manifests, **config):
+        if manifests:
+            await self.apply(*TYPES, *manifests)
+        self.controller = await self.launch(**config)
+        await self.settle()
+        return self.controller
+
+    async def restart(self, **config):
+        await self.controller.stop()
+        return await self.start(**config)
+
+    async def settle(self, controller=None):
+        """Until the controller has seen all that the server holds, and has nothing left to do."""
+        controller = controller or self.controller
+        while True:
+            await until(controller.is_idle, 120)
+            if await self.versions() == controller.versions and controller.is_idle():
+                return
+
+    async def versions(self):
+        listed = await asyncio.gather(*(self.client.items(Scope(kind)) for kind in kinds.CUSTOM_KINDS))
+        return {
+            (kind, kinds.key_of(manifest)): manifest["metadata"]["resourceVersion"]
+            for kind, manifests in zip(kinds.CUSTOM_KINDS, listed, strict=True)
+            for manifest in manifests
+        }
+
+    async def apply(self, *manifests):
+        await seed.apply(self.client, manifests)
+
+    async def change(self, *manifests):
+        await self.apply(*manifests)
+        await self.settle()
+
+    async def edit(self, patch, name="web", namespace=NAMESPACE):
+        await self.client.patch(kinds.OBJECT, f"{namespace}/{name}", patch)
+
+    async def taint(self, cluster, *taints):
+        await self.client.patch(kinds.CLUSTER, cluster, {"spec": {"taints": list(taints)}})
+
+    async def object(self, name="web", namespace=NAMESPACE):
+        return await self.client.get(kinds.OBJECT, f"{namespace}/{name}")
+
+    async def counts(self, name="web", namespace=NAMESPACE):
+        return counts_of(await self.object(name, namespace))
+
+    async def reaches(self, counts, name="web", namespace=NAMESPACE):
+        async def matches():
+            return await self.counts(name, namespace) == counts
+
+        await until(matches)
+
+    async def placements(self):
+        return {kinds.key_of(m): counts_of(m) for m in await self.client.items(Scope(kinds.OBJECT))}
+
+    async def dump(self):
+        scopes = (*map(Scope, kinds.CUSTOM_KINDS), BOOKKEEPING)
+        return [
+            {"apiVersion": scope.kind.api_version, "kind": scope.kind.name} | manifest
+            for scope in scopes
+            for manifest in await self.client.items(scope)
+        ]
+
+    async def events(self, name="web", event_type=None):
+        await until(lambda: not self.controller.events)
+        return [
+            event
+            for event in await self.client.items(Scope(kinds.EVENT))
+            if event["involvedObject"]["name"] == name and event_type in (None, event["type"])
+        ]

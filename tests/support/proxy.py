@@ -1,0 +1,86 @@
+"""A proxy in front of the real API server, which misbehaves on demand."""
+
+import asyncio
+import ssl
+from collections import deque
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from kubeadmiral_py.sandbox.process import LOOPBACK, free_port
+
+_FORWARDED = ("Accept", "Authorization", "Content-Type")
+
+
+class Proxy:
+    def __init__(self, plane):
+        self._upstream = f"https://{LOOPBACK}:{plane.port}"
+        self._tls = ssl.create_default_context(cafile=plane.certificate)
+        self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        self._port = free_port()
+        self.url = f"http://{LOOPBACK}:{self._port}"
+        self.requests = deque(maxlen=10_000)
+        self.failures = deque()  # the statuses of the next answers
+        self.refuses = lambda request: False
+        self._watches = {}  # request: whether it is stalled
+
+    async def __aenter__(self):
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._tls), timeout=aiohttp.ClientTimeout()
+        )
+        self._runner = web.ServerRunner(web.Server(self._handle, handler_cancellation=True), shutdown_timeout=0.1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, LOOPBACK, self._port).start()
+        return self
+
+    async def __aexit__(self, *_):
+        await self._runner.cleanup()
+        await self._session.close()
+
+    @property
+    def watches(self):
+        return len(self._watches)
+
+    def cut_watches(self):
+        for request, _ in self._watches.values():
+            if request.transport:
+                request.transport.abort()
+
+    def stall_watches(self, resource=""):
+        """They stay open, and bring nothing more."""
+        for request, stalled in self._watches.values():
+            if request.path.endswith(resource):
+                stalled.set()
+
+    async def _handle(self, request):
+        self.requests.append((request.method, request.rel_url))
+        if self.failures or self.refuses(request):
+            status = self.failures.popleft() if self.failures else 503
+            return web.json_response(
+                {"message": "injected"}, status=status, headers={"Retry-After": "1"} if status == 429 else {}
+            )
+        stalled = asyncio.Event()
+        if "watch" in request.query:
+            self._watches[id(request)] = request, stalled
+        try:
+            return await self._forward(request, stalled)
+        except (aiohttp.ClientError, OSError):
+            if request.transport:
+                request.transport.abort()
+            return web.Response(status=502)
+        finally:
+            self._watches.pop(id(request), None)
+
+    async def _forward(self, request, stalled):
+        headers = {name: request.headers[name] for name in _FORWARDED if name in request.headers}
+        url, body = URL(self._upstream + request.raw_path, encoded=True), await request.content.read()
+        async with self._session.request(request.method, url, headers=headers, data=body or None) as answer:
+            reply = web.StreamResponse(status=answer.status)
+            await reply.prepare(request)
+            async for chunk in answer.content.iter_any():
+                if not stalled.is_set():
+                    await reply.write(chunk)
+        if stalled.is_set():
+            await asyncio.Future()
+        return reply
