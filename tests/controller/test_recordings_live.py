@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine.world import Options
 from kubeadmiral_py.kube.client import Scope
 from tests.support import recordings, upstream
@@ -22,11 +23,15 @@ async def objects(live):
 
 
 async def take(live, step):
-    await live.apply(*step["apply"])
+    terminating = [m for m in step["apply"] if "deletionTimestamp" in m["metadata"]]
+    held = {"metadata": {"deletionTimestamp": None, "finalizers": ["example.org/hold"]}}
+    await live.apply(*(merge(m, held) if m in terminating else m for m in step["apply"]))
+    for manifest in terminating:
+        await live.client.delete(kinds.BY_NAME[manifest["kind"]], kinds.key_of(manifest))
     for name, patch in recordings.patches(step, await objects(live)):
         kind, namespace, short = name.split("/")
         await live.client.patch(kinds.BY_NAME[kind], kinds.make_key(namespace, short), patch)
-    await asyncio.gather(*(live.client.delete(kinds.BY_NAME[m["kind"]], kinds.key_of(m)) for m in step["delete"]))
+    await asyncio.gather(*(live.remove(kinds.BY_NAME[m["kind"]], kinds.key_of(m)) for m in step["delete"]))
 
 
 def pytest_generate_tests(metafunc):

@@ -81,7 +81,7 @@ class Live:
         self.stack, self._connections = AsyncExitStack(), set(_open_connections())
         self.client = await self.stack.enter_async_context(connect(str(self.plane.kubeconfig)))
         for scope in (*map(Scope, (*kinds.CUSTOM_KINDS, kinds.EVENT)), BOOKKEEPING, LEASES):
-            await asyncio.gather(*(self._remove(scope.kind, manifest) for manifest in await self.client.items(scope)))
+            await asyncio.gather(*(self.remove(scope.kind, kinds.key_of(m)) for m in await self.client.items(scope)))
         return self
 
     async def __aexit__(self, *_):
@@ -89,10 +89,10 @@ class Live:
         # A TLS connection takes a round trip to close, and one that the loop's end cuts short is a warning.
         await until(lambda: self._connections.issuperset(_open_connections()))
 
-    async def _remove(self, kind, manifest):
-        if manifest["metadata"].get("finalizers"):
-            await self.client.patch(kind, kinds.key_of(manifest), {"metadata": {"finalizers": None}})
-        await self.client.delete(kind, kinds.key_of(manifest))
+    async def remove(self, kind, key):
+        await self.client.delete(kind, key)
+        if await self.client.find(kind, key):
+            await self.client.patch(kind, key, {"metadata": {"finalizers": None}})
 
     async def connect(self, master=None, path=None, **limits):
         credentials = Credentials(lambda: kubeconfig.load(str(path or self.plane.kubeconfig), master), self.clock)
