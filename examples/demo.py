@@ -38,7 +38,13 @@ async def demonstrate(kubeconfig: str) -> None:
 
 def main() -> None:
     print("Starting etcd, kube-apiserver and the scheduler on loopback ...", flush=True)
-    command = [Path(sys.executable).with_name("kubeadmiral-py"), "sandbox", "--quiet", "-f", Path(__file__).parent]
+    command = [
+        str(Path(sys.executable).with_name("kubeadmiral-py")),
+        "sandbox",
+        "--quiet",
+        "-f",
+        str(Path(__file__).parent),
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as sandbox:
         try:
             exported = sandbox.stdout.readline() if sandbox.stdout else ""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from kubeadmiral_py.api import gojson, podspec, quantity, times
+from kubeadmiral_py.api import gojson, keys, podspec, quantity, times
 from kubeadmiral_py.api.kinds import Manifest, TypeId
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.resources.cluster import FederatedCluster
@@ -37,6 +37,8 @@ class Traits:
     joined: bool
     ready: bool
     terminating: bool
+    ready_changed: float | None
+    unlimited: bool  # it is autoscaled, or a file gave it no status
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Cluster:
     document: bytes = field(repr=False)  # the whole resource, as webhooks are sent it
     allocatable: dict[str, int] = field(default_factory=dict)
     available: dict[str, int] = field(default_factory=dict)
+    probed: int = 0  # when its status was collected
     problem: str | None = None  # why part of it could not be read
 
     @classmethod
@@ -58,6 +61,7 @@ class Cluster:
         holds = {name for name, condition in conditions.items() if condition.status == "True"}
         taints = tuple(Taint(t.key, t.effect, t.value, _instant(t.time_added)) for t in resource.spec.taints)
         types, types_hash = _served(tuple(map(_type_row, status.api_resource_types)))
+        ready = conditions.get("Ready")
         traits = Traits(
             labels=labels,
             taints=taints,
@@ -66,6 +70,8 @@ class Cluster:
             joined=assume_healthy or "Joined" in holds,
             ready=(assume_healthy or "Ready" in holds) and problem is None,
             terminating=resource.metadata.deletion_timestamp is not None,
+            ready_changed=_instant(ready.last_transition_time if ready else None),
+            unlimited=assume_healthy or resource.metadata.annotations.get(keys.AUTOSCALED) == "true",
         )
         return cls(
             name=resource.metadata.name,
@@ -73,8 +79,13 @@ class Cluster:
             document=_document(manifest),
             allocatable=_amounts(status.resources.allocatable),
             available=_amounts(status.resources.available),
+            probed=int(_instant(ready.last_probe_time if ready else None) or 0),
             problem=problem,
         )
+
+    @cached_property
+    def free_hash(self) -> str:
+        return gojson.digest(gojson.sort_keys(self.available))
 
     @cached_property
     def node(self) -> bytes:

@@ -30,8 +30,24 @@ APPLIED_MIGRATION = PREFIX + "applied-migration-configuration"
 TRIGGERS = PREFIX + "scheduling-triggers"
 DEFERRED_REASONS = PREFIX + "scheduling-deferred-reasons"
 SCHEDULING = PREFIX + "scheduling"
+PENDING_REPLICAS = PREFIX + "pending-replicas"
+RESERVED_REPLICAS = PREFIX + "reserved-replicas"
+ORDINAL_BLOCK_SIZE = PREFIX + "ordinal-block-size"
+FAILED_OVER_FROM = PREFIX + "failed-over-from"
 FOLLOWER_SCHEDULING = "internal." + PREFIX + "enable-follower-scheduling"
 UNSCHEDULABLE_THRESHOLD = "internal." + PREFIX + "pod-unschedulable-threshold"
+SCHEDULER_ANNOTATIONS = (
+    APPLIED_MIGRATION,
+    DEFERRED_REASONS,
+    PENDING_REPLICAS,
+    RESERVED_REPLICAS,
+    ORDINAL_BLOCK_SIZE,
+    FAILED_OVER_FROM,
+    FOLLOWER_SCHEDULING,
+    UNSCHEDULABLE_THRESHOLD,
+)
+
+AUTOSCALED = PREFIX + "autoscaled"
 
 CPU = "cpu"
 MEMORY = "memory"

@@ -40,6 +40,7 @@ class PodSpec(msgspec.Struct, rename="camel"):
     containers: list[_Container] | None = None
     init_containers: list[_Container] | None = None
     overhead: dict[str, Any] | None = None
+    resources: _Resources | None = None
 
     def request(self) -> Request:
         """The request as KubeAdmiral counts it: a sidecar is like any init container, whose limits do not count."""
@@ -48,6 +49,23 @@ class PodSpec(msgspec.Struct, rename="camel"):
             _add(total, container.nanos())
         for container in self.init_containers or ():
             _raise_to(total, container.nanos(limits_stand_in=False))
+        return self._with_overhead(total)
+
+    def full_request(self) -> Request:
+        """The request as Kubernetes counts it: a sidecar runs beside the containers, and beside later init containers."""
+        total: dict[str, int] = {}
+        starting: dict[str, int] = {}
+        for container in self.init_containers or ():
+            running = total if container.restart_policy == "Always" else dict(total)
+            _add(running, container.nanos())
+            _raise_to(starting, running)
+        for container in self.containers or ():
+            _add(total, container.nanos())
+        _raise_to(total, starting)
+        total |= _nanos((self.resources and self.resources.requests) or {})
+        return {name: amount for name, amount in self._with_overhead(total).items() if amount > 0}
+
+    def _with_overhead(self, total: dict[str, int]) -> Request:
         _add(total, _nanos(self.overhead or {}))
         return {name: quantity.in_units(name, amount) for name, amount in total.items() if _is_counted(name)}
 

@@ -93,6 +93,7 @@ class Taint(Value, frozen=True):
     effect: str
     value: str = ""
     added: float | None = None
+    absolute: bool = False  # nothing tolerates it; no manifest can say so
 
 
 class Toleration(Value, frozen=True):
@@ -103,6 +104,6 @@ class Toleration(Value, frozen=True):
     toleration_seconds: Int64 | None = None
 
     def tolerates(self, taint: Taint) -> bool:
-        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+        if taint.absolute or self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
             return False
         return self.operator == "Exists" or (self.operator in ("", "Equal") and self.value == taint.value)

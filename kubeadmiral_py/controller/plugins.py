@@ -2,7 +2,6 @@
 
 import time
 from collections import OrderedDict
-from typing import Any
 
 from kubeadmiral_py.api.calls import Call, Target
 from kubeadmiral_py.controller.config import Priority
@@ -11,6 +10,7 @@ from kubeadmiral_py.controller.metrics import Metrics
 from kubeadmiral_py.controller.workers import Workers
 from kubeadmiral_py.engine.decide import decide
 from kubeadmiral_py.engine.outcome import Outcome
+from kubeadmiral_py.engine.turn import USUAL, Ask
 from kubeadmiral_py.engine.world import World
 from kubeadmiral_py.errors import PluginError, SchedulingError
 from kubeadmiral_py.kube.clock import Clock
@@ -32,9 +32,9 @@ class Plugins:
         self._parked: dict[int, tuple[Target, OrderedDict[str, None]]] = {}  # by the target's identity
         self.bound: dict[str, set[tuple[str, str]]] = {}  # until the write lands, so that a retry does not bind again
 
-    async def decide(self, key: str, priority: int, **options: Any) -> Outcome | None:
+    async def decide(self, key: str, priority: int, ask: Ask = USUAL) -> Outcome | None:
         """None if it has to wait for its turn with the plugins."""
-        steps = decide(self._world, key, self._clock.time(), stopwatch=time.perf_counter, **options)
+        steps = decide(self._world, key, self._clock.time(), ask._replace(stopwatch=time.perf_counter))
         try:
             call = next(steps)
         except StopIteration as stop:

@@ -13,6 +13,7 @@ from kubeadmiral_py.controller.config import Priority
 from kubeadmiral_py.controller.plugins import Plugins
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.outcome import Outcome, Status
+from kubeadmiral_py.engine.turn import Ask
 from kubeadmiral_py.engine.world import World
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
@@ -58,7 +59,7 @@ class Shadow:
     async def _replay(self, key: str, priority: int) -> None:
         """Decide again what the live scheduler has just decided, from the object as it found it."""
         obj, before = self.world.object(key), self._before.get(key)
-        if obj and before and (outcome := await self.plugins.decide(key, priority, instead=before)):
+        if obj and before and (outcome := await self.plugins.decide(key, priority, Ask(instead=before))):
             self._before.pop(key, None)
             if outcome.result and replace(before.template, packed=b"") == replace(obj.template, packed=b""):
                 self.compared += 1

@@ -2,12 +2,13 @@
 
 from kubeadmiral_py.api import gojson, keys
 from kubeadmiral_py.api.kinds import Manifest
-from kubeadmiral_py.engine import pending, record
+from kubeadmiral_py.engine import pending, record, reservations
 from kubeadmiral_py.engine.federated import FederatedObject
-from kubeadmiral_py.engine.pipeline import Result
 from kubeadmiral_py.engine.record import Record, Stored
+from kubeadmiral_py.engine.result import Result
 from kubeadmiral_py.engine.revision import Revision
 from kubeadmiral_py.engine.subject import Subject
+from kubeadmiral_py.engine.workload import Cycle
 
 
 class Change:
@@ -27,16 +28,34 @@ class Change:
             self.annotations[name] = text
         return changed
 
-    def apply(self, result: Result) -> None:
-        obj, policy = self._subject.obj, self._subject.policy
-        self.spec = obj.entries.spec_patch(result.counts, self._subject.config.replicas_pointer)
+    def place(self, result: Result, cycle: Cycle | None) -> None:
+        obj, failover = self._subject.obj, self._subject.profile.failover
+        self.spec = obj.entries.spec_patch(result.counts, self._subject.config.replicas_pointer, result.starts)
         if self.spec:
             summary: Manifest = {"sourceGeneration": obj.template.generation, "fedGeneration": obj.generation}
             if result.counts:
                 summary["placement"] = dict(sorted(result.counts.items()))
             self.annotations[keys.SCHEDULING] = gojson.encode(summary)
+            self.annotate(keys.RESERVED_REPLICAS, self._reserved(result, cycle) if result.reserves and cycle else None)
+            self._modified = True
+        self.annotate(keys.PENDING_REPLICAS, str(result.pending) if result.pending else None)
+        self.annotate(keys.ORDINAL_BLOCK_SIZE, str(result.block_size) if result.block_size and result.counts else None)
+        self.annotate(keys.FAILED_OVER_FROM, failover.record(cycle, result) if failover and cycle else None)
+
+    def _reserved(self, result: Result, cycle: Cycle) -> str | None:
+        obj, workload = self._subject.obj, cycle.workload
+        if not obj.template.demand.full:
+            return None
+        gains = {
+            name: (result.counts.get(name) or 0) - workload.holding(name)
+            for name in {*result.counts, *workload.current}
+        }
+        earlier = obj.annotations.get(keys.RESERVED_REPLICAS)
+        return reservations.after_move(earlier, gains, self._subject.world.clusters, cycle.now)
+
+    def follow_policy(self) -> None:
+        policy = self._subject.policy
         follows = policy is not None and not policy.spec.disable_follower_scheduling
-        self._modified = self.spec is not None
         self._modified |= self.annotate(keys.FOLLOWER_SCHEDULING, "true" if follows else "false")
         self._modified |= self.annotate(
             keys.UNSCHEDULABLE_THRESHOLD, policy.unschedulable_threshold if policy else None

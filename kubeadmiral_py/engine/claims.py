@@ -6,16 +6,24 @@ the same time would not see each other.
 
 from collections.abc import Callable, Iterator, Mapping
 
+from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.engine.entries import Counts
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.peers import Peers
+from kubeadmiral_py.engine.reservations import Reservations
 
 
 class Claims:
-    def __init__(self, objects: Mapping[str, object], counts: Callable[[FederatedObject], Counts]) -> None:
+    def __init__(
+        self,
+        objects: Mapping[str, object],
+        clusters: Mapping[str, Cluster],
+        counts: Callable[[FederatedObject], Counts],
+    ) -> None:
         self._objects = objects
         self._assumed: dict[str, FederatedObject] = {}
         self.peers = Peers(self._all, counts)
+        self.reservations = Reservations(clusters)
 
     def stored(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
         if key not in self._assumed:
@@ -39,3 +47,4 @@ class Claims:
 
     def _update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
         self.peers.update(old, new)
+        self.reservations.update(old, new)

@@ -6,12 +6,14 @@ from typing import Any
 
 import msgspec
 
-from kubeadmiral_py.api import keys
+from kubeadmiral_py.api import keys, podspec
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine.template import as_count
 
 # Each cluster's replicas, or None where the workload is duplicated.
 Counts = dict[str, int | None]
+
+_ORDINALS = "/spec/ordinals"
 
 
 class _Cluster(msgspec.Struct):
@@ -61,16 +63,26 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
                     counts[cluster] = as_count(replaced[0].get("value"))
         return counts
 
-    def spec_patch(self, counts: Mapping[str, int | None], pointer: str) -> Manifest | None:
+    def starts(self) -> dict[str, int]:
+        """Each cluster's first ordinal."""
+        if _ORDINALS.encode() not in self.encoded:
+            return {}
+        listed = ((name, p) for name, patches in self.patches().items() for p in patches if p["path"] == _ORDINALS)
+        return {name: as_count(podspec.dig(patch, ("value", "start"))) or 0 for name, patch in listed}
+
+    def spec_patch(self, counts: Mapping[str, int | None], pointer: str, starts: Mapping[str, int]) -> Manifest | None:
         """The merge patch for `spec` that makes `counts` our entries, or None if they already are."""
         placements, overrides = msgspec.json.decode(self.encoded)
         ordered = sorted(counts)
         placement = [{"cluster": name} for name in ordered]
-        clusters = [
+        clusters: list[Manifest] = [
             {"cluster": name, "patches": [{"op": "replace", "path": pointer, "value": counts[name]}]}
             for name in ordered
             if counts[name] is not None
         ]
+        for item in clusters if starts else ():
+            if item["cluster"] in starts:
+                item["patches"].append({"op": "add", "path": _ORDINALS, "value": {"start": starts[item["cluster"]]}})
         new_placements = _replaced(placements, "placement", placement)
         new_overrides = _replaced(overrides, "clusters", clusters)
         if (new_placements, new_overrides) == (placements, overrides):

@@ -50,6 +50,7 @@ class Layout(Memo):
         self.none = ~self.all
         self.ready = self.where(lambda traits: traits.ready)
         self.terminating = self.where(lambda traits: traits.terminating)
+        self.unlimited = self.where(lambda traits: traits.unlimited)
         self.unreadable = {cluster.name: cluster.problem for cluster in clusters if cluster.problem}
 
     @cached_property
@@ -61,7 +62,7 @@ class Layout(Memo):
         return np.array([gojson.fnv32(name.encode()) for name in self.names], np.int64)
 
     @cached_property
-    def _tainted(self) -> dict[Taint, list[int]]:
+    def tainted(self) -> dict[Taint, list[int]]:
         holders: dict[Taint, list[int]] = {}
         for position, traits in enumerate(self.traits):
             for taint in traits.taints:
@@ -111,7 +112,7 @@ class Layout(Memo):
 
         def build() -> Column:
             counts = np.zeros(len(self.names), np.int64)
-            for taint, holders in self._tainted.items():
+            for taint, holders in self.tainted.items():
                 if taint.effect == effect and not any(toleration.tolerates(taint) for toleration in tolerations):
                     np.add.at(counts, holders, 1)
             return counts

@@ -1,5 +1,6 @@
 """What one pass over one object came to."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api.calls import Call
 from kubeadmiral_py.api.kinds import Manifest
-from kubeadmiral_py.engine.pipeline import Result
+from kubeadmiral_py.engine.result import Result
 from kubeadmiral_py.engine.revision import Revision
 from kubeadmiral_py.engine.trace import Trace
 from kubeadmiral_py.engine.triggers import Due
@@ -45,8 +46,17 @@ class Outcome:
     patch: Manifest | None = None  # the one write, as a JSON merge patch
     binds: Sequence[Call] = ()  # for the live controller alone to make, before the write
     revision: Revision | None = None  # must be stored before the write, which names it
+    wake_at: float = math.inf  # a deadline after which the answer may be another
+    watchful: bool = False  # the answer may change with any cluster's readiness
     skippable: bool = False  # the write would only record other taints: see `settled`
 
     @property
     def moves(self) -> bool:
         return self.patch is not None and "spec" in self.patch
+
+    @property
+    def evicts(self) -> bool:
+        """Whether a cluster's change takes the workload off some cluster."""
+        if not (self.moves and self.due.by_cluster and self.trace and self.result):
+            return False
+        return not self.trace.cycle.workload.current.keys() <= self.result.counts.keys()

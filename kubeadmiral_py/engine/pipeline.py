@@ -1,64 +1,83 @@
 """Filter, score, select and divide: where one workload should run."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from types import GeneratorType
 from typing import Any
 
 import numpy as np
 
+from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.calls import Call
+from kubeadmiral_py.api.selectors import parse_integer
+from kubeadmiral_py.engine.arrange import arrange
 from kubeadmiral_py.engine.fleet import Indices, Mask
 from kubeadmiral_py.engine.plugins.contracts import Ranking, Steps
 from kubeadmiral_py.engine.profile import Profile
-from kubeadmiral_py.engine.replicas import audit
-from kubeadmiral_py.engine.replicas.binpack import binpack
-from kubeadmiral_py.engine.replicas.spread import spread
+from kubeadmiral_py.engine.replicas import audit, classic
+from kubeadmiral_py.engine.replicas.classic import Classic
+from kubeadmiral_py.engine.result import Result
 from kubeadmiral_py.engine.trace import Timing, Trace
-from kubeadmiral_py.engine.workload import Cycle
+from kubeadmiral_py.engine.workload import Cycle, Workload
 from kubeadmiral_py.errors import PluginError, SchedulingError
 
-
-@dataclass(slots=True)
-class Result:
-    counts: Mapping[str, int | None]
-    note: str = ""  # why there are no clusters, or why they were kept
-    fits_nowhere: bool = False
-    warnings: tuple[str, ...] = ()
+_CLASSIC = Classic()
 
 
 def place(trace: Trace, profile: Profile) -> Steps[Result]:
-    workload = trace.cycle.workload
+    cycle, workload = trace.cycle, trace.cycle.workload
     if profile.problem:
         raise SchedulingError(profile.problem)
+    strategy = profile.strategy if workload.total is not None else None
     if workload.settings.sticky and workload.current:
-        return Result(workload.current, "sticky, so it keeps its clusters")
-    for name, problem in trace.cycle.layout.unreadable.items():
+        return _kept(workload, strategy is not None)
+    for name, problem in cycle.layout.unreadable.items():
         if name in workload.current:
             raise SchedulingError(f"it runs on cluster {name}, which cannot be read: {problem}")
 
-    feasible = trace.feasible = np.flatnonzero((yield from run_filters(trace, profile, trace.cycle.layout.all)))
-    if not len(feasible):
+    cycle.arranges = strategy is not None or not cycle.course.is_plain
+    selected = yield from survey(trace, profile)
+    if trace.selected is None and not (cycle.course.gentle or (strategy and workload.total)):
         return Result({}, trace.why_none_is_feasible(), fits_nowhere=True)
-    ranking = yield from _rank(trace, profile, feasible)
-    names = [trace.cycle.layout.names[position] for position in ranking.clusters.tolist()]
-    if not names:
-        return Result({}, f"none of the {len(feasible)} feasible clusters was selected", fits_nowhere=True)
-    if workload.total is None:
-        return Result(dict.fromkeys(names))
+    if trace.selected is not None and not len(selected) and not cycle.arranges:
+        return Result({}, "none of the feasible clusters was selected", fits_nowhere=True)
     if workload.total == 0:
         return Result({}, "it has 0 replicas")
+    if cycle.arranges:
+        name = profile.strategy_name if strategy else classic.name_for(cycle)
+        arranged: Result = yield from call(trace, "Replicas", name, arrange, trace, strategy or _CLASSIC, selected)
+        return arranged
 
-    name, planner = ("PreferenceBinPack", binpack) if workload.settings.binpack else ("ClusterCapacityWeight", spread)
-    counts = yield from call(trace, "Replicas", name, planner, ranking.clusters, workload.total)
+    names = [cycle.layout.names[position] for position in selected.tolist()]
+    if workload.total is None:
+        return Result(dict.fromkeys(names))
+    counts = yield from call(trace, "Replicas", classic.name_for(cycle), classic.plan, selected, workload.total)
     misses = audit.misses(workload, names, counts)
-    if not counts:
-        return Result({}, misses[0], fits_nowhere=True)
-    return Result(counts, warnings=tuple(misses))
+    return Result(counts, warnings=tuple(misses)) if counts else Result({}, misses[0], fits_nowhere=True)
+
+
+def _kept(workload: Workload, counts_pending: bool) -> Result:
+    obj = workload.source
+    missing = (workload.total or 0) - sum(map(workload.holding, workload.current))
+    return Result(
+        workload.current,
+        "sticky, so it keeps its clusters",
+        pending=max(0, missing) * counts_pending,
+        starts=obj.entries.starts(),
+        block_size=parse_integer(obj.annotations.get(keys.ORDINAL_BLOCK_SIZE)),
+    )
+
+
+def survey(trace: Trace, profile: Profile) -> Steps[Indices]:
+    """Filter, score and select."""
+    feasible = trace.feasible = np.flatnonzero((yield from run_filters(trace, profile, trace.cycle.layout.all)))
+    return (yield from _rank(trace, profile, feasible)).clusters if len(feasible) else feasible
 
 
 def run_filters(trace: Trace, profile: Profile, standing: Mask) -> Steps[Mask]:
-    for name, plugin in profile.filters:
+    filters = profile.filters
+    if profile.strategy and trace.cycle.workload.total is not None:
+        filters = (*filters, (profile.strategy_name, profile.strategy.filter))
+    for name, plugin in filters:
         verdict = yield from call(trace, "Filter", name, plugin, standing)
         if verdict is not None:
             trace.verdicts.append((name, verdict))

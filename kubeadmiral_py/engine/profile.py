@@ -8,9 +8,12 @@ from kubeadmiral_py.api import calls
 from kubeadmiral_py.api.resources.profile import PluginEdits, ProfileSpec
 from kubeadmiral_py.api.resources.webhook import SchedulerPluginWebhookConfiguration
 from kubeadmiral_py.engine import pluginconfig
+from kubeadmiral_py.engine.failover import Failover, FailoverArgs
+from kubeadmiral_py.engine.lock import LockPolicyArgs
 from kubeadmiral_py.engine.pluginconfig import Entry
 from kubeadmiral_py.engine.plugins import registry, remote
 from kubeadmiral_py.engine.plugins.contracts import Filter, Plugin, Score, Select
+from kubeadmiral_py.engine.replicas.strategy import Strategy
 from kubeadmiral_py.errors import InputError, SchedulingError
 
 DEFAULT_NAME = "default"
@@ -26,6 +29,10 @@ class Profile:
     scores: tuple[tuple[str, Score], ...] = ()
     selects: tuple[tuple[str, Select], ...] = ()
     weights: dict[str, int] = field(default_factory=dict)
+    strategy: Strategy | None = None
+    strategy_name: str = ""
+    failover: Failover | None = None
+    locked: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     problem: str | None = None  # fails every attempt to schedule, but not a pass that has nothing to do
 
@@ -73,7 +80,17 @@ class ProfileBuilder:
 
     def _entry_alone(self, profile: Profile, name: str, entry: Entry, warnings: list[str]) -> None:
         """An entry for a plugin that no stage enables."""
-        if isinstance(entry.args, calls.ExtenderArgs) and not (entry.args.filter_verb or entry.args.prioritize_verb):
+        if entry.implementation in registry.STRATEGIES:
+            if profile.strategy:
+                raise SchedulingError(
+                    f"spec.pluginConfig has two replica strategies, {profile.strategy_name} and {name}"
+                )
+            profile.strategy, profile.strategy_name = registry.STRATEGIES[entry.implementation][1](entry.args), name
+        elif isinstance(entry.args, FailoverArgs):
+            profile.failover = Failover.of(entry.args)
+        elif isinstance(entry.args, LockPolicyArgs):
+            profile.locked += tuple(entry.args.annotations)
+        elif isinstance(entry.args, calls.ExtenderArgs) and not (entry.args.filter_verb or entry.args.prioritize_verb):
             profile.plugins[name] = self._plugin(name, entry)  # it only binds, and there is no stage for that
         else:
             warnings.append(f"pluginConfig entry {name} has no effect, since the plugin is not enabled")

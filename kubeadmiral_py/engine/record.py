@@ -25,6 +25,8 @@ class Record(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_default
     policy: str = ""
     policy_content: str = ""
     plugin_config: str = ""
+    first_ordinal: int = 0  # under Ordinals
+    ended_migrations: int = 0  # under Failover
 
 
 class Stored(msgspec.Struct, frozen=True, gc=False):
@@ -59,6 +61,8 @@ class _Upstream(msgspec.Struct, rename="camel"):
     policy_name: str = ""
     policy_content_hash: str = ""
     plugin_config_hash: str = ""
+    first_ordinal: int = 0
+    ended_migrations: int = 0
     cluster_labels_hashes: msgspec.Raw = _NULL
     cluster_taints_hashes: msgspec.Raw = _NULL
     cluster_types_hashes: msgspec.Raw = msgspec.field(default=_NULL, name="clusterAPIResourceTypesHashes")
@@ -112,6 +116,8 @@ def _from_upstream(upstream: _Upstream) -> Stored:
         policy=upstream.policy_name,
         policy_content=upstream.policy_content_hash,
         plugin_config=upstream.plugin_config_hash,
+        first_ordinal=upstream.first_ordinal,
+        ended_migrations=upstream.ended_migrations,
     )
     revision = _inline_revision(
         upstream.cluster_labels_hashes, upstream.cluster_taints_hashes, upstream.cluster_types_hashes
@@ -146,6 +152,9 @@ def write_upstream(record: Record, fleet: Revision, request: Request, auto_migra
         "clusterLabelsHashes": {name: hashes.labels for name, hashes in fleet.clusters.items()},
         "clusterTaintsHashes": {name: hashes.taints for name, hashes in fleet.clusters.items()},
         "clusterAPIResourceTypesHashes": {name: hashes.types for name, hashes in fleet.clusters.items()},
-        "pluginConfigHash": record.plugin_config or None,  # ours alone; KubeAdmiral ignores it
+        # The rest are ours alone, and KubeAdmiral ignores them.
+        "pluginConfigHash": record.plugin_config or None,
+        "firstOrdinal": record.first_ordinal or None,
+        "endedMigrations": record.ended_migrations or None,
     }
     return gojson.encode({name: value for name, value in fields.items() if value is not None})

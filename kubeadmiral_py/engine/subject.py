@@ -9,7 +9,8 @@ from kubeadmiral_py.engine.outcome import MIGRATION_REASON, Notice
 from kubeadmiral_py.engine.policy import Policy
 from kubeadmiral_py.engine.profile import Profile
 from kubeadmiral_py.engine.record import Record
-from kubeadmiral_py.engine.settings import with_overrides
+from kubeadmiral_py.engine.replicas.ordinals import Ordinals, first_ordinal
+from kubeadmiral_py.engine.settings import Settings, with_overrides
 from kubeadmiral_py.engine.typeconfig import TypeConfig
 from kubeadmiral_py.engine.workload import Cycle, Workload
 from kubeadmiral_py.engine.world import World
@@ -67,7 +68,7 @@ class Subject:
         wanted = self.policy and self.policy.spec.auto_migration
         return self.annotations.get(keys.AUTO_MIGRATION_INFO) if wanted else None
 
-    def record(self) -> Record:
+    def record(self, now: float) -> Record:
         demand, policy = self.obj.template.demand, self.policy
         if demand.problem:
             raise SchedulingError(demand.problem)
@@ -79,12 +80,25 @@ class Subject:
             policy=policy.name if policy else "",
             policy_content=policy.content_hash if policy else "",
             plugin_config=self.profile.config_hash,
+            first_ordinal=first_ordinal(self.obj.template) if isinstance(self.profile.strategy, Ordinals) else 0,
+            ended_migrations=self._ended_migrations(now) if self.profile.failover else 0,
         )
+
+    def _ended_migrations(self, now: float) -> int:
+        applied = migration.read(self.annotations.get(keys.APPLIED_MIGRATION), None)
+        return sum(until <= now for until in applied.unavailable_until.values())
+
+    def settings(self, policy: Policy) -> Settings:
+        locked, annotations = self.profile.locked, self.annotations
+        allowed = {name: text for name, text in annotations.items() if name not in locked} if locked else annotations
+        return with_overrides(policy.settings, allowed)
 
     def cycle(self, policy: Policy, now: float) -> Cycle:
         obj, config = self.obj, self.config
-        settings = with_overrides(policy.settings, self.annotations)
-        self.warnings += map(Notice, (*settings.problems, *self.profile.warnings))
+        settings = self.settings(policy)
+        warnings = [*settings.problems, *self.profile.warnings]
+        for name in filter(self.annotations.__contains__, self.profile.locked):
+            warnings.append(f"annotation {name} is ignored: SchedulingProfile {self.profile.name} has LockPolicy")
         total = self.replicas if settings.divide else None
         if settings.divide and config.replicas_path and total is None:
             raise SchedulingError(
@@ -92,7 +106,7 @@ class Subject:
             )
         if settings.divide and not config.replicas_path and obj.template.usual_replicas is not None:
             cause = f"FederatedTypeConfig {config.name} has no pathDefinition.replicasSpec"
-            self.warnings.append(Notice(f"every cluster gets all the replicas, though the mode is Divide: {cause}"))
+            warnings.append(f"every cluster gets all the replicas, though the mode is Divide: {cause}")
         request = obj.template.demand.request
         visible = _VISIBLE_WITH_KATALYST if self.world.options.katalyst else _VISIBLE
         workload = Workload(
@@ -104,4 +118,7 @@ class Subject:
             current=obj.entries.counts(config.replicas_pointer),
             migration=migration.read(self.annotations.get(keys.APPLIED_MIGRATION), self.auto_migration_info),
         )
-        return Cycle(workload, self.world.fleet, now, self.world.claims)
+        cycle = Cycle(workload, self.world.fleet, now, self.world.claims, warnings=warnings)
+        if self.profile.failover:
+            cycle.course = self.profile.failover.course(cycle)
+        return cycle

@@ -21,6 +21,7 @@ _WINDOW_BITS = -11
 class Demand(msgspec.Struct, frozen=True, gc=False):
     request: Request
     hash: str
+    full: Request  # with sidecars, as the replica strategies count it
     problem: str | None = None
 
 
@@ -84,13 +85,15 @@ _type_id = lru_cache(maxsize=1024)(TypeId)
 
 def _demand(type_id: TypeId, manifest: Manifest) -> Demand:
     try:
-        request = podspec.pod_spec(type_id, manifest).request()
+        pod = podspec.pod_spec(type_id, manifest)
+        request = tuple(pod.request().items())
+        is_simple = not (pod.init_containers or pod.resources)
+        return _shared_demand(request, request if is_simple else tuple(pod.full_request().items()))
     except ValueError as error:
-        return Demand({}, "", f"the template's resource request cannot be read: {error}")
-    return _shared_demand(tuple(request.items()))
+        return Demand({}, "", {}, f"the template's resource request cannot be read: {error}")
 
 
 @lru_cache(maxsize=4096)
-def _shared_demand(amounts: tuple[tuple[str, int], ...]) -> Demand:
+def _shared_demand(amounts: tuple[tuple[str, int], ...], full: tuple[tuple[str, int], ...]) -> Demand:
     request = {intern(name): amount for name, amount in amounts}
-    return Demand(request, record.request_hash(request))
+    return Demand(request, record.request_hash(request), {intern(name): amount for name, amount in full if amount > 0})

@@ -9,6 +9,7 @@ import numpy as np
 
 from kubeadmiral_py.engine.fleet import Column, Indices
 from kubeadmiral_py.engine.plugins.contracts import Ranking, Verdict
+from kubeadmiral_py.engine.replicas.strategy import Division
 from kubeadmiral_py.engine.workload import Cycle
 
 Stopwatch = Callable[[], float]
@@ -36,6 +37,7 @@ class Trace:
     feasible: Indices | None = None
     scores: dict[str, Column | int] = field(default_factory=dict)
     selected: Ranking | None = None
+    division: Division | None = None
     timings: list[Timing] = field(default_factory=list)
 
     def refusals(self) -> dict[str, Refusal]:

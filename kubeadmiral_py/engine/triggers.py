@@ -15,6 +15,8 @@ _ALWAYS = (
     ("request", "the resource request changed"),
     ("policy", "the object names another policy"),
     ("auto_migration", "the auto-migration report changed"),
+    ("first_ordinal", "the first ordinal changed"),
+    ("ended_migrations", "a migration's validUntil passed"),
 )
 
 

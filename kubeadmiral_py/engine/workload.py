@@ -1,5 +1,7 @@
 """A workload as plugins see it, and the context of one attempt to schedule it."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api.podspec import Request
@@ -28,12 +30,37 @@ class Workload:
         return (self.total or 0) if count is None else count
 
 
+@dataclass(frozen=True, slots=True)
+class Course:
+    """How a pass departs from a plain one. Each set holds the names of clusters."""
+
+    gentle: bool = False  # nothing triggered, so no cluster loses a replica unless it is being left
+    frozen: frozenset[str] = frozenset()  # they keep what they have, no more and no less
+    leaving: frozenset[str] = frozenset()  # they keep only what finds no other place
+    avoided: frozenset[str] = frozenset()  # they gain only what finds no other place
+    barred: frozenset[str] = frozenset()  # they gain nothing
+    returning: frozenset[str] = frozenset()  # they get back what they had `before`
+    before: Mapping[str, int] = field(default_factory=dict)
+    expired: frozenset[str] = frozenset()  # their taint is tolerated no longer
+    next_deadline: float = math.inf
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.gentle or self.frozen or self.leaving or self.avoided or self.returning)
+
+
+PLAIN = Course()
+
+
 @dataclass(slots=True)
 class Cycle:
     workload: Workload
     fleet: Fleet
     now: float
     claims: Claims
+    course: Course = PLAIN
+    arranges: bool = False  # `arrange` applies maxClusters, so MaxCluster only leaves it in `limit`
+    limit: int | None = None
     warnings: list[str] = field(default_factory=list)
     layout: Layout = field(init=False)
     current: Mask = field(init=False)

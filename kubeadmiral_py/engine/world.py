@@ -6,7 +6,7 @@ from typing import Any
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.calls import Target
 from kubeadmiral_py.api.cluster import Cluster
-from kubeadmiral_py.api.kinds import Kind, TypeId
+from kubeadmiral_py.api.kinds import Kind, Manifest, TypeId
 from kubeadmiral_py.api.resources.profile import ProfileSpec
 from kubeadmiral_py.api.resources.webhook import SchedulerPluginWebhookConfiguration
 from kubeadmiral_py.engine import profile, revision
@@ -43,7 +43,7 @@ class World:
         self.webhooks: dict[str, SchedulerPluginWebhookConfiguration | Unreadable] = {}
         self.bookkeeping: dict[str, Any] = {}
         self.indexes = ObjectIndexes()
-        self.claims = Claims(self.objects, self.counts)
+        self.claims = Claims(self.objects, self.clusters, self.counts)
         self.settled = Settled()
         self._builder = profile.ProfileBuilder(options.katalyst, options.installed_plugins, self.webhooks)
         self._stores: dict[Kind, dict[str, Any]] = {
@@ -82,6 +82,7 @@ class World:
             self.settled.add(value)
         elif kind is kinds.CLUSTER:
             self._cluster_changed(old, value)
+            self.claims.reservations.cluster_changed(key, old, value)
         elif kind is kinds.TYPE_CONFIG:
             self._types = None
             self.claims.peers.clear()
@@ -89,6 +90,15 @@ class World:
             for name in [key] if kind is kinds.PROFILE else self.profiles_using(key):
                 self._profiles.pop(name, None)
         return old
+
+    def take_write(self, key: str, patch: Manifest | None, fleet: Revision | None) -> None:
+        """Make a pass's write here, where there is no API server to make it."""
+        if fleet:
+            if fleet.key not in self.bookkeeping:
+                self.put(kinds.CONFIG_MAP, fleet.key, fleet)
+            self.settled.unnoted.pop(key, None)
+        if patch and (obj := self.object(key)):
+            self.put(obj.kind, key, obj.patched(patch))
 
     def _cluster_changed(self, old: Cluster | None, new: Cluster | None) -> None:
         self._fleet = None
@@ -150,6 +160,9 @@ class World:
 
     def bookkeeping_in_use(self) -> list[Revision | Note]:
         return [*filter(None, map(self.revision, sorted(self.revisions_in_use()))), *self.settled.notes]
+
+    def recorded_fleet(self, obj: FederatedObject) -> Revision | None:
+        return (obj.stored.inline or self.revision(self.settled.fleet_of(obj))) if obj.stored else None
 
     def revision(self, revision_id: str) -> Revision | None:
         found = self.bookkeeping.get(revision.key_for(revision_id))

@@ -8,6 +8,7 @@ from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine.entries import Counts
 from kubeadmiral_py.engine.outcome import Outcome, Status
+from kubeadmiral_py.engine.turn import Ask
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.runner import Runner
 
@@ -37,7 +38,7 @@ def row_for(runner: Runner, key: str, outcome: Outcome) -> Row:
     status, message, counts = outcome.status, outcome.message, runner.world.counts(obj)
     if not counts and (status is Status.DEFERRED or (status is Status.UNCHANGED and not message)):
         # The reason is not stored, so ask again.
-        today = runner.preview(key, force=True)
+        today = runner.preview(key, Ask(force=True))
         status = today.status if today.status is Status.UNSCHEDULABLE else status
         message = today.message or "it would fit now, but nothing has triggered" + (f" ({message})" if message else "")
     warnings = [warning.message for warning in outcome.warnings]

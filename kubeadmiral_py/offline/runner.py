@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypeVar
 
-from kubeadmiral_py.api import kinds
 from kubeadmiral_py.engine.decide import decide
 from kubeadmiral_py.engine.outcome import Outcome
 from kubeadmiral_py.engine.plugins.contracts import Steps
+from kubeadmiral_py.engine.turn import USUAL, Ask
 from kubeadmiral_py.engine.world import World
 
 if TYPE_CHECKING:
@@ -48,16 +48,12 @@ class Runner:
             self._caller = Caller(time.monotonic)
         return self._loop.run(self._caller.finish(steps, call))
 
-    def preview(self, key: str, *, force: bool = False) -> Outcome:
-        return self.finish(decide(self.world, key, self.now, force=force))
+    def preview(self, key: str, ask: Ask = USUAL) -> Outcome:
+        return self.finish(decide(self.world, key, self.now, ask))
 
-    def reconcile(self, key: str) -> Outcome:
-        outcome, obj = self.preview(key), self.world.object(key)
-        if outcome.revision:
-            self.world.put(kinds.CONFIG_MAP, outcome.revision.key, outcome.revision)
-            self.world.settled.unnoted.pop(key, None)
-        if obj and outcome.patch:
-            self.world.put(obj.kind, key, obj.patched(outcome.patch))
+    def reconcile(self, key: str, ask: Ask = USUAL) -> Outcome:
+        outcome = self.preview(key, ask)
+        self.world.take_write(key, outcome.patch, outcome.revision)
         return outcome
 
     def reconcile_all(self) -> Iterator[tuple[str, Outcome]]:

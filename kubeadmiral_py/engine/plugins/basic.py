@@ -6,7 +6,10 @@ from kubeadmiral_py.engine.workload import Cycle
 
 
 def api_resources(cycle: Cycle, _: Mask) -> Verdict:
-    return Verdict(cycle.layout.serving(cycle.workload.config.type_id), "cluster(s) didn't support this APIVersion")
+    serving = cycle.layout.serving(cycle.workload.config.type_id)
+    if cycle.course.frozen:  # a cluster that cannot be reached may report no types
+        serving = serving | cycle.layout.named(cycle.course.frozen)
+    return Verdict(serving, "cluster(s) didn't support this APIVersion")
 
 
 def placement_list(cycle: Cycle, _: Mask) -> Verdict | None:

@@ -5,8 +5,15 @@ from typing import Any
 
 from kubeadmiral_py.api.calls import ExtenderArgs
 from kubeadmiral_py.api.schema import Model
+from kubeadmiral_py.engine.failover import FailoverArgs
+from kubeadmiral_py.engine.lock import LockPolicyArgs
 from kubeadmiral_py.engine.plugins import affinity, basic, labels, remote, resources, selection, taints
 from kubeadmiral_py.engine.plugins.contracts import Plugin
+from kubeadmiral_py.engine.replicas.evenspread import EvenSpread, EvenSpreadArgs
+from kubeadmiral_py.engine.replicas.maxfillup import MaxFillUp, MaxFillUpArgs
+from kubeadmiral_py.engine.replicas.ordinals import Ordinals, OrdinalsArgs
+from kubeadmiral_py.engine.replicas.proportional import Proportional
+from kubeadmiral_py.engine.replicas.strategy import Strategy
 
 _FIXED = {
     "APIResources": Plugin(filter=basic.api_resources),
@@ -34,7 +41,19 @@ _CONFIGURED: dict[str, tuple[type[Model], Callable[[str, Any], Plugin]]] = {
     "ServiceAntiAffinity": (labels.ServiceAntiAffinityArgs, labels.service_anti_affinity),
     "Extender": (ExtenderArgs, remote.extender),
 }
-NAMES = frozenset({*_FIXED, *_CONFIGURED})
+# These belong to no stage: an entry in pluginConfig switches them on.
+STRATEGIES: dict[str, tuple[type[Model], Callable[[Any], Strategy]]] = {
+    "Proportional": (Model, Proportional),
+    "EvenSpread": (EvenSpreadArgs, EvenSpread),
+    "MaxFillUp": (MaxFillUpArgs, MaxFillUp),
+    "Ordinals": (OrdinalsArgs, Ordinals),
+}
+_ARGUMENTS: dict[str, type[Model]] = {
+    **{name: entry[0] for name, entry in (*_CONFIGURED.items(), *STRATEGIES.items())},
+    "Failover": FailoverArgs,
+    "LockPolicy": LockPolicyArgs,
+}
+NAMES = frozenset({*_FIXED, *_ARGUMENTS})
 SCORING = frozenset({"LabelPreference", "ServiceAntiAffinity", "Extender", *(n for n, p in _FIXED.items() if p.score)})
 
 _DEFAULTS = {
@@ -62,8 +81,10 @@ def defaults(stage: str, katalyst: bool) -> tuple[str, ...]:
 
 
 def arguments(implementation: str) -> type[Model]:
-    return _CONFIGURED[implementation][0] if implementation in _CONFIGURED else Model
+    return _ARGUMENTS.get(implementation, Model)
 
 
 def build(name: str, implementation: str, args: Model) -> Plugin:
-    return _CONFIGURED[implementation][1](name, args) if implementation in _CONFIGURED else _FIXED[implementation]
+    if implementation in _CONFIGURED:
+        return _CONFIGURED[implementation][1](name, args)
+    return _FIXED.get(implementation, Plugin())

@@ -24,4 +24,5 @@ def max_cluster(cycle: Cycle, ranking: Ranking) -> Ranking:
     limit = cycle.workload.settings.max_clusters
     if limit is not None and limit < 0:
         raise SchedulingError(f"maxClusters is {limit}, and must be 0 or more")
-    return ranking.take(np.argsort(-ranking.scores, kind="stable")[:limit])
+    cycle.limit = limit
+    return ranking.take(np.argsort(-ranking.scores, kind="stable")[: None if cycle.arranges else limit])

@@ -14,6 +14,8 @@ def closed(cycle: Cycle, effect: str) -> Mask:
 
 def filter_taints(cycle: Cycle, _: Mask) -> Verdict:
     def reason(position: int) -> str:
+        if cycle.layout.names[position] in cycle.course.expired:
+            return "cluster(s) had a taint whose tolerationSeconds ran out"
         effects = (NO_EXECUTE,) if cycle.current[position] else (NO_EXECUTE, NO_SCHEDULE)
         tolerations = cycle.workload.settings.tolerations
         taint = next(
@@ -23,7 +25,8 @@ def filter_taints(cycle: Cycle, _: Mask) -> Verdict:
         )
         return f"cluster(s) had taint {{{taint.key}: {taint.value}}}, that the schedulingUnit didn't tolerate"
 
-    return Verdict(~(closed(cycle, NO_EXECUTE) | (closed(cycle, NO_SCHEDULE) & ~cycle.current)), reason)
+    refused = closed(cycle, NO_EXECUTE) | (closed(cycle, NO_SCHEDULE) & ~cycle.current)
+    return Verdict(~(refused | cycle.layout.named(cycle.course.expired) if cycle.course.expired else refused), reason)
 
 
 def score_taints(cycle: Cycle, feasible: Indices) -> Column | int:

@@ -1,9 +1,9 @@
-"""Saying so when Spread or Binpack misses the replica count or a bound, as KubeAdmiral's rules sometimes do."""
+"""Saying so when the counts miss the total or a bound, as KubeAdmiral's rules sometimes do."""
 
 from kubeadmiral_py.engine.workload import Workload
 
 
-def misses(workload: Workload, selected: list[str], counts: dict[str, int]) -> list[str]:
+def misses(workload: Workload, selected: list[str], counts: dict[str, int], pending: int = 0) -> list[str]:
     settings, migration, total = workload.settings, workload.migration, workload.total or 0
     listed, placed = settings.listed, sum(counts.values())
     if settings.binpack and migration.scheduled:
@@ -14,7 +14,7 @@ def misses(workload: Workload, selected: list[str], counts: dict[str, int]) -> l
         cause = "other bounds come first"
 
     found = []
-    if placed < total:
+    if placed + pending < total:
         weightless = not settings.binpack and listed.weights and not all(map(listed.weights.get, selected))
         why = "the other selected clusters have weight 0" if weightless else "no selected cluster may take more"
         found.append(f"only {placed} of {total} replicas are placed: {cause if migration.scheduled else why}")

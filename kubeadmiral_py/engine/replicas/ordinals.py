@@ -1,0 +1,121 @@
+"""Ordinals: each cluster runs its own block of a StatefulSet's pod numbers, so no pod name exists twice."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from kubeadmiral_py.api import keys, podspec
+from kubeadmiral_py.api.schema import Model
+from kubeadmiral_py.api.selectors import parse_integer
+from kubeadmiral_py.engine.fleet import Column, Layout, Mask
+from kubeadmiral_py.engine.plugins.contracts import Verdict
+from kubeadmiral_py.engine.replicas.room import Room, room_of
+from kubeadmiral_py.engine.replicas.strategy import Division, Offer, Strategy
+from kubeadmiral_py.engine.template import Template, as_count
+from kubeadmiral_py.engine.workload import Cycle
+from kubeadmiral_py.errors import SchedulingError
+
+_NO_SLOT = -1
+
+
+class OrdinalsArgs(Model):
+    slot_label: str = Field(min_length=1)
+    block_size: int = Field(1, ge=1, lt=2**31)
+
+
+class _Claim(NamedTuple):
+    """A cluster that could run a slot. The least claim is the strongest."""
+
+    is_leaving: bool
+    is_new: bool
+    rank: int
+    name: str
+    most: int
+    runs: int  # of this slot, now
+
+
+def first_ordinal(template: Template) -> int:
+    given = podspec.dig(template.manifest(), ("spec", "ordinals", "start"))
+    if (first := 0 if given is None else as_count(given)) is None:
+        raise SchedulingError(f"the template's spec.ordinals.start must be an integer, 0 or more, not {given!r:.80}")
+    return first
+
+
+class Ordinals(Strategy):
+    def __init__(self, args: OrdinalsArgs) -> None:
+        self._label, self._size = args.slot_label, args.block_size
+
+    def filter(self, cycle: Cycle, standing: Mask) -> Verdict:
+        workload = cycle.workload
+        if workload.config.type_id.kind != "StatefulSet":
+            raise SchedulingError(f"it is for StatefulSets, not for a {workload.config.type_id.kind}")
+        placed_with = workload.source.annotations.get(keys.ORDINAL_BLOCK_SIZE, str(self._size))
+        if workload.current and placed_with != str(self._size):
+            raise SchedulingError(
+                f"it was placed with blockSize {placed_with}, and {self._size} would part ordinals from their volumes"
+            )
+        return Verdict(self._slots(cycle.layout) != _NO_SLOT, f"cluster(s) had no slot number in label {self._label}")
+
+    def divide(self, offer: Offer) -> Division:
+        layout, room = offer.cycle.layout, room_of(offer.cycle)
+        first = first_ordinal(offer.cycle.workload.source.template)
+        ordinals = range(first, first + offer.total)
+        claims = self._claims(offer, room, range(first // self._size, (ordinals.stop - 1) // self._size + 1))
+        winners = sorted((claim.is_new, slot, claim) for slot in claims if (claim := _strongest(claims[slot])))
+        if offer.limit is not None:
+            del winners[offer.limit + len(offer.stay) :]
+        division = Division({}, block_size=self._size, room=room)
+        for _, slot, claim in winners:
+            start = max(slot * self._size, first)
+            owned = min((slot + 1) * self._size, ordinals.stop) - start
+            division.counts[claim.name], division.starts[claim.name] = min(owned, claim.most), start
+            if owned <= claim.most and not claim.is_leaving:
+                del claims[slot]
+        division.full = room.by_resources & layout.named(claim.name for rivals in claims.values() for claim in rivals)
+        return division
+
+    def _claims(self, offer: Offer, room: Room, wanted: range) -> dict[int, list[_Claim]]:
+        cycle = offer.cycle
+        layout, workload = cycle.layout, cycle.workload
+        running = {name: start // self._size for name, start in workload.source.entries.starts().items()}
+        labelled = self._slots(layout)
+        offered = labelled[offer.candidates]
+        relevant = offer.candidates[
+            (offered >= wanted.start) & (offered < wanted.stop) | cycle.current[offer.candidates]
+        ]
+        fixed = [layout.index[name] for name in (*offer.stay, *offer.leaving)]
+        claims: dict[int, list[_Claim]] = {}
+        for rank, position in enumerate((*fixed, *relevant.tolist())):
+            name, slot, held, most = (
+                layout.names[position],
+                *(int(c[position]) for c in (labelled, room.held, room.most)),
+            )
+            if (rank < len(fixed) or cycle.course.gentle) and held:
+                slot = running.get(name, slot)  # a new label counts only once something triggers
+            runs = held if running.get(name, slot) == slot else 0
+            is_new = not (offer.start.get(name) or name in offer.stay) or bool(held and not runs)
+            if slot in wanted:
+                claim = _Claim(
+                    name in offer.leaving,
+                    is_new and name not in offer.leaving,
+                    rank,
+                    name,
+                    held if rank < len(fixed) else most,
+                    runs,
+                )
+                claims.setdefault(slot, []).append(claim)
+        return claims
+
+    def _slots(self, layout: Layout) -> Column:
+        def build() -> Column:
+            numbers = (parse_integer(traits.labels.get(self._label)) for traits in layout.traits)
+            return np.array([_NO_SLOT if number is None or number < 0 else number for number in numbers], np.int64)
+
+        return layout.memo(("slots", self._label), build)
+
+
+def _strongest(claims: list[_Claim]) -> _Claim | None:
+    """A slot changes hands only to a cluster with room for all that it runs now."""
+    needed = max(1, *(min(claim.runs, claim.most) for claim in claims))
+    return min((claim for claim in claims if claim.most >= needed), default=None)
