@@ -11,6 +11,7 @@ from yarl import URL
 from kubeadmiral_py.sandbox.process import LOOPBACK, free_port
 
 _FORWARDED = ("Accept", "Authorization", "Content-Type")
+_RETURNED = ("Content-Type", "Retry-After")
 
 
 class Proxy:
@@ -22,7 +23,9 @@ class Proxy:
         self.url = f"http://{LOOPBACK}:{self._port}"
         self.requests = deque(maxlen=10_000)
         self.failures = deque()  # the statuses of the next answers
+        self.retry_after = {429: "1"}  # by status
         self.refuses = lambda request: False
+        self.on_answer = lambda request, body, status: None
         self._watches = {}  # request: whether it is stalled
 
     async def __aenter__(self):
@@ -57,9 +60,8 @@ class Proxy:
         self.requests.append((request.method, request.rel_url))
         if self.failures or self.refuses(request):
             status = self.failures.popleft() if self.failures else 503
-            return web.json_response(
-                {"message": "injected"}, status=status, headers={"Retry-After": "1"} if status == 429 else {}
-            )
+            headers = {"Retry-After": self.retry_after[status]} if status in self.retry_after else {}
+            return web.json_response({"message": "injected"}, status=status, headers=headers)
         stalled = asyncio.Event()
         if "watch" in request.query:
             self._watches[id(request)] = request, stalled
@@ -76,7 +78,9 @@ class Proxy:
         headers = {name: request.headers[name] for name in _FORWARDED if name in request.headers}
         url, body = URL(self._upstream + request.raw_path, encoded=True), await request.content.read()
         async with self._session.request(request.method, url, headers=headers, data=body or None) as answer:
-            reply = web.StreamResponse(status=answer.status)
+            self.on_answer(request, body, answer.status)
+            kept = {name: answer.headers[name] for name in _RETURNED if name in answer.headers}
+            reply = web.StreamResponse(status=answer.status, headers=kept)
             await reply.prepare(request)
             async for chunk in answer.content.iter_any():
                 if not stalled.is_set():
