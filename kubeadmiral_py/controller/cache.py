@@ -16,6 +16,7 @@ from kubeadmiral_py.engine import parsing, record
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.record import Stored
 from kubeadmiral_py.engine.world import World
+from kubeadmiral_py.kube import nesting
 from kubeadmiral_py.kube.client import Client, Scope
 from kubeadmiral_py.kube.reflector import Item, Reflector
 
@@ -30,6 +31,9 @@ class _Annotations(msgspec.Struct):
 
 class _Foreign(msgspec.Struct):
     metadata: _Annotations
+
+
+_FOREIGN = msgspec.json.Decoder(_Foreign)
 
 
 class Cache:
@@ -62,7 +66,7 @@ class Cache:
     def put(self, kind: Kind, item: Item) -> None:
         if kind in kinds.OBJECTS:
             if not self._ownership.keeps(item.key):
-                annotations = msgspec.json.decode(item.body, type=_Foreign).metadata.annotations or {}
+                annotations = nesting.read_metadata(_FOREIGN, item.body).metadata.annotations or {}
                 self.foreign[item.key] = _revision(record.read(annotations.get(keys.TRIGGERS)))
                 return
             self.foreign.pop(item.key, None)

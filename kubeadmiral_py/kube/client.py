@@ -1,6 +1,6 @@
 """The verbs of the Kubernetes API, on plain manifests. A write's `guard` is asked just before it is sent."""
 
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -8,7 +8,7 @@ import msgspec
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
-from kubeadmiral_py.kube import kubeconfig
+from kubeadmiral_py.kube import kubeconfig, nesting
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.credentials import Credentials
 from kubeadmiral_py.kube.transport import ApiError, Guard, RateLimit, Request, Transport, status_error
@@ -101,7 +101,7 @@ class Client:
         while True:
             async with self.transport.open(_reading(scope, query, _LIST_TIMEOUT)) as response:
                 body = await response.read()
-            page = _decode(body, _List)
+            page = _decode(body, _List, _deep_list)
             yield Page(page.metadata.resource_version, page.items or [])
             if not page.metadata.rest:
                 return
@@ -125,7 +125,7 @@ class Client:
             async for chunk in response.content.iter_any():  # `readline` refuses long lines
                 *lines, rest = chunk.split(b"\n")
                 for line in lines:
-                    event: WatchEvent = _decode(b"".join((*unfinished, line)), WatchEvent)
+                    event: WatchEvent = _decode(b"".join((*unfinished, line)), WatchEvent, _deep_event)
                     unfinished = []
                     if event.type == "ERROR":
                         raise status_error(_decode(bytes(event.object), dict).get("code", 500), bytes(event.object))
@@ -163,11 +163,23 @@ def _reading(scope: Scope, query: dict[str, str], timeout: float) -> Request:
     return Request("GET", path, scope.kind.plural, {"Accept": _JSON}, query, timeout=timeout)
 
 
-def _decode(body: bytes, shape: type[Any]) -> Any:
+def _decode(body: bytes, shape: type[Any], if_too_deep: Callable[[bytes], object] | None = None) -> Any:
     try:
         return msgspec.json.decode(body, type=shape)
     except (ValueError, RecursionError) as error:
+        if if_too_deep and isinstance(error, RecursionError):
+            return if_too_deep(body)
         raise ApiError(0, f"the API server's answer cannot be read: {error}") from None
+
+
+def _deep_list(body: bytes) -> _List:
+    outline, items = nesting.split(body, 3)
+    return _List(_decode(outline, _List).metadata, items)
+
+
+def _deep_event(line: bytes) -> WatchEvent:
+    outline, parts = nesting.split(line, 2)
+    return WatchEvent(_decode(outline, WatchEvent).type, parts[0])
 
 
 def connect(kubeconfig_path: str | None, master: str | None = None, qps: float = 0, burst: int = 0) -> Client:

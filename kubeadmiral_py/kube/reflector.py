@@ -1,7 +1,8 @@
 """Following one kind: a paged list, and then watches from where the last one ended.
 
 - Every object is delivered at least once in its latest version, and so is every deletion, even one that was missed.
-- Before the first list has succeeded, a missing CRD or permission is fatal. Afterwards everything is retried.
+- A missing CRD or permission is fatal until the first list has succeeded, and so is a forbidden first watch.
+  Afterwards everything is retried.
 """
 
 import asyncio
@@ -16,6 +17,7 @@ import tenacity
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.errors import Error
+from kubeadmiral_py.kube import nesting
 from kubeadmiral_py.kube.client import Client, Scope
 from kubeadmiral_py.kube.transport import ApiError
 
@@ -52,11 +54,11 @@ class _Head(msgspec.Struct):
     metadata: _Metadata
 
 
-_decode_head = msgspec.json.Decoder(_Head).decode
+_HEAD = msgspec.json.Decoder(_Head)
 
 
 def _item(body: msgspec.Raw) -> Item:
-    metadata = _decode_head(body).metadata
+    metadata = nesting.read_metadata(_HEAD, body).metadata
     return Item(kinds.make_key(metadata.namespace, metadata.name), metadata.resource_version, body)
 
 
@@ -67,6 +69,7 @@ class Reflector:
         self._version: str | None = None
         self._following: asyncio.Task[None] | None = None
         self._relisted = asyncio.Event()
+        self._watches = 0
         self.synced = asyncio.Event()
 
     async def run(self) -> None:
@@ -95,7 +98,8 @@ class Reflector:
         try:
             await (self._list() if self._version is None else self._watch(self._version))
         except ApiError as error:
-            if not self.synced.is_set() and error.status in (401, 403, 404):
+            may_never_watch = self._version is not None and self._watches == 1 and error.status == 403
+            if may_never_watch or (not self.synced.is_set() and error.status in (401, 403, 404)):
                 raise cannot_read(kind, error) from None
             if expired := error.status in (_GONE, _TOO_NEW):
                 self._version = None
@@ -121,6 +125,7 @@ class Reflector:
 
     async def _watch(self, version: str) -> None:
         kind, started = self._scope.kind, self._clock.monotonic()
+        self._watches += 1
         async with aclosing(self._client.watch(self._scope, version, self._watch_seconds)) as events:
             async for event in events:
                 item = _item(event.object)
