@@ -41,7 +41,7 @@ def load(kubeconfig: str | None, master: str | None = None) -> Access:
             raise Error(f"{source} does not exist")
         return _access(settings, loader, master, source)
     except (config.ConfigException, OSError) as error:
-        raise Error(f"{source} cannot be used: {error}") from None
+        raise Error(f"{source} cannot be used: {_without_entries(str(error), path)}") from None
     except Error:
         raise
     except Exception as error:
@@ -49,11 +49,25 @@ def load(kubeconfig: str | None, master: str | None = None) -> Access:
         raise Error(f"{source} is not a valid kubeconfig ({type(error).__name__})") from None
 
 
+def _without_entries(message: str, path: str) -> str:
+    """The library names a faulty entry by the file's path and the entry's whole text, which may hold a token."""
+    for part in filter(None, path.split(os.pathsep)):
+        message = message.partition(f"{os.path.expanduser(part)}/")[0]  # noqa: PTH111  (Path would respell it)
+    return message.removesuffix(" in ")
+
+
 def _access(settings: Any, loader: Any, master: str | None, source: str) -> Access:
-    authorization = next(iter(settings.api_key.values()), None)
-    from_plugin = bool(loader and loader._user and "exec" in loader._user)
-    if from_plugin and not (authorization or settings.cert_file):
-        raise Error(f"{source}: the exec plugin gave no credentials")  # the library would go on anonymously
+    scheme, _, token = next(iter(settings.api_key.values()), "").strip().partition(" ")
+    authorization = f"{scheme} {token.strip()}" if token else None
+    user = (loader and loader._user) or {}
+    from_plugin = "exec" in user
+    if not (authorization or settings.cert_file):  # the library would go on anonymously
+        if from_plugin:
+            raise Error(f"{source}: the exec plugin gave no credentials")
+        if "tokenFile" in user or settings.api_key:
+            raise Error(f"{source}: the token is empty")
+    if not token.strip().isprintable():
+        raise Error(f"{source}: the token has a line break or control character in it")
     files = (settings.ssl_ca_cert, settings.cert_file, settings.key_file)
     contents = tuple(Path(name).read_bytes() for name in files if name)
     expiry = getattr(loader, "expiry", None)
@@ -61,7 +75,7 @@ def _access(settings: Any, loader: Any, master: str | None, source: str) -> Acce
     return Access(
         server=server if "://" in server else f"https://{server}",
         tls=_context(*files, settings.verify_ssl, contents),
-        authorization=authorization and authorization.strip(),
+        authorization=authorization,
         server_name=settings.tls_server_name or None,
         proxy=settings.proxy or None,
         from_plugin=from_plugin,
