@@ -44,7 +44,8 @@ class Election:
         self._member = self._member_prefix + token if count > 1 else None
         self._leases: dict[str, Lease] = {}
         self._held: set[int] = set()
-        self._has_worked = False
+        self._acquiring: set[int] = set()  # a claim that was cut short may have landed
+        self._has_worked = self._is_waiting = False
 
     def holds(self, number: int) -> bool:
         return self._lease(self._names[number]).is_held
@@ -65,7 +66,7 @@ class Election:
     async def resign(self) -> None:
         with suppress(ApiError, TimeoutError):  # then they expire
             async with asyncio.timeout(self._timing.renew_deadline):
-                await asyncio.gather(*map(self._give_up, list(self._held)))
+                await asyncio.gather(*map(self._give_up, self._held | self._acquiring))
                 if self._member:
                     await self._client.delete(kinds.LEASE, kinds.make_key(keys.SYSTEM_NAMESPACE, self._member))
 
@@ -80,8 +81,11 @@ class Election:
         if self._member:
             await self._claim(self._member)
         await asyncio.gather(*(self._claim(self._names[number]) for number in self._held))
+        was_waiting, self._is_waiting = self._is_waiting, self._other_layout()
+        if self._is_waiting and not was_waiting:
+            log.warning("replicas with another --shards hold Leases, so this one waits until they stop")
         # On its first round a member only shows itself, so that replicas that start together do not swap shards.
-        share = 0 if self._other_layout() or (self._member and not self._has_worked) else self._share()
+        share = 0 if self._is_waiting or (self._member and not self._has_worked) else self._share()
         await asyncio.gather(*map(self._give_up, sorted(self._held)[share:]))
         free = [
             n
@@ -92,6 +96,7 @@ class Election:
             await self._acquire(wanted)
 
     async def _acquire(self, wanted: list[int]) -> None:
+        self._acquiring.update(wanted)
         await asyncio.gather(*(self._claim(self._names[number]) for number in wanted))
         await self._look()  # replicas with another --shards may have claimed theirs at the same moment
         for number in filter(self.holds, wanted):
@@ -101,6 +106,7 @@ class Election:
                 log.info("holding a Lease", extra={"lease": self._names[number]})
                 self._held.add(number)
                 self._duties.gained(number)
+        self._acquiring.difference_update(wanted)
 
     async def _look(self) -> None:
         found = {manifest["metadata"]["name"]: manifest for manifest in await self._client.items(_LEASES)}

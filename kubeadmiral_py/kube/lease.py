@@ -78,6 +78,8 @@ class Lease:
 
     async def release(self) -> None:
         self.stop_holding()
+        # A claim may have landed without its answer reaching us.
+        self.observe(await self._client.find(kinds.LEASE, kinds.key_of(self._blank)))
         if self.holder == self._identity:
             await self._write(self._spec | {"holderIdentity": "", "leaseDurationSeconds": 1})
 
