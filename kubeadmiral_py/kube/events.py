@@ -78,7 +78,7 @@ class EventRecorder:
         try:
             await self._client.create(kinds.EVENT, self._manifest(event))
         except ApiError as error:
-            if not 400 <= error.status < 500:
+            if error.status == 429 or not 400 <= error.status < 500:
                 line.appendleft(event)
                 return False
             if error.status != 409:

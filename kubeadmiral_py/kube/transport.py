@@ -1,5 +1,6 @@
 """HTTP to the API server: credentials, the rate limit, and waiting when told to."""
 
+import io
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
@@ -17,6 +18,7 @@ Guard = Callable[[], bool]
 _TRIES = 10
 _LONGEST_WAIT = 60
 _CONNECT_TIMEOUT = 10
+_LARGEST_SINGLE_WRITE = 2**20  # aiohttp warns of more
 
 
 class ApiError(Error):
@@ -110,12 +112,12 @@ class Transport:
         access = await self.credentials.current()
         if request.guard and not request.guard():
             raise WriteRefusedError("the write is no longer ours to make")
-        headers = request.headers
+        headers, body = request.headers, request.body
         return await self._session.request(
             request.method,
             URL(access.server + request.path, encoded=True),
             params=request.query,
-            data=request.body,
+            data=io.BytesIO(body) if body and len(body) > _LARGEST_SINGLE_WRITE else body,
             headers={**headers, "Authorization": access.authorization} if access.authorization else headers,
             ssl=access.tls,
             server_hostname=access.server_name,
