@@ -1,0 +1,36 @@
+"""Whether a dump of the live state is what `schedule` gives, and right for its replica counts and taints."""
+
+import time
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.world import Options
+from kubeadmiral_py.offline.files import Document
+from kubeadmiral_py.offline.inventory import Inventory
+from kubeadmiral_py.offline.runner import Runner
+from tests.faults.witness import is_duplicated
+from tests.support.build import counts_of
+
+
+def differences(dump, malformed=()):
+    """The objects named in `malformed` only have to be left alone."""
+    inventory = Inventory(Options())
+    inventory.add(Document("dump", manifest) for manifest in dump)
+    found = list(inventory.errors)
+    with Runner(inventory.world, time.time()) as runner:
+        for key, outcome in runner.reconcile_all():
+            if outcome.patch or (outcome.status is not Status.UNCHANGED and kinds.split_key(key)[1] not in malformed):
+                found.append(f"{key}: `schedule` gives {outcome.status} {outcome.message} {outcome.patch}")
+    fit = {m["metadata"]["name"] for m in dump if m["kind"] == kinds.CLUSTER.name and not m["spec"].get("taints")}
+    for manifest in dump:
+        name = manifest["metadata"]["name"]
+        if manifest["kind"] == kinds.OBJECT.name and name not in malformed and not _is_right(manifest, fit):
+            found.append(f"{name}: {counts_of(manifest)} is wrong when {sorted(fit)} are fit")
+    return found
+
+
+def _is_right(manifest, fit):
+    counts = counts_of(manifest)
+    if is_duplicated(manifest):
+        return counts.keys() == fit
+    return counts.keys() <= fit and sum(counts.values()) == manifest["spec"]["template"]["spec"]["replicas"]

@@ -1,0 +1,60 @@
+import random
+from collections import Counter
+
+import pytest
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.mergepatch import merge
+from tests.faults import convergence, faults, soak
+from tests.faults.harness import running
+from tests.faults.witness import RIVAL, Witness, with_rival_turn
+from tests.support.build import DRAIN, Scene, app, cluster, clusters, policy, scaled
+
+SEED = 1
+
+
+async def test_every_fault_is_survived():
+    async with running(SEED) as harness:
+        for fault in faults.deal(len(faults.WEIGHTS), random.Random(SEED)):
+            print(fault.__name__)
+            assert await harness.inject(fault) == [], fault.__name__
+        assert harness.witness.versions > harness.edits / 2 > 0
+
+
+def scheduled():
+    scene = Scene(*clusters("ab"), policy(), with_rival_turn(app(), 1))
+    scene.run()
+    return scene
+
+
+@pytest.mark.parametrize(
+    ("harm", "complaint"),
+    [
+        (lambda entries: [each for each in entries if each["controller"] == RIVAL], "emptied"),
+        (lambda entries: [each for each in entries if each["controller"] == keys.SCHEDULER], "field was lost"),
+    ],
+)
+def test_the_witness_notices_harm(harm, complaint):
+    witness, good = Witness(None, "1"), merge(scheduled().object(), {"metadata": {"uid": "1", "resourceVersion": "2"}})
+    witness.see(good)
+    assert witness.violations == []
+    witness.see(merge(good, {"spec": {"placements": harm(good["spec"]["placements"])}}))
+    assert [complaint in violation for violation in witness.violations] == [True]
+
+
+@pytest.mark.parametrize("change", [lambda s: s.edit(scaled(9)), lambda s: s.apply(cluster("b", taints=[DRAIN]))])
+def test_a_state_that_lags_has_not_converged(change):
+    scene = scheduled()
+    assert convergence.differences(list(scene.manifests.values())) == []
+    assert len(convergence.differences(list(change(scene).manifests.values()))) == 2
+
+
+def test_a_soak_has_every_fault_several_times():
+    dealt = Counter(faults.deal(1000, random.Random(SEED)))
+    assert (dealt.total(), dealt.keys()) == (1000, faults.WEIGHTS.keys())
+    assert min(dealt.values()) >= 5
+
+
+def test_warming_up_is_not_growth_but_a_leak_is():
+    assert soak.growth([1, 5, *[9] * 6]) == 0
+    assert soak.growth(list(range(8))) == 4

@@ -1,0 +1,73 @@
+"""What must hold of every version of every object, checked by a watch that misses none."""
+
+import asyncio
+from contextlib import aclosing
+
+import msgspec
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.kube.client import Scope
+from kubeadmiral_py.kube.transport import ApiError
+from tests.support.build import annotation, counts_of
+
+RIVAL = "example.org/rival"
+ANCHOR = "a"  # the cluster that is never tainted
+EVERYWHERE = "everywhere"  # the Duplicate policy
+
+
+def rival_entries(turn):
+    """The other controller's entries. They name its turn, so a write from a stale copy shows."""
+    cluster = f"theirs-{turn}"
+    return {
+        "placements": {"controller": RIVAL, "placement": [{"cluster": cluster}]},
+        "overrides": {"controller": RIVAL, "clusters": [{"cluster": cluster, "patches": [{"path": "/a"}]}]},
+    }
+
+
+def with_rival_turn(manifest, turn):
+    manifest["metadata"]["annotations"][RIVAL] = str(turn)
+    for field, entry in rival_entries(turn).items():
+        others = [each for each in manifest["spec"].get(field) or () if each["controller"] != RIVAL]
+        manifest["spec"][field] = [entry, *others]
+    return manifest
+
+
+def is_duplicated(manifest):
+    return manifest["metadata"]["labels"][keys.POLICY_LABEL] == EVERYWHERE
+
+
+class Witness:
+    def __init__(self, client, version):
+        self._client, self.version = client, version
+        self._last = {}  # by uid: the rival's turn, and our counts
+        self.versions, self.violations = 0, []
+
+    async def run(self):
+        while True:
+            try:
+                async with aclosing(self._client.watch(Scope(kinds.OBJECT), self.version, 5)) as events:
+                    async for event in events:
+                        manifest = msgspec.json.decode(event.object)
+                        self.version = manifest["metadata"]["resourceVersion"]
+                        if event.type == "DELETED":
+                            del self._last[manifest["metadata"]["uid"]]
+                        elif event.type != "BOOKMARK":
+                            self.see(manifest)
+            except ApiError as error:
+                if error.status == 410:
+                    raise
+                await asyncio.sleep(0.05)
+
+    def see(self, manifest):
+        self.versions += 1
+        metadata, counts, turn = manifest["metadata"], counts_of(manifest), int(annotation(manifest, RIVAL) or -1)
+        last_turn, last_counts = self._last.get(metadata["uid"], (0, {}))
+        self._last[metadata["uid"]] = turn, counts
+        kept = all(entry in manifest["spec"].get(field, ()) for field, entry in rival_entries(turn).items())
+        broken = {
+            "its placement was emptied": last_counts and not counts,
+            "it is not on a cluster that was always fit": counts and is_duplicated(manifest) and ANCHOR not in counts,
+            "another controller's field was lost": turn < last_turn or not kept,
+        }
+        where = f"{metadata['name']} at version {metadata['resourceVersion']}"
+        self.violations += [f"{where}: {what}" for what, happened in broken.items() if happened]
