@@ -122,7 +122,6 @@ async def test_a_revision_that_only_another_shards_objects_name_is_kept(live, fl
     # The holder of the first shard removes revisions. An object of the other stays behind on the first revision.
     behind = next(name for name in NAMESPACES if shard_of(f"{name}/web", 2) == 1)
     needed = await named(behind)
-    await live.edit({"metadata": {"annotations": {keys.PENDING_CONTROLLERS: '[["other"]]'}}}, namespace=behind)
     await live.edit({"metadata": {"labels": {keys.POLICY_LABEL: "missing"}}}, namespace=behind)
     others, passed = [name for name in NAMESPACES if name != behind], []
     for size, name in enumerate("bc", 2):

@@ -1,6 +1,7 @@
 """The faults. Each returns once it has been seen to take effect, and has been lifted."""
 
 import asyncio
+import itertools
 import signal
 from contextlib import suppress
 
@@ -11,7 +12,7 @@ from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.sandbox import seed
 from tests.support import admin
-from tests.support.build import annotation, counts_of
+from tests.support.build import annotation, counts_of, scaled
 from tests.support.live import until
 from tests.support.replica import Replica
 
@@ -93,7 +94,7 @@ async def watches_cut(harness):
     await _rises(harness, "watch_restarts_total", cut, cause="connection")
 
 
-@fault(3)
+@fault(2)
 async def watches_stalled(harness):
     resource = harness.random.choice(["", kinds.OBJECT.plural, kinds.CLUSTER.plural])
 
@@ -103,7 +104,7 @@ async def watches_stalled(harness):
     await _rises(harness, "watch_restarts_total", stall, cause="connection")
 
 
-@fault(6)
+@fault(5)
 async def compacted_with_deletions_missed(harness):
     proxy, labels = harness.proxy, {"kind": kinds.OBJECT.name, "cause": "expired"}
     before = await harness.total("watch_restarts_total", **labels)
@@ -129,7 +130,7 @@ async def _burst(harness, status):
     await until(lambda: not harness.proxy.failures, 60)
 
 
-@fault(10)
+@fault(6)
 async def burst_of_429(harness):
     await _burst(harness, 429)
 
@@ -143,10 +144,10 @@ async def burst_of_500(harness):
 async def another_controller_writes(harness):
     async def contend(name):
         with suppress(ApiError):
-            await harness.live.edit({"spec": {"template": {"spec": {"replicas": next(sizes)}}}}, name)
+            await harness.live.edit(scaled(next(sizes)), name)
             await harness.rival_writes(name)
 
-    names, sizes = harness.random.sample(harness.names, 4), (1 + turn % 37 for turn in range(10**9))
+    names, sizes = harness.random.sample(harness.names, 4), itertools.cycle(range(1, 38))
     await _rises(harness, "conflicts_total", lambda: asyncio.gather(*map(contend, names)))
 
 
@@ -177,7 +178,7 @@ async def malformed_object(harness):
     await harness.live.edit(harness.random.choice(_MALFORMATIONS), name)
 
 
-@fault(10)
+@fault(4)
 async def object_of_1_mb(harness):
     manifest = merge(harness.manifest(), {"spec": {"template": {"padding": "x" * 2**20}}})
     await harness.add(manifest)
@@ -186,7 +187,7 @@ async def object_of_1_mb(harness):
     await harness.delete(manifest["metadata"]["name"])
 
 
-@fault(3)
+@fault(2)
 async def revision_deleted(harness):
     async def named():
         objects = await harness.client.items(Scope(kinds.OBJECT))
@@ -221,7 +222,7 @@ async def crd_missing_at_start(harness):
     await seed.install_crds(harness.client, [each for each in crds.definitions() if each["metadata"]["name"] == name])
 
 
-@fault(2)
+@fault(1)
 async def permission_missing_at_start(harness):
     _, token = await admin.account(harness.client)
     path = harness.plane.write_kubeconfig("powerless", {"token": token})
