@@ -1,0 +1,73 @@
+# The chart replaces the job selector with its release's job and namespace.
+groups:
+  - name: kubeadmiral-py
+    rules:
+      - alert: KubeAdmiralPyDown
+        expr: absent(kubeadmiral_py_shards{job="kubeadmiral-py"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of the scheduler can be scraped.
+      - alert: KubeAdmiralPyNoLeader
+        expr: >-
+          sum by (namespace, job) (kubeadmiral_py_shards_held{job="kubeadmiral-py"})
+          < max by (namespace, job) (kubeadmiral_py_shards{job="kubeadmiral-py"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A Lease has no holder, so its objects are not scheduled.
+      - alert: KubeAdmiralPyQueueSlow
+        expr: max by (namespace, job) (kubeadmiral_py_queue_oldest_age_seconds{job="kubeadmiral-py"}) > 300
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Objects wait more than five minutes for a pass.
+      - alert: KubeAdmiralPyObjectsUnplaced
+        expr: sum by (namespace, job) (kubeadmiral_py_unplaced_objects{job="kubeadmiral-py"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Objects with a policy and no cluster: {{ $value }}. Their Events say why."
+      - alert: KubeAdmiralPyObjectsFailing
+        expr: sum by (namespace, job) (kubeadmiral_py_failing_objects{job="kubeadmiral-py"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Objects whose passes fail: {{ $value }}. They keep their placement."
+      - alert: KubeAdmiralPyApiErrors
+        # 404 and 409 are part of normal work.
+        expr: >-
+          sum by (namespace, job) (rate(kubeadmiral_py_api_requests_total{job="kubeadmiral-py",code=~"401|403|429|5.."}[5m]))
+          / sum by (namespace, job) (rate(kubeadmiral_py_api_requests_total{job="kubeadmiral-py"}[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server refuses or fails more than 5% of requests.
+      - alert: KubeAdmiralPyConflicts
+        expr: >-
+          sum by (namespace, job) (rate(kubeadmiral_py_conflicts_total{job="kubeadmiral-py"}[5m]))
+          > sum by (namespace, job) (rate(kubeadmiral_py_writes_total{job="kubeadmiral-py"}[5m]))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Most writes conflict. Another scheduler may be running.
+      - alert: KubeAdmiralPyWatchesBreaking
+        expr: sum by (namespace, job, kind) (increase(kubeadmiral_py_watch_restarts_total{job="kubeadmiral-py"}[5m])) > 3
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The watch on {{ $labels.kind }} keeps breaking, so decisions may rest on old data."
+      - alert: KubeAdmiralPyPluginFailing
+        expr: >-
+          sum by (namespace, job, plugin) (rate(kubeadmiral_py_plugin_calls_total{job="kubeadmiral-py",result="error"}[5m]))
+          / sum by (namespace, job, plugin) (rate(kubeadmiral_py_plugin_calls_total{job="kubeadmiral-py"}[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "More than 10% of calls to plugin {{ $labels.plugin }} fail."
+      - alert: KubeAdmiralPyShadowDiffers
+        expr: max by (namespace, job, difference) (kubeadmiral_py_shadow_differences{job="kubeadmiral-py"}) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Objects on which the shadow differs from the live scheduler: {{ $value }}. Its log names them."

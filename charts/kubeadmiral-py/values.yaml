@@ -1,0 +1,60 @@
+# docs/install.md describes each value.
+image:
+  repository: localhost/kubeadmiral-py # no public image exists: build the Dockerfile
+  tag: "" # empty is the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+replicas: 2
+shards: 1
+shadow: false
+triggers: compact
+katalyst: false
+logFormat: json
+logLevel: info
+bindAddress: 0.0.0.0
+startupSeconds: 1800
+extraArgs: []
+
+leaderElection:
+  leaseName: kubeadmiral-py-scheduler
+  leaseSeconds: 15
+
+# For when KubeAdmiral's API server is not the hosting cluster's. Set existingSecret or contents.
+kubeconfig:
+  existingSecret: ""
+  contents: ""
+  key: kubeconfig
+
+rbac:
+  create: true
+  extraSubjects: []
+
+disruptionBudget:
+  enabled: true
+
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+prometheusRule:
+  enabled: false
+  labels: {}
+
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+# No limits: the caches grow with the fleet, and a throttled leader may lose its Lease.
+resources:
+  requests:
+    cpu: 500m
+    memory: 512Mi
+
+priorityClassName: ""
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
