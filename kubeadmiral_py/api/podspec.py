@@ -52,7 +52,7 @@ class PodSpec(msgspec.Struct, rename="camel"):
         return self._with_overhead(total)
 
     def full_request(self) -> Request:
-        """The request as Kubernetes counts it: a sidecar runs beside the containers, and beside later init containers."""
+        """The request as Kubernetes counts it: a sidecar runs beside the containers and later init containers."""
         total: dict[str, int] = {}
         starting: dict[str, int] = {}
         for container in self.init_containers or ():
