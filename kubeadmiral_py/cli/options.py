@@ -38,6 +38,12 @@ def files(*, required: bool) -> _Decorator:
     return lambda command: paths(recursive(command))
 
 
+def max_evictions(help_text: str) -> _Decorator:
+    return click.option(
+        "--max-evictions-per-minute", type=click.IntRange(min=1), metavar="N", help=f"{help_text} Default: no limit."
+    )
+
+
 def _instant(_: click.Context, __: click.Parameter, text: str | None) -> float:
     try:
         return time.time() if text is None else times.parse_time(text)

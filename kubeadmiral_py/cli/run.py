@@ -32,6 +32,7 @@ _POSITIVE, _PORT = click.IntRange(min=1), click.IntRange(0, 65535)
     "--shards", type=click.IntRange(1, 64), default=1, help="Share namespaces among replicas, through Leases."
 )
 @options.switch("--shadow", "Write nothing, and report where we would differ from the live scheduler.")
+@options.max_evictions("Pace the moves by which a change to a cluster takes workloads off clusters.")
 @options.triggers
 @options.katalyst
 @click.option(
@@ -61,6 +62,7 @@ def command(**flags: Any) -> None:
         lease_timing=Timing(flags["leader_elect_lease_seconds"]),
         shards=flags["shards"],
         shadow=flags["shadow"],
+        max_evictions=flags["max_evictions_per_minute"],
     )
     asyncio.run(_run(config, flags))
 

@@ -11,8 +11,10 @@ from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.controller import gauges
 from kubeadmiral_py.controller.bookkeeping import Bookkeeping
 from kubeadmiral_py.controller.cache import Cache
+from kubeadmiral_py.controller.compaction import Compaction
 from kubeadmiral_py.controller.config import Config, Priority
 from kubeadmiral_py.controller.election import Election
+from kubeadmiral_py.controller.evictions import Evictions
 from kubeadmiral_py.controller.handover import Handover
 from kubeadmiral_py.controller.metrics import Metrics
 from kubeadmiral_py.controller.notes import Notes
@@ -23,6 +25,7 @@ from kubeadmiral_py.controller.registration import Registrations
 from kubeadmiral_py.controller.reporter import Reporter
 from kubeadmiral_py.controller.routing import Router
 from kubeadmiral_py.controller.shadow import Shadow
+from kubeadmiral_py.controller.waiting import Waiting
 from kubeadmiral_py.controller.workers import Workers
 from kubeadmiral_py.controller.writer import Writer
 from kubeadmiral_py.engine.world import World
@@ -54,8 +57,21 @@ class Controller:
         self.reporter = Reporter(self.events)
         self.shadow = Shadow(world, queue, self.plugins, self.clock) if config.shadow else None
         writer = Writer(world, client, self.cache, self.bookkeeping, self.notes, ownership, metrics)
+        self.waiting = Waiting(world, queue, self.clock)
+        self.evictions = Evictions(config.max_evictions, ownership, queue, self.clock)
+        self.compaction = Compaction(world, queue, self.plugins.caller, self.clock)
         self.reconciler = Reconciler(
-            world, queue, ownership, self.bookkeeping, self.plugins, writer, self.reporter, metrics
+            world,
+            queue,
+            ownership,
+            self.bookkeeping,
+            self.plugins,
+            writer,
+            self.reporter,
+            metrics,
+            self.waiting,
+            self.evictions,
+            self.compaction,
         )
         self._registrations = Registrations(world, self.plugins.caller, self.events)
         self._reflectors = [*self.cache.reflectors.values(), self.bookkeeping.reflector]
@@ -108,6 +124,7 @@ class Controller:
         )
         self.workers.start((self.shadow or self.reconciler).reconcile)
         duties = [self._every(TICK, self._tick), self._every(TIDY_INTERVAL, self._tidy), self.events.run()]
+        duties.append(self._every(TIDY_INTERVAL, self._compact))  # on its own, since it may wait for a plugin
         if election:
             self.ownership.holds = election.holds
             duties.append(election.run())
@@ -132,6 +149,8 @@ class Controller:
         if is_object and new is None:
             self.reporter.forget(key)
             self.plugins.forget(key)
+            self.waiting.forget(key)
+            self.evictions.forget(key)
         if self.ownership.works_on(key) if is_object else self.ownership.active:
             self.router.changed(kind, key, old, new)
 
@@ -145,10 +164,18 @@ class Controller:
 
     async def _tick(self) -> None:
         self.plugins.probe()
+        self.waiting.wake()
+        self.evictions.wake()
         if self.ownership.may_write(""):
             self._registrations.announce()
         if not (self.queue or self.router.sweep_is_due):
             await self._store_notes()
+
+    async def _compact(self) -> None:
+        if self.ownership.active:
+            await self.compaction.round(may_move=self.ownership.may_write_any() and not self.queue)
+        else:
+            self.compaction.desired = {}
 
     async def _tidy(self) -> None:
         await self.plugins.caller.keep_only(self.world.remote_targets())

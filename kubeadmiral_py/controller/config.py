@@ -23,3 +23,4 @@ class Config:
     lease_timing: Timing = field(default_factory=Timing)
     shards: int = 1
     shadow: bool = False
+    max_evictions: int | None = None  # a minute

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from kubeadmiral_py.api import keys
 from kubeadmiral_py.controller.config import Priority
 from kubeadmiral_py.engine.world import World
 
@@ -22,6 +23,15 @@ def register(controller: "Controller") -> None:
     sample("unplaced_objects", "Objects with a policy, and no cluster.", lambda: _unplaced(controller, world))
     sample(
         "failing_objects", "Objects whose last pass failed or was blocked.", lambda: len(controller.reporter.failing)
+    )
+    sample("pending_replicas", "Replicas that wait for room.", lambda: _pending(controller, world))
+    sample("held_evictions", "Moves that wait for --max-evictions-per-minute.", lambda: len(controller.evictions.held))
+    sample("failed_over_objects", "Objects that are away from a failed cluster.", lambda: _away(controller, world))
+    sample(
+        "pool_desired_clusters",
+        "The clusters that a MaxFillUp profile needs.",
+        lambda: controller.compaction.desired,
+        label="profile",
     )
     sample("events_waiting", "Events not written yet.", lambda: len(controller.events))
     sample("events_dropped", "Events given up.", lambda: controller.events.dropped, counter=True)
@@ -44,3 +54,12 @@ def _unplaced(controller: "Controller", world: World) -> int:
         and obj.template.usual_replicas != 0
         and not obj.deleting
     )
+
+
+def _pending(controller: "Controller", world: World) -> int:
+    return sum(replicas for key, replicas in world.indexes.pending.items() if controller.ownership.works_on(key))
+
+
+def _away(controller: "Controller", world: World) -> int:
+    objects = filter(None, map(world.object, world.objects))
+    return sum(controller.ownership.works_on(obj.key) for obj in objects if keys.FAILED_OVER_FROM in obj.annotations)

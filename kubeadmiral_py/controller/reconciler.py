@@ -5,14 +5,18 @@ import time
 from dataclasses import dataclass
 
 from kubeadmiral_py.controller.bookkeeping import Bookkeeping
+from kubeadmiral_py.controller.compaction import Compaction
 from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.controller.evictions import Evictions
 from kubeadmiral_py.controller.metrics import Metrics
 from kubeadmiral_py.controller.ownership import Ownership
 from kubeadmiral_py.controller.plugins import Plugins
 from kubeadmiral_py.controller.reporter import Reporter
+from kubeadmiral_py.controller.waiting import Waiting
 from kubeadmiral_py.controller.writer import Writer
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.outcome import Outcome, Status
+from kubeadmiral_py.engine.turn import USUAL, Ask
 from kubeadmiral_py.engine.world import World
 from kubeadmiral_py.errors import Error, PluginError, SchedulingError
 from kubeadmiral_py.kube.queue import WorkQueue
@@ -33,6 +37,9 @@ class Reconciler:
     writer: Writer
     reporter: Reporter
     metrics: Metrics
+    waiting: Waiting
+    evictions: Evictions
+    compaction: Compaction
 
     async def reconcile(self, key: str, priority: int) -> None:
         started = time.perf_counter()
@@ -46,6 +53,8 @@ class Reconciler:
             return
         self.metrics.observe(outcome, time.perf_counter() - started)
         self.reporter.report(key, self.world.object(key), outcome)
+        self.waiting.note(key, outcome)
+        self.compaction.vacating.pop(key, None)
         if outcome.status is not Status.FAILED:
             self.queue.forget(key)
         elif not (isinstance(outcome.error, PluginError) and self.plugins.retry(key, outcome.error)):
@@ -55,11 +64,25 @@ class Reconciler:
         if (obj := self.world.object(key)) and obj.stored and obj.stored.inline is None:
             await self.bookkeeping.look_up(self.world.settled.fleet_of(obj))
         if key not in self.world.objects or not self.ownership.works_on(key):
+            self.evictions.forget(key)
             return None
         obj = self.world.object(key)
-        outcome = await self.plugins.decide(key, priority)
+        vacate = self.compaction.vacating.get(key)
+        outcome = await self.plugins.decide(key, priority, Ask(vacate=vacate) if vacate else USUAL)
+        if outcome and not self.evictions.admits(key, outcome):
+            obj, outcome = self.world.object(key), await self._hold(key, priority, outcome)
         if obj and outcome:
             await self._carry_out(obj, outcome)
+        return outcome
+
+    async def _hold(self, key: str, priority: int, move: Outcome) -> Outcome | None:
+        """The move waits, but the other controllers need not: they may be carrying a user's edit."""
+        if key not in self.world.objects:
+            return None
+        outcome = await self.plugins.decide(key, priority, Ask(only_sign_off=True))
+        if outcome and outcome.status is Status.UNCHANGED:
+            outcome.status = Status.DEFERRED
+            outcome.warnings.append(self.evictions.notice(move))
         return outcome
 
     async def _carry_out(self, obj: FederatedObject, outcome: Outcome) -> None:
@@ -70,6 +93,10 @@ class Reconciler:
         try:
             await self.plugins.bind(obj.key, outcome)
             await self.writer.write(obj, outcome)
+        except Error as error:
+            if not (isinstance(error, ApiError) and (error.status == 0 or error.status >= 500)):
+                self.evictions.refund(outcome)
+            raise
         finally:
             self.world.claims.settle(obj.key)
         if outcome.result:

@@ -5,7 +5,7 @@ import logging
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.engine.federated import FederatedObject
-from kubeadmiral_py.engine.outcome import SCHEDULE_REASON, Notice, Outcome, Status
+from kubeadmiral_py.engine.outcome import HELD_REASON, SCHEDULE_REASON, Notice, Outcome, Status
 from kubeadmiral_py.errors import PluginError
 from kubeadmiral_py.kube.events import EventRecorder, Reference
 
@@ -45,8 +45,9 @@ class Reporter:
         for warning in warnings:
             if warning not in earlier:
                 self._say(key, obj, "Warning", warning)
+        lasting = {warning for warning in earlier if warning.reason != HELD_REASON}
         # Only a pass that scheduled has looked at everything that could be wrong.
-        if standing := set(warnings) if outcome.result else earlier.union(warnings):
+        if standing := set(warnings) if outcome.result else lasting.union(warnings):
             self._warned[key] = standing
 
     def _say(self, key: str, obj: FederatedObject | None, event_type: str, notice: Notice) -> None:

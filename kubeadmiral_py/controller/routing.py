@@ -11,7 +11,6 @@ from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.controller.config import Priority
 from kubeadmiral_py.controller.metrics import Metrics
 from kubeadmiral_py.engine.federated import FederatedObject
-from kubeadmiral_py.engine.policy import Policy
 from kubeadmiral_py.engine.typeconfig import TypeConfig
 from kubeadmiral_py.engine.world import World
 from kubeadmiral_py.kube.clock import Clock
@@ -42,19 +41,14 @@ class Router:
         elif _content(old) == _content(new):
             return
         elif kind in kinds.POLICIES:
-            self._wake("PolicyChanged", self._world.indexes.by_policy[key], Priority.AFFECTED)
+            self._wake("PolicyChanged", sorted(self._world.indexes.by_policy[key]), Priority.AFFECTED)
         elif kind is kinds.TYPE_CONFIG:
             for type_id in {config.type_id for config in (old, new) if isinstance(config, TypeConfig)}:
                 self._wake("FTCChanged", self._world.indexes.by_type[type_id], Priority.BACKLOG)
         elif kind is kinds.PROFILE:
-            self.wake_profiles({key})
+            self._wake("PolicyChanged", self._world.objects_using({key}), Priority.AFFECTED)
         elif kind is kinds.WEBHOOK:
-            self.wake_profiles(self._world.profiles_using(key))
-
-    def wake_profiles(self, names: Collection[str]) -> None:
-        for key, policy in self._world.policies.items():
-            if isinstance(policy, Policy) and policy.spec.scheduling_profile in names:
-                self._wake("PolicyChanged", self._world.indexes.by_policy[key], Priority.AFFECTED)
+            self._wake("PolicyChanged", self._world.objects_using(self._world.profiles_using(key)), Priority.AFFECTED)
 
     def _object_changed(self, key: str, old: Any, new: Any) -> None:
         if new is None:
@@ -68,11 +62,17 @@ class Router:
 
     def _cluster_changed(self, name: str, old: Cluster | None, new: Cluster | None) -> None:
         if _recorded(old) == _recorded(new):
+            if old and new and old.traits != new.traits:  # its readiness, or when a taint was added
+                residents = sorted(self._world.indexes.by_cluster[name])
+                self._wake("ClusterChanged", list(filter(self._fails_over, residents)), Priority.AFFECTED)
             return
-        self._wake("ClusterChanged", self._world.indexes.by_cluster[name], Priority.AFFECTED)
+        self._wake("ClusterChanged", sorted(self._world.indexes.by_cluster[name]), Priority.AFFECTED)
         if not self.sweep_is_due:
             self.sweep_is_due = True
             self._clock.call_later(_SWEEP_DELAY, self._sweep)
+
+    def _fails_over(self, key: str) -> bool:
+        return bool((obj := self._world.object(key)) and (profile := self._world.profile_of(obj)) and profile.failover)
 
     def _sweep(self) -> None:
         self.sweep_is_due = False

@@ -7,7 +7,7 @@ from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.outcome import Outcome, Status
 from kubeadmiral_py.engine.parsing import Unreadable
 from kubeadmiral_py.engine.plugins.contracts import Steps
-from kubeadmiral_py.engine.subject import MissingReferenceError, Subject
+from kubeadmiral_py.engine.subject import MissingReferenceError, Subject, untyped
 from kubeadmiral_py.engine.turn import USUAL, Ask, Turn
 from kubeadmiral_py.engine.world import World
 from kubeadmiral_py.errors import SchedulingError
@@ -22,7 +22,7 @@ def decide(world: World, key: str, now: float, ask: Ask = USUAL) -> Steps[Outcom
             return Outcome(Status.LEFT, "it is being deleted")
         if (config := world.type_config(obj.template.type_id)) is None:
             outcome.status = Status.LEFT if obj.policy_key is None else Status.BLOCKED
-            outcome.message = "no FederatedTypeConfig has the source type {} {}".format(*obj.template.type_id)
+            outcome.message = untyped(obj)
         elif (waiting := pending.read(obj.annotations.get(keys.PENDING_CONTROLLERS))) and not (
             ask.force or ask.out_of_turn or keys.SCHEDULER in waiting[0]
         ):

@@ -12,10 +12,11 @@ from kubeadmiral_py.api import keys, kinds, podspec
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.resources import federated as schema
 from kubeadmiral_py.api.schema import validate
+from kubeadmiral_py.api.selectors import parse_integer
 from kubeadmiral_py.engine import entries, record
-from kubeadmiral_py.engine.entries import Entries
+from kubeadmiral_py.engine.entries import Counts, Entries
 from kubeadmiral_py.engine.record import Stored
-from kubeadmiral_py.engine.template import Template
+from kubeadmiral_py.engine.template import Template, as_count
 from kubeadmiral_py.errors import InputError
 
 _KEPT_ANNOTATIONS = (
@@ -103,6 +104,19 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
     @property
     def kind(self) -> Kind:
         return kinds.object_kind(self.key)
+
+    @property
+    def pending_replicas(self) -> int:
+        return max(0, parse_integer(self.annotations.get(keys.PENDING_REPLICAS)) or 0)
+
+    @property
+    def copy_size(self) -> int:
+        """The replicas on a cluster that has no count. A workload without replicas counts as one."""
+        whole = as_count(self.template.usual_replicas)
+        return 1 if whole is None else whole
+
+    def running(self, counts: Counts) -> dict[str, int]:
+        return {cluster: self.copy_size if count is None else count for cluster, count in counts.items()}
 
     def patched(self, patch: Manifest) -> "FederatedObject":
         """The object after a merge patch of the scheduler's own."""

@@ -37,12 +37,17 @@ class ObjectIndexes:
         self.by_type: Index[TypeId] = Index()
         self.by_cluster: Index[str] = Index()
         self.by_revision: Index[str] = Index()
+        self.pending: dict[str, int] = {}  # replicas, by key
 
     def update(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
         self.by_policy.move(key, _policy(old), _policy(new))
         self.by_type.move(key, (old.template.type_id,) if old else (), (new.template.type_id,) if new else ())
         self.by_cluster.move(key, old.entries.placed if old else (), new.entries.placed if new else ())
         self.by_revision.move(key, _revision(old), _revision(new))
+        if new and (replicas := new.pending_replicas):
+            self.pending[key] = replicas
+        else:
+            self.pending.pop(key, None)
 
 
 def _policy(obj: FederatedObject | None) -> tuple[str, ...]:

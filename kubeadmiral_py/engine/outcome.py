@@ -16,6 +16,7 @@ from kubeadmiral_py.errors import SchedulingError
 
 SCHEDULE_REASON = "ScheduleFederatedObject"
 MIGRATION_REASON = "ParseMigrationConfiguration"
+HELD_REASON = "EvictionHeld"
 
 
 class Status(StrEnum):

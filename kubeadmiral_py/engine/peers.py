@@ -7,7 +7,6 @@ from typing import NamedTuple
 from kubeadmiral_py.api import kinds, podspec
 from kubeadmiral_py.engine.entries import Counts
 from kubeadmiral_py.engine.federated import FederatedObject
-from kubeadmiral_py.engine.template import as_count
 
 _NOT_CREATED_YET = "~"  # sorts after every timestamp
 
@@ -80,10 +79,7 @@ class Peers:
 
     def _add(self, label: str, obj: FederatedObject) -> None:
         if obj.entries.placed and not obj.deleting and (name := _group_name(obj, label)):
-            whole = as_count(obj.template.usual_replicas)
-            each = 1 if whole is None else whole
-            replicas = {cluster: each if count is None else count for cluster, count in self._counts(obj).items()}
-            peer = _Peer(obj.created or _NOT_CREATED_YET, obj.key, replicas)
+            peer = _Peer(obj.created or _NOT_CREATED_YET, obj.key, obj.running(self._counts(obj)))
             self._groups[label].setdefault(name, _Group()).put(obj.key, peer)
 
 

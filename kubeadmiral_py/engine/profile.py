@@ -1,7 +1,7 @@
 """A profile resolved to the plugins that it runs. It is built once, not for each object."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kubeadmiral_py.api import calls
@@ -39,6 +39,11 @@ class Profile:
     @property
     def reads_peers(self) -> bool:
         return any(plugin.reads_peers for plugin in self.plugins.values())
+
+    def local(self) -> "Profile":
+        """With only the filters that make no call, and do not depend on other workloads."""
+        outside = {name for name, plugin in self.plugins.items() if plugin.target or plugin.reads_peers}
+        return replace(self, filters=tuple(each for each in self.filters if each[0] not in outside))
 
 
 @dataclass

@@ -24,6 +24,10 @@ class MissingReferenceError(SchedulingError):
     """Retrying is of no use: the object is woken when what it names appears."""
 
 
+def untyped(obj: FederatedObject) -> str:
+    return "no FederatedTypeConfig has the source type {} {}".format(*obj.template.type_id)
+
+
 @dataclass(slots=True)
 class Subject:
     world: World
@@ -47,6 +51,15 @@ class Subject:
         subject = cls(world, obj, config, policy, profile, obj.annotations, [])
         subject._derive_migration()
         return subject
+
+    @classmethod
+    def find(cls, world: World, key: str) -> "Subject":
+        obj = world.objects[key]
+        if not isinstance(obj, FederatedObject):
+            raise SchedulingError(f"the object cannot be read: {obj.problem}")
+        if (config := world.type_config(obj.template.type_id)) is None:
+            raise MissingReferenceError(untyped(obj))
+        return cls.of(world, obj, config)
 
     def _derive_migration(self) -> None:
         asked = self.annotations.get(keys.MIGRATION)
@@ -88,14 +101,24 @@ class Subject:
         applied = migration.read(self.annotations.get(keys.APPLIED_MIGRATION), None)
         return sum(until <= now for until in applied.unavailable_until.values())
 
-    def settings(self, policy: Policy) -> Settings:
+    @property
+    def is_divided(self) -> bool:
+        return self.policy is not None and self.settings().divide and self.replicas is not None
+
+    @property
+    def is_sticky(self) -> bool:
+        return self.policy is not None and self.settings().sticky and bool(self.obj.entries.placed)
+
+    def settings(self) -> Settings:
+        if (policy := self.policy) is None:
+            raise SchedulingError("it has no policy label")
         locked, annotations = self.profile.locked, self.annotations
         allowed = {name: text for name, text in annotations.items() if name not in locked} if locked else annotations
         return with_overrides(policy.settings, allowed)
 
-    def cycle(self, policy: Policy, now: float) -> Cycle:
+    def cycle(self, now: float) -> Cycle:
         obj, config = self.obj, self.config
-        settings = self.settings(policy)
+        settings = self.settings()
         warnings = [*settings.problems, *self.profile.warnings]
         for name in filter(self.annotations.__contains__, self.profile.locked):
             warnings.append(f"annotation {name} is ignored: SchedulingProfile {self.profile.name} has LockPolicy")

@@ -81,7 +81,7 @@ class Turn:
 
     def _context(self) -> Cycle | None:
         if self._cycle is None and self._subject.policy:
-            cycle = self._cycle = self._subject.cycle(self._subject.policy, self._now)
+            cycle = self._cycle = self._subject.cycle(self._now)
             self._outcome.wake_at = cycle.course.next_deadline
             self._outcome.watchful = not cycle.course.is_plain
         return self._cycle

@@ -1,6 +1,8 @@
 """Everything that the scheduler knows. The controller fills it from watches, and the commands from files."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from kubeadmiral_py.api import kinds
@@ -14,6 +16,7 @@ from kubeadmiral_py.engine.claims import Claims
 from kubeadmiral_py.engine.entries import Counts
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.fleet import Fleet
+from kubeadmiral_py.engine.forks import Forks
 from kubeadmiral_py.engine.objects import ObjectIndexes
 from kubeadmiral_py.engine.parsing import Unreadable
 from kubeadmiral_py.engine.policy import Policy
@@ -45,6 +48,7 @@ class World:
         self.indexes = ObjectIndexes()
         self.claims = Claims(self.objects, self.clusters, self.counts)
         self.settled = Settled()
+        self.forks = Forks()
         self._builder = profile.ProfileBuilder(options.katalyst, options.installed_plugins, self.webhooks)
         self._stores: dict[Kind, dict[str, Any]] = {
             **dict.fromkeys(kinds.OBJECTS, self.objects),
@@ -70,6 +74,8 @@ class World:
         """Store what `parsing` made, or remove it with None. Returns what was there."""
         store = self._stores[kind]
         old = store.get(key)
+        if self.forks.marks:
+            self.forks.record(partial(self._restore, kind, key, old, self._derived(key)))
         if value is None:
             store.pop(key, None)
         else:
@@ -91,14 +97,42 @@ class World:
                 self._profiles.pop(name, None)
         return old
 
+    def _derived(self, key: str) -> tuple[str | None, Fleet | None, Fleet | None]:
+        return self.settled.unnoted.get(key), self._fleet, self._same_layout
+
+    def _restore(
+        self, kind: Kind, key: str, value: Any, derived: tuple[str | None, Fleet | None, Fleet | None]
+    ) -> None:
+        self.put(kind, key, value)
+        unnoted, self._fleet, self._same_layout = derived
+        self.settled.unnoted.pop(key, None)
+        if unnoted:
+            self.settled.unnoted[key] = unnoted
+
     def take_write(self, key: str, patch: Manifest | None, fleet: Revision | None) -> None:
         """Make a pass's write here, where there is no API server to make it."""
+        if fleet and fleet.key not in self.bookkeeping:
+            self.put(kinds.CONFIG_MAP, fleet.key, fleet)
+        if (patch or fleet) and (obj := self.object(key)):
+            self.put(obj.kind, key, obj.patched(patch or {}))
         if fleet:
-            if fleet.key not in self.bookkeeping:
-                self.put(kinds.CONFIG_MAP, fleet.key, fleet)
             self.settled.unnoted.pop(key, None)
-        if patch and (obj := self.object(key)):
-            self.put(obj.kind, key, obj.patched(patch))
+
+    def excerpt(self, wanted: Collection[str]) -> "World":
+        """A copy with these objects, and the others that their scheduling can depend on."""
+        copy, needed = World(self.options), {*wanted, *self.claims.reservations.holders}
+        for kind in (kinds.TYPE_CONFIG, kinds.WEBHOOK, kinds.PROFILE, kinds.POLICY, kinds.CLUSTER, kinds.CONFIG_MAP):
+            for key, value in self._stores[kind].items():
+                copy.put(kind, key, value)
+        copy._fleet = copy._same_layout = self.fleet
+        copy._profiles = dict(self._profiles)
+        objects = filter(None, map(self.object, wanted))
+        if shared := {kinds.split_key(o.key)[0] for o in objects if (p := self.profile_of(o)) and p.reads_peers}:
+            needed.update(key for key in self.objects if kinds.split_key(key)[0] in shared)
+        for key in needed & self.objects.keys():
+            copy.put(kinds.object_kind(key), key, self.objects[key])
+        copy.settled.unnoted = {key: self.settled.unnoted[key] for key in needed & self.settled.unnoted.keys()}
+        return copy
 
     def _cluster_changed(self, old: Cluster | None, new: Cluster | None) -> None:
         self._fleet = None
@@ -141,6 +175,17 @@ class World:
     def profiles_using(self, webhook: str) -> set[str]:
         return {name for name, spec in self.profiles.items() if isinstance(spec, ProfileSpec) and spec.names(webhook)}
 
+    def objects_using(self, profiles: Collection[str]) -> list[str]:
+        readable = ((key, policy) for key, policy in self.policies.items() if isinstance(policy, Policy))
+        using = (key for key, policy in readable if policy.spec.scheduling_profile in profiles)
+        return sorted(key for policy_key in using for key in self.indexes.by_policy[policy_key])
+
+    def oldest_first(self, object_keys: Iterable[str]) -> list[str]:
+        """The order in which waiting objects get room. Those of a file have no age, and keep their order."""
+        return sorted(
+            object_keys, key=lambda key: (obj.created, key) if (obj := self.object(key)) and obj.created else ("~", "")
+        )
+
     def remote_targets(self) -> list[Target]:
         plugins = (plugin for built in self._profiles.values() for plugin in built.plugins.values())
         return [plugin.target for plugin in plugins if plugin.target]
@@ -154,6 +199,9 @@ class World:
     def counts(self, obj: FederatedObject) -> Counts:
         config = self.type_config(obj.template.type_id)
         return obj.entries.counts(config.replicas_pointer if config else "")
+
+    def replicas_by_cluster(self, obj: FederatedObject) -> dict[str, int]:
+        return obj.running(self.counts(obj))
 
     def revisions_in_use(self) -> set[str]:
         return self.settled.revisions().union(self.indexes.by_revision.values())

@@ -1,0 +1,20 @@
+"""Clusters as they would be after something that has not happened."""
+
+from dataclasses import replace
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.cluster import Cluster
+from kubeadmiral_py.api.selectors import NO_EXECUTE, Taint
+
+_DRAIN = Taint(keys.PREFIX + "drain", NO_EXECUTE, absolute=True)
+
+
+def drained(cluster: Cluster) -> Cluster:
+    traits = cluster.traits
+    hashes = traits.hashes._replace(taints=f"{traits.hashes.taints} drained")
+    return replace(cluster, traits=replace(traits, taints=(*traits.taints, _DRAIN), hashes=hashes))
+
+
+def failed(cluster: Cluster) -> Cluster:
+    """Unready for longer than any Failover waits."""
+    return replace(cluster, traits=replace(cluster.traits, ready=False, ready_changed=0.0))
