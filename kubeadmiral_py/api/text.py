@@ -1,6 +1,6 @@
 """Putting users' text into messages."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 _CLUSTERS_SHOWN = 12
 
@@ -14,7 +14,9 @@ def printable(text: str) -> str:
 
 def placement_text(counts: Mapping[str, int | None], limit: int | None = _CLUSTERS_SHOWN) -> str:
     """Such as `eu-1=3, us-1=2`."""
-    shown = [name if count is None else f"{name}={count}" for name, count in sorted(counts.items())[:limit]]
-    if len(counts) > len(shown):
-        shown.append(f"and {len(counts) - len(shown)} more")
-    return ", ".join(shown)
+    return names_text([name if count is None else f"{name}={count}" for name, count in sorted(counts.items())], limit)
+
+
+def names_text(names: Sequence[str], limit: int | None = _CLUSTERS_SHOWN) -> str:
+    shown = ", ".join(names[:limit])
+    return f"{shown}, and {len(names) - limit} more" if limit is not None and len(names) > limit else shown

@@ -56,3 +56,7 @@ def parse_time(text: str) -> float:
 
 def format_time(instant: float, timespec: str = "seconds") -> str:
     return (_EPOCH + timedelta(seconds=instant)).isoformat(timespec=timespec).replace("+00:00", "Z")
+
+
+def seconds_text(seconds: float) -> str:
+    return "never" if seconds == float("inf") else format_duration(round(seconds * SECOND))

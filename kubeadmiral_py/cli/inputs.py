@@ -1,20 +1,62 @@
 """Loading what a command works on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
 
-from kubeadmiral_py.cli import render
+import click
+
+from kubeadmiral_py.api.text import names_text
+from kubeadmiral_py.cli import options, render
 from kubeadmiral_py.engine.world import Options
 from kubeadmiral_py.offline import files
 from kubeadmiral_py.offline.inventory import Inventory
 
 
-def from_files(paths: Sequence[str], recursive: bool, options: Options) -> Inventory:
-    inventory = Inventory(options)
+def from_files(paths: Sequence[str], recursive: bool, engine: Options) -> Inventory:
+    inventory = Inventory(engine)
     inventory.add(render.progress(files.read(paths, recursive=recursive), "Reading"))
     for note in inventory.notes:
         render.say("warning", note)
     for error in inventory.errors:
         render.say("error", error)
     if outside := [name for name, cluster in inventory.world.clusters.items() if not cluster.traits.joined]:
-        render.say("warning", f"left out, since their status has no true Joined condition: {', '.join(outside[:20])}")
+        render.say("warning", f"left out, since their status has no true Joined condition: {names_text(outside)}")
     return inventory
+
+
+@dataclass(frozen=True)
+class Source:
+    """Files, or else a control plane."""
+
+    paths: tuple[str, ...]
+    recursive: bool
+    kubeconfig: str | None
+    now: float
+    enable_katalyst_support: bool
+
+    def read(self) -> Inventory:
+        engine = options.engine(self.enable_katalyst_support)
+        if self.paths and self.kubeconfig:
+            raise click.UsageError("give -f or --kubeconfig, not both")
+        if self.paths:
+            return from_files(self.paths, self.recursive, engine)
+        from kubeadmiral_py.offline import live  # aiohttp is slow to import
+
+        return live.read(self.kubeconfig, engine)
+
+
+def source(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the flags of a `Source`, and passes one as `source`."""
+
+    @options.files(required=False)
+    @options.kubeconfig
+    @options.now
+    @options.katalyst
+    @wraps(command)
+    def with_source(**flags: Any) -> None:
+        given = Source(**{name: flags.pop(name) for name in Source.__annotations__})
+        command(source=given, **flags)
+
+    return with_source

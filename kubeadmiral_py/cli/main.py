@@ -11,6 +11,10 @@ from kubeadmiral_py.errors import Error
 
 _COMMANDS = {
     "schedule": "Schedule manifests in one pass, with no cluster.",
+    "explain": "Say why a workload is where it is.",
+    "what-if": "Show what a drain, an outage or an edit would move.",
+    "advise": "Say how many clusters each MaxFillUp profile needs.",
+    "diff": "List what would move if this scheduler took over now.",
     "run": "Run the controller.",
     "sandbox": "Start a throwaway control plane with an example fleet.",
     "crds": "Print the CustomResourceDefinitions.",

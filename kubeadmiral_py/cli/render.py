@@ -19,9 +19,16 @@ _LONG_WORK = 500
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """One line a row, as kubectl prints them, so that grep and awk work."""
-    lines = [list(headers), *([printable(str(cell)) for cell in row] for row in rows)]
+    lines = [[printable(str(cell)) for cell in row] for row in (headers, *rows) if row]
     widths = [min(max(map(len, column)), _WIDEST_ALIGNED) for column in zip(*lines, strict=True)]
     click.echo("\n".join("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+def section(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A table after a blank line, or nothing if it has no rows."""
+    if listed := list(rows):
+        click.echo()
+        table(headers, listed)
 
 
 def say(level: str, message: str) -> None:

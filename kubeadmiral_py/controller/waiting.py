@@ -29,7 +29,7 @@ class Waiting:
             self._queue.add_after(key, Priority.AFFECTED, max(0.0, outcome.wake_at - self._clock.time()))
         if obj and outcome.moves and (profile := self._world.profile_of(obj)) and profile.failover:
             self._queue.add(key, Priority.BACKLOG)  # its new clusters bring their own deadlines
-        if outcome.watchful or (result and result.pending):
+        if outcome.waits:
             layout = trace.cycle.layout if trace else self._world.fleet.layout
             self._waits[key] = _Wait(layout, result.full if result else None)
             self._looked_at = None  # room may have appeared during the write

@@ -56,6 +56,11 @@ class Outcome:
         return self.patch is not None and "spec" in self.patch
 
     @property
+    def waits(self) -> bool:
+        """Whether the answer may change with nothing triggered: with room, or with a cluster's readiness."""
+        return self.watchful or bool(self.result and self.result.pending)
+
+    @property
     def evicts(self) -> bool:
         """Whether a cluster's change takes the workload off some cluster."""
         if not (self.moves and self.due.by_cluster and self.trace and self.result):

@@ -36,6 +36,11 @@ class Item(NamedTuple):
     version: str
     body: msgspec.Raw
 
+    @classmethod
+    def of(cls, body: msgspec.Raw) -> "Item":
+        metadata = nesting.read_metadata(_HEAD, body).metadata
+        return cls(kinds.make_key(metadata.namespace, metadata.name), metadata.resource_version, body)
+
 
 class Store(Protocol):
     def put(self, kind: Kind, item: Item) -> None: ...
@@ -55,11 +60,6 @@ class _Head(msgspec.Struct):
 
 
 _HEAD = msgspec.json.Decoder(_Head)
-
-
-def _item(body: msgspec.Raw) -> Item:
-    metadata = nesting.read_metadata(_HEAD, body).metadata
-    return Item(kinds.make_key(metadata.namespace, metadata.name), metadata.resource_version, body)
 
 
 class Reflector:
@@ -112,7 +112,7 @@ class Reflector:
         missing = set(self._store.known(kind))
         async for page in self._client.pages(self._scope):
             version = page.version
-            for count, item in enumerate(map(_item, page.items), 1):
+            for count, item in enumerate(map(Item.of, page.items), 1):
                 missing.discard(item.key)
                 self._store.put(kind, item)
                 if count % _ITEMS_BETWEEN_YIELDS == 0:
@@ -128,7 +128,7 @@ class Reflector:
         self._watches += 1
         async with aclosing(self._client.watch(self._scope, version, self._watch_seconds)) as events:
             async for event in events:
-                item = _item(event.object)
+                item = Item.of(event.object)
                 if event.type == "DELETED":
                     self._store.remove(kind, item.key)
                 elif event.type != "BOOKMARK":

@@ -66,10 +66,13 @@ class Inventory:
 
     def keep(self, origin: str, kind: Kind, manifest: Manifest, value: Any) -> str:
         key = kinds.key_of(manifest)
+        self.keep_encoded(origin, kind, key, _encode(manifest), value)
+        return key
+
+    def keep_encoded(self, origin: str, kind: Kind, key: str, encoded: bytes, value: Any) -> None:
         self.world.put(kind, key, value)
         self.origins[kind, key] = origin
-        self._encoded[kind, key] = _encode(manifest)
-        return key
+        self._encoded[kind, key] = encoded
 
     def _add(self, origin: str, kind: Kind, manifest: Manifest) -> str:
         manifest = _as_stored(kind, manifest)

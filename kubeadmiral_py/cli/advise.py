@@ -1,0 +1,49 @@
+import click
+
+from kubeadmiral_py.cli import inputs, options, render
+from kubeadmiral_py.engine import pools
+from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.offline.settling import settle
+
+
+@click.command("advise")
+@inputs.source
+@options.output("json")
+def command(source: inputs.Source, output: str) -> None:
+    """Say how many clusters each MaxFillUp profile needs, and whether its last one can be emptied."""
+    inventory = source.read()
+    world = inventory.world
+    with Runner(world, source.now) as runner:
+        settle(runner, list(world.objects), lambda keys: render.progress(keys, "Settling", len(keys)))
+        found = runner.finish(pools.pools(world, source.now))
+        advice = [(pool, runner.finish(pools.obstacle(world, pool, source.now))) for pool in found]
+
+    if output == "json":
+        listed = [
+            {
+                "profile": pool.profile,
+                "pending": pool.pending,
+                "desiredClusters": pool.desired,
+                "drainable": [] if obstacle else [pool.tail[0]],
+            }
+            for pool, obstacle in advice
+        ]
+        render.as_json({"pools": listed})
+    elif advice:
+        render.table(
+            ("PROFILE", "CLUSTERS", "LAST USED", "PENDING", "DESIRED", "DRAINABLE"),
+            (
+                (
+                    p.profile,
+                    len(p.clusters),
+                    p.tail[0] if p.tail else "-",
+                    p.pending,
+                    p.desired,
+                    f"no: {why}" if why else "yes",
+                )
+                for p, why in advice
+            ),
+        )
+    else:
+        render.say("warning", "no SchedulingProfile has a MaxFillUp entry in its pluginConfig")
+    raise SystemExit(2 if inventory.errors else 0)

@@ -1,0 +1,39 @@
+import click
+
+from kubeadmiral_py.api.text import placement_text
+from kubeadmiral_py.cli import inputs, options, render
+from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.offline.settling import settle
+
+
+@click.command("diff")
+@inputs.source
+@options.output("json")
+def command(source: inputs.Source, output: str) -> None:
+    """List what would move if this scheduler took over now.
+
+    Exits with 1 if anything would. An object that cannot be scheduled keeps its placement, and gets a warning.
+    """
+    inventory = source.read()
+    world = inventory.world
+    before = list(filter(None, map(world.object, world.objects)))
+    with Runner(world, source.now) as runner:
+        passes = settle(runner, list(world.objects), lambda keys: render.progress(keys, "Scheduling", len(keys)))
+    moves = [
+        (old.key, world.counts(old), world.counts(new), passes.causes[old.key])
+        for old in before
+        if old.key in passes.causes and (new := world.object(old.key))
+    ]
+
+    for key, why in passes.failed.items():
+        render.say("warning", f"{key} cannot be scheduled, and keeps its placement: {why}")
+    if output == "json":
+        render.as_json({"moves": [{"object": key, "before": old, "after": new} for key, old, new, _ in moves]})
+    elif moves:
+        render.table(
+            ("OBJECT", "BEFORE", "AFTER", "BECAUSE"),
+            ((key, placement_text(old) or "-", placement_text(new) or "-", why) for key, old, new, why in moves),
+        )
+    else:
+        click.echo(f"None of the {len(world.objects)} objects would move.")
+    raise SystemExit(2 if inventory.errors else int(bool(moves)))

@@ -1,0 +1,114 @@
+from collections import defaultdict
+
+import click
+
+from kubeadmiral_py.api.text import names_text, placement_text
+from kubeadmiral_py.cli import inputs, options, render
+from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.offline import names
+from kubeadmiral_py.offline.explanation import Explanation, Standing, explain
+from kubeadmiral_py.offline.runner import Runner
+
+_CLUSTERS_LISTED = 20
+_JSON_FIELDS = ("name", "feasible", "plugin", "reason", "scores", "selected", "replicas")
+
+
+@click.command("explain")
+@click.argument("name", metavar="NAMESPACE/NAME")
+@inputs.source
+@options.output("json")
+@click.option("--all", "everything", is_flag=True, help="List every cluster, however large the fleet.")
+def command(name: str, source: inputs.Source, output: str, everything: bool) -> None:
+    """Say why a workload is where it is, why it is not elsewhere, and why nothing happens to it.
+
+    The name is the workload's, or its federated object's.
+    """
+    inventory = source.read()
+    with Runner(inventory.world, source.now) as runner:
+        explanation = explain(runner, names.object_key(inventory.world, name))
+    if output == "json":
+        render.as_json(_as_json(explanation))
+    else:
+        _print(explanation, everything)
+    raise SystemExit(2 if inventory.errors else 0)
+
+
+def _as_json(explanation: Explanation) -> dict[str, object]:
+    next_pass = explanation.next_pass
+    return {
+        "object": explanation.key,
+        "status": next_pass.status,
+        "message": next_pass.message,
+        "trigger": next_pass.due.trigger,
+        "deferred": next_pass.due.deferred,
+        "stored": explanation.stored,
+        "today": explanation.today,
+        "differs": explanation.differs,
+        "failover": explanation.notes,
+        "warnings": explanation.warnings,
+        "clusters": [{name: getattr(each, name) for name in _JSON_FIELDS} for each in explanation.clusters],
+    }
+
+
+def _next_pass(explanation: Explanation) -> str:
+    outcome = explanation.next_pass
+    match outcome.status:
+        case Status.SCHEDULED | Status.UNSCHEDULABLE if outcome.due.trigger:
+            return f"schedules it, because {outcome.due.trigger}"
+        case Status.DEFERRED:
+            return f"moves nothing, because the policy defers a change ({outcome.message})"
+        case Status.FAILED | Status.BLOCKED:
+            return f"keeps the placement, because {outcome.message}"
+    return f"moves nothing: {outcome.message or 'nothing has triggered since it was scheduled'}"
+
+
+def _print(explanation: Explanation, everything: bool) -> None:
+    facts = [
+        ("Object:", explanation.key),
+        ("Stored:", placement_text(explanation.stored) or "no cluster"),
+        ("Next pass:", _next_pass(explanation)),
+    ]
+    if explanation.today is not None:
+        verdict = "differs from what is stored" if explanation.differs else "as stored"
+        answer = f"{placement_text(explanation.today) or 'no cluster'} ({verdict})"
+        facts.append(("Today's answer:", "; ".join(filter(None, (answer, explanation.today_note)))))
+    elif explanation.today_note != explanation.next_pass.message:
+        facts.append(("Today's answer:", f"none, because {explanation.today_note}"))
+    facts += [("Failover:", note) for note in explanation.notes]
+    facts += [("Warning:", warning) for warning in explanation.warnings]
+    render.table((), facts)
+    render.section(("SETTING", "VALUE", "FROM"), explanation.settings)
+
+    listed = None if everything else _CLUSTERS_LISTED
+    passed = [each for each in explanation.clusters if each.feasible or each.selected]
+    passed.sort(key=lambda each: (not each.selected, -sum(each.scores.values())))
+    render.section(("CLUSTER", "SELECTED", "REPLICAS", "WEIGHT", "LIMITS", "SCORE", "FROM"), map(_row, passed[:listed]))
+    if len(passed) > len(passed[:listed]):
+        click.echo(f"and {len(passed) - _CLUSTERS_LISTED} more that pass the filters; --all lists them")
+    _print_refusals([each for each in explanation.clusters if each.plugin], listed)
+
+
+def _row(each: Standing) -> tuple[object, ...]:
+    return (
+        each.name,
+        "yes" if each.selected else "no",
+        each.replicas if each.selected and each.replicas is not None else "-",
+        "-" if each.weight is None else each.weight,
+        " ".join(f"{kind}={amount}" for kind, amount in each.limits.items()) or "-",
+        sum(each.scores.values()) if each.scores else "-",
+        " ".join(f"{plugin.removeprefix('ClusterResources')}={score}" for plugin, score in each.scores.items()),
+    )
+
+
+def _print_refusals(refused: list[Standing], listed: int | None) -> None:
+    if listed is None or len(refused) <= listed:
+        render.section(("REFUSED", "PLUGIN", "REASON"), ((each.name, each.plugin, each.reason) for each in refused))
+        return
+    groups = defaultdict(list)
+    for each in refused:
+        groups[each.plugin, each.reason].append(each.name)
+    largest = sorted(groups.items(), key=lambda group: -len(group[1]))
+    rows = ((len(clusters), *why, names_text(clusters, 3)) for why, clusters in largest[:listed])
+    render.section(("REFUSED", "PLUGIN", "REASON", "CLUSTERS"), rows)
+    if len(largest) > listed:
+        click.echo(f"and {len(largest) - listed} more reasons; --all lists them")

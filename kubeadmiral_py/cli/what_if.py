@@ -1,0 +1,118 @@
+from collections.abc import Iterable
+
+import click
+
+from kubeadmiral_py.api.selectors import parse_integer
+from kubeadmiral_py.api.text import names_text, placement_text
+from kubeadmiral_py.cli import inputs, options, render
+from kubeadmiral_py.offline import files
+from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.offline.whatif import summary
+from kubeadmiral_py.offline.whatif.effects import Effects
+from kubeadmiral_py.offline.whatif.simulation import Outage, Simulation
+
+
+def _pairs(_: click.Context, option: click.Parameter, given: Iterable[str]) -> tuple[tuple[str, str], ...]:
+    parts = [text.partition("=") for text in given]
+    if not all(name and equals for name, equals, _ in parts):
+        raise click.BadParameter(f"it must be {option.metavar}")
+    return tuple((name, value) for name, _, value in parts)
+
+
+def _scales(context: click.Context, option: click.Parameter, given: Iterable[str]) -> list[tuple[str, int]]:
+    scales = []
+    for name, text in _pairs(context, option, given):
+        if (replicas := parse_integer(text)) is None or not 0 <= replicas < 2**31:
+            raise click.BadParameter(f"{text!r} is not a number of replicas")
+        scales.append((name, replicas))
+    return scales
+
+
+@click.command("what-if")
+@inputs.source
+@click.option("--drain", multiple=True, metavar="CLUSTER", help="Give it a taint that nothing tolerates.")
+@click.option("--lose", multiple=True, metavar="LABEL=VALUE", callback=_pairs, help="Remove the matching clusters.")
+@click.option("--unready", multiple=True, metavar="CLUSTER", help="Make it unready, for longer than Failover waits.")
+@click.option("--apply", multiple=True, metavar="FILE", help="Add or replace these manifests.")
+@click.option("--scale", multiple=True, metavar="NAMESPACE/NAME=N", callback=_scales, help="Set a replica count.")
+@click.option("--each", metavar="LABEL", help="Lose each value of this label in turn.")
+@options.max_evictions("Say how long the moves take under this limit.")
+@options.output("json")
+def command(
+    source: inputs.Source,
+    drain: tuple[str, ...],
+    lose: tuple[tuple[str, str], ...],
+    unready: tuple[str, ...],
+    apply: tuple[str, ...],
+    scale: list[tuple[str, int]],
+    each: str | None,
+    max_evictions_per_minute: int | None,
+    output: str,
+) -> None:
+    """Show what the controller would do after a change. The changes may be repeated and combined.
+
+    Exits with 1 if anything is unplaced or overcommitted, or can no longer be scheduled.
+    """
+    if not (drain or lose or unready or apply or scale or each):
+        raise click.UsageError("name a change: --drain, --lose, --unready, --apply, --scale or --each")
+    inventory, outage = source.read(), Outage(drain, unready, lose)
+    with Runner(inventory.world, source.now) as runner:
+        simulation = Simulation(inventory, runner, lambda keys, doing: render.progress(keys, doing, len(keys)))
+        for key, why in simulation.failing_already.items():
+            render.say("warning", f"{key} cannot be scheduled even before the change: {why}")
+        if apply:
+            simulation.apply(files.read(apply, recursive=source.recursive))
+        simulation.scale(scale)
+        if each:
+            is_fine = _report_each(each, simulation.each(each, outage), output)
+        else:
+            effects = simulation.run(outage)
+            is_fine = not (effects.unplaced or effects.overcommitted or effects.failed)
+            _report(effects, output, max_evictions_per_minute)
+    raise SystemExit(2 if inventory.errors else int(not is_fine))
+
+
+def _as_json(effects: Effects) -> dict[str, object]:
+    answer: dict[str, object] = {
+        "moves": [{"object": move.object, "before": move.before, "after": move.after} for move in effects.moves],
+        "unplaced": [{"object": each.object, "replicas": each.replicas} for each in effects.unplaced],
+        "overcommitted": effects.overcommitted,
+    }
+    failed = [{"object": key, "reason": why} for key, why in effects.failed.items()]
+    return answer | {"failed": failed} if failed else answer
+
+
+def _report(effects: Effects, output: str, pace: int | None) -> None:
+    if output == "json":
+        render.as_json(_as_json(effects))
+        return
+    click.echo(summary.headline(effects, pace))
+    render.section(("FAILED", "WHY"), effects.failed.items())
+    render.section(
+        ("UNPLACED", "REPLICAS", "BEFORE", "WHY"), ((u.object, u.replicas, u.already, u.why) for u in effects.unplaced)
+    )
+    render.section(
+        ("OVERCOMMITTED", "WHY"), ((name, summary.shortage(effects.loads[name])) for name in effects.overcommitted)
+    )
+    render.section(
+        ("MOVED", "BEFORE", "AFTER", "BECAUSE"),
+        ((m.object, placement_text(m.before) or "-", placement_text(m.after) or "-", m.why) for m in effects.moves),
+    )
+    click.echo(f"\n{summary.CAVEAT}")
+
+
+def _report_each(label: str, outcomes: Iterable[tuple[str, Effects]], output: str) -> bool:
+    losses, rows, is_fine = [], [], True
+    for value, effects in outcomes:
+        is_fine &= effects.is_survived
+        if output == "json":
+            losses.append({"value": value, "survives": effects.is_survived} | _as_json(effects))
+        newly_unplaced = sum(max(0, each.replicas - each.already) for each in effects.unplaced)
+        verdict, short = "yes" if effects.is_survived else "NO", names_text(effects.overcommitted, 3) or "-"
+        rows.append((f"{label}={value}", verdict, len(effects.moves), newly_unplaced, len(effects.failed), short))
+    if output == "json":
+        render.as_json({"label": label, "losses": losses})
+    else:
+        render.table(("LOSING", "SURVIVES", "MOVES", "UNPLACED", "FAILED", "OVERCOMMITTED"), rows)
+        click.echo(f"\n{summary.CAVEAT}")
+    return is_fine

@@ -1,0 +1,36 @@
+"""An inventory read from a control plane. It only lists."""
+
+import asyncio
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.engine import parsing
+from kubeadmiral_py.engine.world import Options
+from kubeadmiral_py.kube.client import Scope, connect
+from kubeadmiral_py.kube.reflector import Item, cannot_read
+from kubeadmiral_py.kube.transport import ApiError
+from kubeadmiral_py.offline.inventory import Inventory
+
+_ORIGIN = "control plane"
+# Objects come first, so that whatever they name is read after them: a cluster that is missing has really left.
+_SCOPES = (
+    *map(Scope, reversed(kinds.CUSTOM_KINDS)),
+    Scope(kinds.CONFIG_MAP, keys.SYSTEM_NAMESPACE, keys.BOOKKEEPING_LABEL),
+)
+
+
+def read(kubeconfig: str | None, options: Options) -> Inventory:
+    inventory = Inventory(options)
+    asyncio.run(_fill(inventory, kubeconfig))
+    return inventory
+
+
+async def _fill(inventory: Inventory, kubeconfig: str | None) -> None:
+    async with connect(kubeconfig) as client:
+        for scope in _SCOPES:
+            try:
+                async for page in client.pages(scope):
+                    for item in map(Item.of, page.items):
+                        value = parsing.parse_live(scope.kind, item.body)
+                        inventory.keep_encoded(_ORIGIN, scope.kind, item.key, bytes(item.body), value)
+            except ApiError as error:
+                raise cannot_read(scope.kind, error) from None

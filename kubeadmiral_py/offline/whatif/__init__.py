@@ -1,0 +1,1 @@
+"""What the controller would do after a change."""

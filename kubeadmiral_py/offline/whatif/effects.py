@@ -1,0 +1,143 @@
+"""The difference that a change makes: moves, replicas left without a place, and each cluster's load."""
+
+from collections import Counter
+from collections.abc import Mapping, Set
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.cluster import Cluster
+from kubeadmiral_py.engine.entries import Counts
+from kubeadmiral_py.engine.federated import FederatedObject
+from kubeadmiral_py.engine.subject import Subject
+from kubeadmiral_py.engine.world import World
+from kubeadmiral_py.errors import SchedulingError
+
+
+class Move(NamedTuple):
+    object: str
+    before: Counts
+    after: Counts
+    why: str
+    gains: dict[str, int]  # replicas by cluster, below 0 for a loss; a duplicated workload counts whole on each
+
+
+class Unplaced(NamedTuple):
+    object: str
+    replicas: int
+    why: str
+    already: int  # how many were unplaced before the change
+
+
+@dataclass
+class Load:
+    cluster: Cluster
+    state: str  # "drained", "lost", "unready", "new" or empty
+    reserved: dict[str, int]  # before the change
+    replicas: int  # before the change
+    gained_replicas: int = 0
+    gained: Counter[str] = field(default_factory=Counter)  # by resource, net
+
+    def free(self, resource: str) -> int:
+        return self.cluster.available.get(resource, 0) - self.reserved.get(resource, 0)
+
+    @property
+    def short_of(self) -> list[str]:
+        if self.cluster.traits.unlimited:
+            return []
+        return sorted(name for name, amount in self.gained.items() if amount > max(0, self.free(name)))
+
+    def share(self, resource: str, *, after: bool) -> float | None:
+        """The part of what is allocatable that is in use, or None if that is not known."""
+        if (allocatable := self.cluster.allocatable.get(resource, 0)) <= 0:
+            return None
+        return max(0, allocatable - self.free(resource) + self.gained[resource] * after) / allocatable
+
+
+@dataclass
+class Effects:
+    moves: list[Move]
+    unplaced: list[Unplaced]
+    loads: dict[str, Load]  # every cluster, by name
+    failed: dict[str, str]  # objects that could be scheduled before, and cannot now, with the reason
+    evictions: int  # the moves that --max-evictions-per-minute paces
+
+    @property
+    def overcommitted(self) -> list[str]:
+        return [name for name, load in self.loads.items() if load.short_of]
+
+    @property
+    def is_survived(self) -> bool:
+        """Whether it makes nothing worse."""
+        return not (self.failed or self.overcommitted or any(each.replicas > each.already for each in self.unplaced))
+
+
+class Baseline:
+    """The settled world, as it was before the change."""
+
+    def __init__(self, world: World) -> None:
+        self.objects, self.clusters = dict(world.objects), dict(world.clusters)
+        self._counts = {obj.key: world.counts(obj) for obj in filter(None, map(world.object, world.objects))}
+        self._reserved = {name: world.claims.reservations.on(name) for name in world.clusters}
+        self.unplaced = {key: n for key, counts in self._counts.items() if (n := _unplaced(world, key, counts, set()))}
+        self._replicas: Counter[str] = Counter()
+        for obj in filter(None, map(world.object, world.objects)):
+            self._replicas.update(obj.running(self._counts[obj.key]))
+
+    def compare(
+        self, world: World, states: Mapping[str, str], causes: Mapping[str, str], reasons: Mapping[str, str]
+    ) -> tuple[list[Move], list[Unplaced], dict[str, Load]]:
+        """`states` names the clusters that run nothing any more, and says why."""
+        loads = {
+            name: Load(
+                cluster,
+                states.get(name, "new" * (name not in self.clusters)),
+                self._reserved.get(name, {}),
+                self._replicas[name],
+            )
+            for name, cluster in sorted((self.clusters | world.clusters).items())
+            if cluster.traits.joined
+        }
+        moves, unplaced = [], []
+        for obj in filter(None, map(world.object, sorted(world.objects))):
+            key, old = obj.key, self.objects.get(obj.key)
+            before = after = self._counts.get(key, {})
+            if not (isinstance(old, FederatedObject) and old.entries is obj.entries and old.template is obj.template):
+                after = world.counts(obj)
+                gains = _shift(loads, old if isinstance(old, FederatedObject) else None, before, obj, after)
+                if before != after:
+                    moves.append(Move(key, before, after, causes.get(key, ""), gains))
+            if replicas := _unplaced(world, key, after, states.keys()):
+                stays = ", ".join(f"{name}, which is {states[name]}" for name in after if name in states)
+                why = ": ".join(filter(None, (stays and f"it stays on {stays}", reasons.get(key))))
+                unplaced.append(Unplaced(key, replicas, why, self.unplaced.get(key, 0)))
+        return moves, unplaced, loads
+
+
+def _shift(
+    loads: dict[str, Load], old: FederatedObject | None, before: Counts, new: FederatedObject, after: Counts
+) -> dict[str, int]:
+    gains: Counter[str] = Counter()
+    for obj, counts, sign in ((old, before, -1), (new, after, 1)):
+        for name, replicas in obj.running(counts).items() if obj else ():
+            gains[name] += sign * replicas
+            if obj and name in loads:
+                loads[name].gained_replicas += sign * replicas
+                for resource, amount in obj.template.demand.full.items():
+                    loads[name].gained[resource] += sign * replicas * amount
+    return {name: gain for name, gain in gains.items() if gain}
+
+
+def _unplaced(world: World, key: str, counts: Counts, dead: Set[str]) -> int:
+    obj = world.object(key)
+    if obj is None or obj.deleting:
+        return 0
+    running = obj.running(counts)
+    stranded = sum(replicas for name, replicas in running.items() if name in dead)
+    if obj.policy_key is None or obj.annotations.get(keys.NO_SCHEDULING):
+        return stranded
+    with suppress(SchedulingError):
+        if None not in counts.values() and (subject := Subject.find(world, key)).is_divided:
+            return max(0, (subject.replicas or 0) - sum(running.values()) + stranded)
+    return stranded if counts else obj.copy_size

@@ -1,0 +1,101 @@
+"""Settling a world, changing it, and letting the engine answer as the controller's would."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.engine import suppose
+from kubeadmiral_py.errors import InputError
+from kubeadmiral_py.offline import names
+from kubeadmiral_py.offline.files import Document
+from kubeadmiral_py.offline.inventory import Inventory
+from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.offline.settling import Passes, settle
+from kubeadmiral_py.offline.whatif import edits
+from kubeadmiral_py.offline.whatif.effects import Baseline, Effects
+
+Progress = Callable[[Sequence[str], str], Iterable[str]]
+
+
+@dataclass(frozen=True)
+class Outage:
+    drained: tuple[str, ...] = ()
+    unready: tuple[str, ...] = ()
+    lost: tuple[tuple[str, str], ...] = ()  # a label and its value
+
+    def steps(self) -> list[str]:
+        return [
+            *(f"drain {name}" for name in self.drained),
+            *(f"make {name} unready" for name in self.unready),
+            *(f"lose {label}={value}" for label, value in self.lost),
+        ]
+
+
+class Simulation:
+    def __init__(self, inventory: Inventory, runner: Runner, progress: Progress) -> None:
+        self._inventory, self._runner, self._progress = inventory, runner, progress
+        world = self._world = inventory.world
+        self._settled = self._settle(list(world.objects), "Settling")
+        self._baseline = Baseline(world)
+        self._policies, self._profiles = dict(world.policies), dict(world.profiles)
+
+    @property
+    def failing_already(self) -> Mapping[str, str]:
+        return self._settled.failed
+
+    def apply(self, documents: Iterable[Document]) -> None:
+        """This and `scale` hold for every later `run`."""
+        edits.apply(self._inventory, documents)
+
+    def scale(self, scales: Iterable[tuple[str, int]]) -> None:
+        for name, replicas in scales:
+            edits.scale(self._world, name, replicas)
+
+    def run(self, outage: Outage) -> Effects:
+        world = self._world
+        with world.forks.trial():
+            states = self._bring_about(outage)
+            passes = self._settle(self._in_queue_order(), "Rescheduling")
+            moves, unplaced, loads = self._baseline.compare(
+                world, states, passes.causes, self._settled.reasons | passes.reasons
+            )
+        failed = {key: why for key, why in sorted(passes.failed.items()) if key not in self._settled.failed}
+        return Effects(moves, unplaced, loads, failed, len(passes.evicted))
+
+    def each(self, label: str, outage: Outage) -> Iterable[tuple[str, Effects]]:
+        values = [value for value in self._world.fleet.layout.label_codes(label)[0] if value is not None]
+        if not values:
+            raise InputError(f"no cluster has the label {label}")
+        return ((value, self.run(replace(outage, lost=(*outage.lost, (label, value))))) for value in values)
+
+    def _bring_about(self, outage: Outage) -> dict[str, str]:
+        world, states = self._world, {}
+        for state, chosen, alter in (
+            ("unready", outage.unready, suppose.failed),
+            ("drained", outage.drained, suppose.drained),
+        ):
+            for name in chosen:
+                world.put(kinds.CLUSTER, name, alter(names.cluster(world, name)))
+                states[name] = state
+        for label, value in outage.lost:
+            matching = [name for name, cluster in world.clusters.items() if cluster.traits.labels.get(label) == value]
+            if not matching:
+                raise InputError(f"no cluster has the label {label}={value}")
+            states |= dict.fromkeys(matching, "lost")
+        for name in [name for name, state in states.items() if state == "lost"]:
+            world.put(kinds.CLUSTER, name, None)
+        return states
+
+    def _in_queue_order(self) -> list[str]:
+        """Who goes first gets the room: edited objects, then those that a change touches, then the rest."""
+        world, baseline = self._world, self._baseline
+        order = [key for key, obj in world.objects.items() if obj is not baseline.objects.get(key)]
+        for key, policy in world.policies.items():
+            order += sorted(world.indexes.by_policy[key]) if policy is not self._policies.get(key) else ()
+        order += world.objects_using([n for n, spec in world.profiles.items() if spec is not self._profiles.get(n)])
+        for name, cluster in baseline.clusters.items():
+            order += sorted(world.indexes.by_cluster[name]) if cluster is not world.clusters.get(name) else ()
+        return list(dict.fromkeys((*order, *world.objects)))
+
+    def _settle(self, order: Sequence[str], description: str) -> Passes:
+        return settle(self._runner, order, lambda keys: self._progress(keys, description))
