@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kubeadmiral_py.engine.fleet import Column, Indices
+from kubeadmiral_py.engine.fleet import Column, Indices, Mask
 from kubeadmiral_py.engine.plugins.contracts import Ranking, Verdict
 from kubeadmiral_py.engine.replicas.strategy import Division
 from kubeadmiral_py.engine.workload import Cycle
@@ -40,10 +40,10 @@ class Trace:
     division: Division | None = None
     timings: list[Timing] = field(default_factory=list)
 
-    def refusals(self) -> dict[str, Refusal]:
+    def refusals(self, among: Mask | None = None) -> dict[str, Refusal]:
         """Each refused cluster's first refusal."""
         layout = self.cycle.layout
-        standing, refusals = layout.all, {}
+        standing, refusals = layout.all if among is None else among, {}
         for plugin, verdict in self.verdicts:
             for position in np.flatnonzero(standing & ~verdict.passed).tolist():
                 refusals[layout.names[position]] = Refusal(plugin, verdict.reason_for(position))

@@ -2,7 +2,7 @@
 
 import codecs
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,6 +42,15 @@ def read(sources: Iterable[str | Path], *, recursive: bool = False) -> Iterator[
                 raise InputError(f"{origin}: {error.strerror}") from None
             except RecursionError:
                 raise InputError(f"{origin}: {limits.TOO_DEEP}") from None
+
+
+def given(manifests: Iterable[Mapping[str, Any]]) -> Iterator[Document]:
+    """Manifests that a program holds, under the same rules and limits as a file's."""
+    try:
+        for manifest in _manifests(msgspec.json.encode(list(manifests))):
+            yield Document("the given manifests", manifest)
+    except (TypeError, OverflowError, UnicodeError, RecursionError) as error:
+        raise InputError(f"the given manifests cannot be written as JSON: {error}") from None
 
 
 def _expand(source: str, recursive: bool) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from kubeadmiral_py.api import kinds, podspec
+from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind, Manifest, TypeId
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine import parsing
@@ -118,6 +119,12 @@ class Inventory:
                 manifest["metadata"]["name"] += "." + manifest["spec"]["sourceType"]["version"]
             self.keep("built-in", kinds.TYPE_CONFIG, manifest, config)
         return config
+
+
+def read_cluster(manifest: Manifest) -> Cluster:
+    if _kind_of(manifest) is not kinds.CLUSTER:
+        raise InputError(f"kind: should be {kinds.CLUSTER.name}, not {manifest['kind']!r:.80}")
+    return Cluster.of(_as_stored(kinds.CLUSTER, manifest), from_file=True)
 
 
 def _encode(manifest: Manifest) -> bytes:

@@ -1,0 +1,1 @@
+"""What `kubeadmiral_py.snapshot` exports."""
