@@ -15,6 +15,7 @@ _COMMANDS = {
     "what-if": "Show what a drain, an outage or an edit would move.",
     "advise": "Say how many clusters each MaxFillUp profile needs.",
     "diff": "List what would move if this scheduler took over now.",
+    "validate": "Check manifests for mistakes and traps.",
     "run": "Run the controller.",
     "sandbox": "Start a throwaway control plane with an example fleet.",
     "crds": "Print the CustomResourceDefinitions.",

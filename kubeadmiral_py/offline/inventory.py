@@ -17,6 +17,7 @@ from kubeadmiral_py.engine.world import Options, World
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import stock, wrapping
 from kubeadmiral_py.offline.files import Document
+from kubeadmiral_py.offline.findings import Finding, Where
 
 # Every answer depends on these, so none can be given without them.
 _FLEET_WIDE = (kinds.CLUSTER, kinds.TYPE_CONFIG, kinds.CONFIG_MAP)
@@ -24,17 +25,34 @@ _ERRORS_SHOWN = 20
 
 
 class Inventory:
+    BUILT_IN = "built-in"
+
     def __init__(self, options: Options) -> None:
         self.world = World(options)
-        self.errors: list[str] = []  # each stops only the objects that depend on what it names
-        self.notes: list[str] = []
+        self.findings: list[Finding] = []
+        self.incomplete: set[Kind] = set()  # the fleet-wide kinds of which an object was unreadable, and is left out
         self.origins: dict[tuple[Kind, str], str] = {}
         self._encoded: dict[tuple[Kind, str], bytes] = {}
+        self._wrapped: dict[str, Where] = {}
         self._uses_stock_types = False
 
-    def add(self, documents: Iterable[Document]) -> None:
+    @property
+    def errors(self) -> list[str]:
+        """Each stops only the objects that depend on what it names."""
+        return [str(finding) for finding in self.findings if finding.level == "error"]
+
+    @property
+    def notes(self) -> list[str]:
+        return [str(finding) for finding in self.findings if finding.level == "warning"]
+
+    def where(self, kind: Kind, key: str) -> Where:
+        """An object as the user wrote it: a plain workload, not its wrapper."""
+        wrapped = self._wrapped.get(key) if kind in kinds.OBJECTS else None
+        return wrapped or Where(self.origins[kind, key], kind.name, key)
+
+    def add(self, documents: Iterable[Document], *, lenient: bool = False) -> None:
         """A later object replaces an earlier one of the same name, as with `kubectl apply`."""
-        plain, fatal, seen, order = [], False, set(), []
+        plain, seen, order = [], set(), []
         for origin, manifest in documents:
             kind = None
             try:
@@ -42,7 +60,8 @@ class Inventory:
                 if kind:
                     key = self._add(origin, kind, manifest)
                     if (kind, key) in seen:
-                        self.notes.append(f"{origin}: {kind.name} {key} is given again, and replaces the earlier one")
+                        again = "is given again, and replaces the earlier one"
+                        self.findings.append(Where(origin, kind.name, key).warning("metadata.name", again))
                     seen.add((kind, key))
                     order += [key] * (kind in kinds.OBJECTS)
                 elif wrapping.is_workload(manifest):
@@ -50,10 +69,10 @@ class Inventory:
                     order.append("")
             except InputError as error:
                 self._report(origin, manifest, error)
-                fatal |= kind in _FLEET_WIDE
-        if fatal:
+                self.incomplete |= {each for each in _FLEET_WIDE if each is kind}
+        if self.incomplete and not lenient:
             raise InputError(*self.errors[:_ERRORS_SHOWN])
-        self._uses_stock_types |= not self.world.type_configs
+        self._uses_stock_types |= not (self.world.type_configs or kinds.TYPE_CONFIG in self.incomplete)
         self._wrap_all(plain, order)
         for type_id in self.world.indexes.by_type.values():
             self._type_config(type_id)
@@ -86,8 +105,7 @@ class Inventory:
             return key
 
     def _report(self, origin: str, manifest: Manifest, error: InputError) -> None:
-        namespace, name = (podspec.dig(manifest, ("metadata", field)) or "" for field in ("namespace", "name"))
-        self.errors.append(f"{origin}: {manifest['kind']} {kinds.make_key(namespace, name)}".rstrip() + f": {error}")
+        self.findings += Where.of(origin, manifest).errors(str(error))
 
     def _wrap_all(self, plain: list[tuple[int, str, bytes]], order: list[str]) -> None:
         if not plain:
@@ -102,6 +120,7 @@ class Inventory:
                 if existing := wrappers.get((type_id, kinds.key_of(wrapper["spec"]["template"]))):
                     wrapper = wrapping.rewrap(self.manifest(*existing), wrapper)
                 order[place] = self._add(origin, kinds.BY_NAME[wrapper["kind"]], wrapper)
+                self._wrapped[order[place]] = Where.of(origin, workload)
             except InputError as error:
                 self._report(origin, workload, error)
         # Objects are scheduled in input order, and wrapping had to wait for the type configs.
@@ -117,7 +136,7 @@ class Inventory:
         if self._uses_stock_types:
             if config.name in self.world.type_configs:  # another version of the same type
                 manifest["metadata"]["name"] += "." + manifest["spec"]["sourceType"]["version"]
-            self.keep("built-in", kinds.TYPE_CONFIG, manifest, config)
+            self.keep(self.BUILT_IN, kinds.TYPE_CONFIG, manifest, config)
         return config
 
 

@@ -1,0 +1,48 @@
+"""What is wrong with the input, and where."""
+
+import re
+from typing import Literal, NamedTuple
+
+from kubeadmiral_py.api import kinds, podspec
+from kubeadmiral_py.api.kinds import Manifest
+
+Level = Literal["error", "warning"]
+
+_NEXT_FIELD = re.compile(r"; (?=\S+: )")
+_FIELD_FIRST = re.compile(r"(\S+): (.*)", re.DOTALL)
+
+
+class Finding(NamedTuple):
+    level: Level
+    where: "Where"
+    field: str
+    message: str
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.where.file, self.where.object, self.field, self.message)))
+
+
+class Where(NamedTuple):
+    file: str
+    kind: str
+    name: str
+
+    @classmethod
+    def of(cls, file: str, manifest: Manifest) -> "Where":
+        namespace, name = (podspec.dig(manifest, ("metadata", field)) or "" for field in ("namespace", "name"))
+        return cls(file, manifest["kind"], kinds.make_key(namespace, str(name)))
+
+    @property
+    def object(self) -> str:
+        return f"{self.kind} {self.name}".strip()
+
+    def error(self, field: str, message: str) -> Finding:
+        return Finding("error", self, field, message)
+
+    def warning(self, field: str, message: str) -> Finding:
+        return Finding("warning", self, field, message)
+
+    def errors(self, text: str, field: str = "") -> list[Finding]:
+        """Takes apart a reader's `field: problem; field: problem`. A problem that names no field is put on `field`."""
+        parts = ((part, _FIELD_FIRST.fullmatch(part)) for part in _NEXT_FIELD.split(text))
+        return [self.error(named[1], named[2]) if named else self.error(field, part) for part, named in parts]

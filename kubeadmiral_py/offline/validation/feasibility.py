@@ -1,0 +1,61 @@
+"""What the built-in filters make of a workload on the input's fleet."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+
+import numpy as np
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.engine import pipeline
+from kubeadmiral_py.engine.plugins import basic
+from kubeadmiral_py.engine.profile import Profile
+from kubeadmiral_py.engine.settings import Settings
+from kubeadmiral_py.engine.trace import Trace
+from kubeadmiral_py.engine.workload import Cycle
+from kubeadmiral_py.engine.world import World
+from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.offline.validation.traps import Trap, uses_weights
+
+
+def unknown_clusters(world: World, names: tuple[str, ...]) -> Iterator[str]:
+    for name in names:
+        if name not in world.clusters:
+            close = get_close_matches(name, world.clusters, 1)
+            yield f"FederatedCluster {name} does not exist" + (f" (did you mean {close[0]}?)" if close else "")
+
+
+def check(world: World, cycle: Cycle, profile: Profile, *, any_type: bool = False) -> Trap | None:
+    """A remote filter is taken to pass every cluster. Raises SchedulingError if a built-in one breaks."""
+    settings = cycle.workload.settings
+    if profile.problem or (settings.sticky and cycle.workload.current):
+        return None
+    local = tuple(
+        (name, plugin)
+        for name, plugin in profile.filters
+        if profile.plugins[name].target is None and not (any_type and plugin is basic.api_resources)
+    )
+    trace = Trace(cycle)
+    passed = Runner(world, cycle.now).finish(
+        pipeline.run_filters(trace, replace(profile, filters=local), cycle.layout.all)
+    )
+    if not passed.any():
+        return Trap(_blamed(trace, settings), f"matches no cluster: {trace.why_none_is_feasible()}")
+    weights = settings.listed.weights
+    if cycle.workload.total is not None and any(weights.values()) and uses_weights(settings, profile):
+        feasible = (cycle.layout.names[position] for position in np.flatnonzero(passed).tolist())
+        if not any(map(weights.get, feasible)):
+            return Trap(keys.PLACEMENTS, "every feasible cluster has weight 0, so only the minimums are placed")
+    return None
+
+
+def _blamed(trace: Trace, settings: Settings) -> str:
+    """The setting behind the filter that refused the last cluster, if one is."""
+    refusing = {refusal.plugin for refusal in trace.refusals().values()}
+    last = next((name for name, _ in reversed(trace.verdicts) if name in refusing), "")
+    return {
+        "TaintToleration": keys.TOLERATIONS,
+        "PlacementFilter": keys.PLACEMENTS,
+        "ClusterAffinity": keys.CLUSTER_SELECTOR if settings.required_terms is None else keys.AFFINITY,
+        "ClusterEvicted": keys.MIGRATION,
+    }.get(last, "")

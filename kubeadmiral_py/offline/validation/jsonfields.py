@@ -1,0 +1,32 @@
+"""The fields of a JSON annotation that its reader passes over, as Go does with those that it does not know."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+
+# No field takes a fraction, so a reader that accepts one has not looked at the field.
+_UNFIT = 0.5
+
+_Path = tuple[str | int, ...]
+
+
+def ignored(text: str, accepts: Callable[[str], bool]) -> Iterator[str]:
+    def below(value: Any, path: _Path) -> Iterator[_Path]:
+        children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+        for step, child in children:
+            if isinstance(step, str) and accepts(_only((*path, step))):
+                yield (*path, step)
+            else:
+                yield from below(child, (*path, step))
+
+    if accepts(text):
+        for path in below(msgspec.json.decode(text), ()):
+            yield "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def _only(path: _Path) -> str:
+    value: Any = _UNFIT
+    for step in reversed(path):
+        value = [value] if isinstance(step, int) else {step: value}
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,66 @@
+"""Names that the API server would refuse, and labels and annotations of ours that are misspelt or misplaced."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import lru_cache
+
+from kubeadmiral_py.api import keys, kinds, podspec
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.selectors import is_subdomain
+from kubeadmiral_py.offline import stock
+from kubeadmiral_py.offline.findings import Finding, Where
+
+_TYPED_BY_USERS = {
+    **dict.fromkeys(keys.POLICY_LABELS, "labels"),
+    **dict.fromkeys((*keys.USER_ANNOTATIONS, keys.AUTOSCALED), "annotations"),
+}
+_KNOWN = {name for name in vars(keys).values() if isinstance(name, str) and name.startswith(keys.PREFIX)}
+# KubeAdmiral's other controllers share the prefix, so an unknown name counts only if it is nearly one of ours.
+_LIKENESS = 0.8
+
+
+def check(where: Where, manifest: Manifest) -> Iterator[Finding]:
+    name = podspec.dig(manifest, ("metadata", "name"))
+    # Some other kinds, such as a ClusterRole, have a looser rule.
+    if where.kind in (*kinds.BY_NAME, stock.DEPLOYMENT.kind) and isinstance(name, str) and not is_subdomain(name):
+        yield where.error("metadata.name", "should be at most 253 lower-case letters, digits, inner dashes and dots")
+    yield from _labels_and_annotations(where, manifest)
+
+
+def _labels_and_annotations(where: Where, manifest: Manifest) -> Iterator[Finding]:
+    own = {part: _names(manifest, "metadata", part) for part in ("labels", "annotations")}
+    for part, given in own.items():
+        for name in given:
+            field = f"metadata.{part}.{name}"
+            if meant := _meant(name):
+                yield where.warning(field, f"is ignored (did you mean {meant}?)")
+            elif _TYPED_BY_USERS.get(name, part) != part:
+                yield where.warning(field, f"is ignored: it belongs under metadata.{_TYPED_BY_USERS[name]}")
+            elif name in keys.USER_ANNOTATIONS and where.kind in kinds.BY_NAME and not _is_federated(where):
+                yield where.warning(field, "is ignored: it belongs on a workload")
+        for name in _names(manifest, "spec", "template", "metadata", part):
+            if name in _TYPED_BY_USERS and name not in own[_TYPED_BY_USERS[name]]:
+                message = f"is ignored: it belongs under the object's own metadata.{_TYPED_BY_USERS[name]}"
+                yield where.warning(f"spec.template.metadata.{part}.{name}", message)
+
+
+def _is_federated(where: Where) -> bool:
+    return kinds.BY_NAME[where.kind] in kinds.OBJECTS
+
+
+def _names(manifest: Manifest, *path: str) -> list[str]:
+    found = podspec.dig(manifest, path)
+    return list(found) if isinstance(found, dict) else []
+
+
+@lru_cache(maxsize=4096)
+def _meant(name: str) -> str | None:
+    prefix = name.rpartition("/")[0].lower() + "/"
+    if name in _KNOWN or not get_close_matches(prefix, [keys.PREFIX], 1, _LIKENESS):
+        return None
+    candidates = {_letters(known): known for known in _TYPED_BY_USERS}
+    return next(map(candidates.get, get_close_matches(_letters(name), candidates, 1, _LIKENESS)), None)
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.rpartition("/")[2].lower()))
