@@ -54,12 +54,17 @@ def given(manifests: Iterable[Mapping[str, Any]]) -> Iterator[Document]:
 
 
 def _expand(source: str, recursive: bool) -> list[str]:
-    if source == "-" or not Path(source).is_dir():
-        return [source]
-    found = Path(source).rglob("*") if recursive else Path(source).glob("*")
-    paths = sorted(
-        str(p) for p in found if p.suffix.lower() in _SUFFIXES and p.is_file() and not p.name.startswith(".")
-    )
+    if not source:  # as a path, it would be the working directory
+        raise InputError("a file's name is empty")
+    root = Path(source)
+    try:
+        if source == "-" or not root.is_dir():
+            return [source]
+        found = (p for p in root.glob("**/*" if recursive else "*") if p.suffix.lower() in _SUFFIXES and p.is_file())
+        # A repository keeps other YAML in hidden places, such as .github.
+        paths = sorted(str(p) for p in found if not any(part.startswith(".") for part in p.relative_to(root).parts))
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
     if not paths:
         raise InputError(
             f"{source}: has no .yaml, .yml or .json file" + ("" if recursive else "; -R reads subdirectories")
@@ -77,19 +82,26 @@ def _contents(path: str) -> bytes:
 
 def _manifests(data: bytes) -> Iterator[Manifest]:
     try:
-        head = msgspec.json.decode(data, type=_JsonList | list[msgspec.Raw])
+        # Several values may follow one another, as jq prints them.
+        values = msgspec.json.Decoder(msgspec.Raw).decode_lines(data)
+        heads = [msgspec.json.decode(value, type=_JsonList | list[msgspec.Raw]) for value in values]
     except (msgspec.DecodeError, UnicodeDecodeError):
         for number, document in enumerate(yamltext.load_all(data), 1):
             if document is not None:
                 yield from _flatten(document, f"document {number}")
         return
+    for number, (value, head) in enumerate(zip(values, heads, strict=True), 1):
+        yield from _json_document(value, head, f"document {number}")
+
+
+def _json_document(value: msgspec.Raw, head: _JsonList | list[msgspec.Raw], where: str) -> Iterator[Manifest]:
     if isinstance(head, list):
         head = _JsonList("v1", "List", head)
     if not head.kind.endswith("List") or head.items is None:
-        yield from _flatten(_decode(data), "document 1")
+        yield from _flatten(_decode(bytes(value)), where)
         return
     for number, item in enumerate(head.items):
-        yield from _flatten(_decode(bytes(item)), f"items[{number}]", _implied(head.api_version, head.kind))
+        yield from _flatten(_decode(bytes(item)), f"{where}: items[{number}]", _implied(head.api_version, head.kind))
 
 
 def _decode(encoded: bytes) -> Any:
