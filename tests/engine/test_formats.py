@@ -1,0 +1,104 @@
+"""What earlier releases stored must keep its meaning. Never rewrite a file in formats/: add one for a new version."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.engine.outcome import Status
+from tests.support.build import DRAIN, START, Scene, annotation, app, cluster, clusters, counts_of, profile, scaled
+
+FORMATS = Path(__file__).parent / "formats"
+FAILED_OVER = START + 600
+NOTE = "kubeadmiral-py-settled-0-of-1"
+
+
+def stored(name, now=START):
+    return Scene(*json.loads((FORMATS / f"{name}-v1.json").read_text()), now=now)
+
+
+def without(scene, name):
+    return scene.edit({"metadata": {"annotations": {name: None}}})
+
+
+def due(scene):
+    scene.run()
+    return {name: outcome.due.trigger for name, outcome in scene.outcomes.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "now", "counts"),
+    [
+        ("record", START, {"a": 3, "b": 3}),
+        ("settled", START, {"a": 3, "b": 3}),
+        ("reserved", START, {"a": 2, "b": 2}),
+        ("failover", FAILED_OVER, {"b": 6}),
+        ("ordinals", START, {"a": 3, "b": 2}),
+    ],
+)
+def test_reading_it_back_moves_and_writes_nothing(name, now, counts):
+    scene = stored(name, now)
+    before = dict(scene.manifests)
+    assert scene.run() == counts
+    assert (scene.outcome.status, scene.outcome.due.trigger, scene.outcome.patch) == (Status.UNCHANGED, None, None)
+    bookkeeping = [key for key in scene.manifests if key[0] == "ConfigMap"]
+    assert [scene.manifests[key] for key in bookkeeping] == [before[key] for key in bookkeeping]
+
+
+def test_the_record_still_tells_what_changed():
+    assert due(stored("record").edit(scaled(7))) == {"web": "the replica count changed"}
+    assert due(stored("record").apply(profile())) == {"web": "the policy or its profile was edited"}
+
+
+def test_the_revision_still_tells_labels_from_taints():
+    relabelled = stored("record").apply(cluster("a", {"region": "us"}))
+    assert relabelled.run() == {"a": 3, "b": 3}
+    assert annotation(relabelled.object(), keys.DEFERRED_REASONS) == "clusterLabelsChanged:false"
+    assert stored("record").apply(cluster("a", {"region": "eu"}, taints=[DRAIN])).run() == {"b": 6}
+
+
+def test_a_lost_record_is_a_trigger():
+    assert due(without(stored("record"), keys.TRIGGERS)) == {"web": "it has not been scheduled yet"}
+
+
+def test_the_note_speaks_for_all_but_its_exceptions_and_newer_objects():
+    tainted = "a cluster's taints changed, or it left"
+    assert due(stored("settled")) == {"web": None, "busy": tainted}
+    assert due(stored("settled").edit({"metadata": {"creationTimestamp": "2026-01-02T00:00:00Z"}}))["web"] == tainted
+    assert due(stored("settled").delete(kinds.CONFIG_MAP, NOTE))["web"] == tainted
+
+
+def test_reserved_replicas_keep_others_out_until_they_lapse():
+    def newcomer(scene):
+        return scene.edit({"metadata": {"annotations": {keys.NO_SCHEDULING: "true"}}}).apply(app("new", 2)).run("new")
+
+    assert newcomer(stored("reserved", START + 299)) == {}
+    assert newcomer(stored("reserved", START + 300)) == {"a": 1, "b": 1}
+    assert newcomer(without(stored("reserved"), keys.RESERVED_REPLICAS)) == {"a": 1, "b": 1}
+
+
+def test_pending_replicas_are_placed_when_room_appears():
+    roomy = clusters("ab", probed=START + 60)
+    scene = stored("reserved", START + 60).apply(*roomy)
+    assert (scene.run(), annotation(scene.object(), keys.PENDING_REPLICAS)) == ({"a": 3, "b": 3}, None)
+    assert without(stored("reserved", START + 60), keys.PENDING_REPLICAS).apply(*roomy).run() == {"a": 2, "b": 2}
+
+
+def test_replicas_go_back_to_the_cluster_that_they_failed_over_from():
+    def recovered():
+        return stored("failover", FAILED_OVER + 600).apply(cluster("a", since=FAILED_OVER))
+
+    assert recovered().run() == {"a": 3, "b": 3}
+    assert without(recovered(), keys.FAILED_OVER_FROM).run() == {"b": 6}
+
+
+def test_the_block_size_still_guards_the_ordinals():
+    scene = stored("ordinals")
+    entry = {"name": "Ordinals", "args": {"slotLabel": "slot", "blockSize": 4}}
+    scene.apply(merge(scene.manifests[kinds.PROFILE.name, "x"], {"spec": {"pluginConfig": [entry]}}))
+    assert scene.run() == {"a": 3, "b": 2}
+    assert "it was placed with blockSize 3" in scene.outcome.message
+    without(scene, keys.ORDINAL_BLOCK_SIZE).run()
+    assert counts_of(scene.object()) == {"a": 4}
