@@ -70,3 +70,7 @@ def key_of(manifest: Manifest) -> str:
 
 def object_kind(key: str) -> Kind:
     return OBJECT if "/" in key else CLUSTER_OBJECT
+
+
+def policy_kind(key: str) -> Kind:
+    return POLICY if "/" in key else CLUSTER_POLICY

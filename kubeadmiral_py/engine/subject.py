@@ -42,8 +42,7 @@ class Subject:
     def of(cls, world: World, obj: FederatedObject, config: TypeConfig) -> "Subject":
         policy = None if obj.policy_key is None else world.policy(obj.policy_key)
         if policy is None and obj.policy_key is not None:
-            kind = kinds.POLICY if "/" in obj.policy_key else kinds.CLUSTER_POLICY
-            raise MissingReferenceError(f"{kind.name} {obj.policy_key} does not exist")
+            raise MissingReferenceError(f"{kinds.policy_kind(obj.policy_key).name} {obj.policy_key} does not exist")
         profile_name = policy.spec.scheduling_profile if policy else ""
         profile = world.profile(profile_name)
         if profile is None:

@@ -122,7 +122,7 @@ def _weights(trace: Trace, ranked: list[int]) -> dict[str, int]:
 
 def _settings(subject: Subject) -> list[tuple[str, str, str]]:
     settings, profile, policy_key = subject.settings(), subject.profile, subject.obj.policy_key or ""
-    policy = f"{(kinds.POLICY if '/' in policy_key else kinds.CLUSTER_POLICY).name} {policy_key}"
+    policy = f"{kinds.policy_kind(policy_key).name} {policy_key}"
     affinity = {"required": settings.required_terms, "preferred": settings.preferred_terms or None}
     rows = []
     for name, annotation, value in (

@@ -122,6 +122,15 @@ class Live:
             if await self.versions() == controller.versions and controller.is_idle():
                 return
 
+    async def rest(self):
+        """Settle, and again for as long as that wakes objects that wait for room."""
+        writes = None
+        while writes != self.controller.writes:
+            await self.settle()
+            writes = self.controller.writes
+            self.controller.waiting.wake()
+            await self.settle()
+
     async def versions(self):
         listed = await asyncio.gather(*(self.client.items(Scope(kind)) for kind in kinds.CUSTOM_KINDS))
         return {

@@ -8,7 +8,7 @@ from functools import partial
 import msgspec
 
 from kubeadmiral_py.api import keys, kinds, times
-from kubeadmiral_py.api.kinds import Kind, TypeId
+from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine import migration, parsing, pending
 from kubeadmiral_py.engine.federated import FederatedObject
@@ -53,7 +53,7 @@ class Workloads:
     def check(self) -> Iterator[Finding]:
         for key, policy in self._world.policies.items():
             if isinstance(policy, Policy):
-                yield from self._policy(self._inventory.where(_policy_kind(key), key), key, policy)
+                yield from self._policy(self._inventory.where(kinds.policy_kind(key), key), key, policy)
         for key, obj in self._world.objects.items():
             where = self._inventory.where(kinds.object_kind(key), key)
             if isinstance(obj, Unreadable):
@@ -81,7 +81,7 @@ class Workloads:
                 yield where.error(f"spec.placement[{place}].cluster", message)
         profile = self._profile(policy) or Profile("", problem="missing")
         subject = Subject(self._world, _SAMPLE, _SAMPLE_CONFIG, policy, profile, {}, [])
-        self._said[key] = self._traps(subject.cycle(policy, self._now), profile, any_type=True)
+        self._said[key] = self._traps(subject.cycle(self._now), profile, any_type=True)
         for trap in self._said[key]:
             yield where.warning(traps.POLICY_FIELDS.get(trap.setting, "spec"), trap.message)
 
@@ -103,7 +103,7 @@ class Workloads:
             for name in filter(obj.annotations.__contains__, keys.OVERRIDES):
                 yield where.warning(_annotation(name), "is ignored: the object has no policy label")
         elif obj.policy_key not in self._world.policies:
-            missing = f"{_policy_kind(obj.policy_key).name} {obj.policy_key} does not exist"
+            missing = f"{kinds.policy_kind(obj.policy_key).name} {obj.policy_key} does not exist"
             yield where.error(f"metadata.labels.{used}", missing)
 
     def _workload(self, where: Where, obj: FederatedObject) -> Iterator[Finding]:
@@ -125,7 +125,7 @@ class Workloads:
             pending.read(obj.annotations.get(keys.PENDING_CONTROLLERS))
             subject.record(self._now)
             if subject.policy:
-                yield from self._under_policy(where, subject, subject.cycle(subject.policy, self._now))
+                yield from self._under_policy(where, subject, subject.cycle(self._now))
         except SchedulingError as error:
             yield where.error(*_located(str(error), template))
 
@@ -178,10 +178,6 @@ def _accepts(name: str, text: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _policy_kind(key: str) -> Kind:
-    return kinds.POLICY if "/" in key else kinds.CLUSTER_POLICY
 
 
 def _label(obj: FederatedObject) -> str:
