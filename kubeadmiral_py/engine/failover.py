@@ -4,6 +4,7 @@ Times come from the clusters' conditions and the rest from the object's annotati
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -38,10 +39,13 @@ class FailoverArgs(Model):
     max_unready_percent: int = Field(50, ge=0, le=100)
 
 
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+
+
 class _Departure(msgspec.Struct):
     version: int = 1
     clusters: list[str] = msgspec.field(default_factory=list)  # those that it left
-    before: dict[str, int | None] = msgspec.field(default_factory=dict)  # the placement before the first of them
+    before: dict[str, _Count | None] = msgspec.field(default_factory=dict)  # the placement before the first of them
 
 
 @dataclass(frozen=True)
@@ -69,8 +73,9 @@ class Failover:
         returns = {name: _since(layout, name) + self.return_after for name in back}
         expiries = _toleration_ends(cycle)
         due = {name for name, when in returns.items() if when <= now}
+        if due and (self.is_suspended(layout) or any(when > now for when in leaves.values())):
+            due = set()  # a cluster that keeps what it has could not give its part back
         deadlines = (*leaves.values(), *returns.values(), *workload.migration.unavailable_until.values())
-        own_expiries = (when for name, when in expiries.items() if name in workload.current)
         return Course(
             frozen=frozenset(unready),
             leaving=frozenset(name for name, when in leaves.items() if when <= now),
@@ -80,7 +85,7 @@ class Failover:
                 name: (workload.total or 0) if count is None else count for name, count in departure.before.items()
             },
             expired=frozenset(name for name, when in expiries.items() if when <= now),
-            next_deadline=min((when for when in (*deadlines, *own_expiries) if when > now), default=math.inf),
+            next_deadline=min([next_toleration_end(cycle, workload.current), *(at for at in deadlines if at > now)]),
         )
 
     def record(self, cycle: Cycle, result: Result) -> str | None:
@@ -102,6 +107,11 @@ class Failover:
                 away, departure = set(), _Departure(before=gojson.sort_keys(current))
             away |= left & departure.before.keys()
         return gojson.encode(_Departure(1, sorted(away), departure.before)) if away and result.counts else None
+
+
+def next_toleration_end(cycle: Cycle, clusters: Iterable[str]) -> float:
+    ends = _toleration_ends(cycle)
+    return min((ends[name] for name in clusters if ends.get(name, cycle.now) > cycle.now), default=math.inf)
 
 
 def _read(text: str | None) -> _Departure:

@@ -9,7 +9,7 @@ import numpy as np
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.calls import Call
 from kubeadmiral_py.api.selectors import parse_integer
-from kubeadmiral_py.engine.arrange import arrange
+from kubeadmiral_py.engine.arrange import arrange, loses_replicas
 from kubeadmiral_py.engine.fleet import Indices, Mask
 from kubeadmiral_py.engine.plugins.contracts import Ranking, Steps
 from kubeadmiral_py.engine.profile import Profile
@@ -29,7 +29,7 @@ def place(trace: Trace, profile: Profile) -> Steps[Result]:
         raise SchedulingError(profile.problem)
     strategy = profile.strategy if workload.total is not None else None
     if workload.settings.sticky and workload.current:
-        return _kept(workload, strategy is not None)
+        return _kept(workload, "sticky, so it keeps its clusters", strategy is not None)
     for name, problem in cycle.layout.unreadable.items():
         if name in workload.current:
             raise SchedulingError(f"it runs on cluster {name}, which cannot be read: {problem}")
@@ -45,6 +45,8 @@ def place(trace: Trace, profile: Profile) -> Steps[Result]:
     if cycle.arranges:
         name = profile.strategy_name if strategy else classic.name_for(cycle)
         arranged: Result = yield from call(trace, "Replicas", name, arrange, trace, strategy or _CLASSIC, selected)
+        if cycle.course.gentle and loses_replicas(workload, arranged.counts):
+            return _kept(workload, "a move would cost it running replicas", strategy is not None)
         return arranged
 
     names = [cycle.layout.names[position] for position in selected.tolist()]
@@ -55,12 +57,12 @@ def place(trace: Trace, profile: Profile) -> Steps[Result]:
     return Result(counts, warnings=tuple(misses)) if counts else Result({}, misses[0], fits_nowhere=True)
 
 
-def _kept(workload: Workload, counts_pending: bool) -> Result:
+def _kept(workload: Workload, note: str, counts_pending: bool) -> Result:
     obj = workload.source
     missing = (workload.total or 0) - sum(map(workload.holding, workload.current))
     return Result(
         workload.current,
-        "sticky, so it keeps its clusters",
+        note,
         pending=max(0, missing) * counts_pending,
         starts=obj.entries.starts(),
         block_size=parse_integer(obj.annotations.get(keys.ORDINAL_BLOCK_SIZE)),

@@ -16,5 +16,5 @@ class Result:
     starts: Mapping[str, int] = field(default_factory=dict)  # each cluster's first ordinal
     block_size: int | None = None
     reserves: bool = False
-    filled: frozenset[str] = frozenset()  # the returning clusters that got all that they have room for
+    filled: frozenset[str] = frozenset()  # the returning clusters that lack room for what they had
     full: Mask | None = None  # where more free resources could change the answer

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine import pending, pipeline, triggers
 from kubeadmiral_py.engine.change import Change
+from kubeadmiral_py.engine.failover import next_toleration_end
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.outcome import Notice, Outcome, Status
 from kubeadmiral_py.engine.plugins.contracts import Steps
@@ -97,6 +98,8 @@ class Turn:
             finally:
                 outcome.warnings += map(Notice, cycle.warnings)
             outcome.binds = pipeline.binds(cycle, profile, result)
+            if profile.failover:
+                outcome.wake_at = min(outcome.wake_at, next_toleration_end(cycle, result.counts))
         outcome.status = Status.UNSCHEDULABLE if result.fits_nowhere else Status.SCHEDULED
         outcome.result, outcome.message = result, result.note
         outcome.warnings += map(Notice, result.warnings)
@@ -120,9 +123,7 @@ class Turn:
         )
         if (cause := next((cause for applies, cause in causes if applies), None)) is None:
             return
-        cycle.course = replace(
-            course, gentle=True, leaving=course.leaving.union(vacate[:1]), barred=frozenset(vacate[1:])
-        )
+        cycle.course = replace(course, gentle=True, leaving=course.leaving.union(vacate[:1]), barred=frozenset(vacate))
         unmoved = outcome.status, outcome.message
         try:
             yield from self._schedule()

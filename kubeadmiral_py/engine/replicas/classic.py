@@ -31,5 +31,9 @@ class Classic(Strategy):
         if not (len(chosen) and total):
             return Division(dict(offer.stay))
         settings = replace(cycle.workload.settings, avoid_disruption=offer.stable)
-        among_the_rest = replace(cycle, workload=replace(cycle.workload, current=dict(offer.start), settings=settings))
-        return Division(offer.stay | plan(among_the_rest, chosen, total))
+        # Binpack waits for the members' reports to agree with its counts, and a cluster set aside may send none.
+        migration, set_aside = cycle.workload.migration, {*offer.stay, *offer.leaving}
+        reported = {name: count for name, count in migration.scheduled.items() if name not in set_aside}
+        migration = migration._replace(scheduled={} if cycle.course.returning else reported)
+        among_the_rest = replace(cycle.workload, current=dict(offer.start), settings=settings, migration=migration)
+        return Division(offer.stay | plan(replace(cycle, workload=among_the_rest), chosen, total))

@@ -43,6 +43,8 @@ def first_ordinal(template: Template) -> int:
 
 
 class Ordinals(Strategy):
+    interchangeable = False
+
     def __init__(self, args: OrdinalsArgs) -> None:
         self._label, self._size = args.slot_label, args.block_size
 
@@ -62,13 +64,17 @@ class Ordinals(Strategy):
         first = first_ordinal(offer.cycle.workload.source.template)
         ordinals = range(first, first + offer.total)
         claims = self._claims(offer, room, range(first // self._size, (ordinals.stop - 1) // self._size + 1))
-        winners = sorted((claim.is_new, slot, claim) for slot in claims if (claim := _strongest(claims[slot])))
+        running = {start // self._size for start in offer.cycle.workload.source.entries.starts().values()}
+        owns = {
+            slot: range(max(slot * self._size, first), min((slot + 1) * self._size, ordinals.stop)) for slot in claims
+        }
+        strongest = ((slot, _strongest(rivals, len(owns[slot]))) for slot, rivals in claims.items())
+        winners = sorted((slot not in running, slot, claim) for slot, claim in strongest if claim)
         if offer.limit is not None:
             del winners[offer.limit + len(offer.stay) :]
         division = Division({}, block_size=self._size, room=room)
         for _, slot, claim in winners:
-            start = max(slot * self._size, first)
-            owned = min((slot + 1) * self._size, ordinals.stop) - start
+            start, owned = owns[slot].start, len(owns[slot])
             division.counts[claim.name], division.starts[claim.name] = min(owned, claim.most), start
             if owned <= claim.most and not claim.is_leaving:
                 del claims[slot]
@@ -115,7 +121,7 @@ class Ordinals(Strategy):
         return layout.memo(("slots", self._label), build)
 
 
-def _strongest(claims: list[_Claim]) -> _Claim | None:
-    """A slot changes hands only to a cluster with room for all that it runs now."""
-    needed = max(1, *(min(claim.runs, claim.most) for claim in claims))
+def _strongest(claims: list[_Claim], owned: int) -> _Claim | None:
+    """A slot changes hands only to a cluster with room for all of it that runs now and is still wanted."""
+    needed = max(1, *(min(claim.runs, claim.most, owned) for claim in claims))
     return min((claim for claim in claims if claim.most >= needed), default=None)

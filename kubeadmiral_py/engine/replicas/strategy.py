@@ -39,6 +39,7 @@ class Division:
 
 class Strategy(ABC):
     reserves = True
+    interchangeable = True  # any cluster can run any of the replicas
 
     def filter(self, cycle: Cycle, standing: Mask) -> Verdict | None:
         return None
@@ -65,12 +66,16 @@ class Sharing(Strategy):
         start = layout.column(offer.start)
         most = self.cut(offer, room.most, start)
         wanted = self.order(offer, offer.candidates)
-        chosen = wanted[most[wanted] > 0]
-        if offer.limit is not None and len(chosen) >= offer.limit:
-            places = self.prefer(offer, chosen, start[chosen] > 0)[: offer.limit]
-            chosen = wanted = chosen[np.sort(places)]
-        division = Division(dict(offer.stay), room=room)
-        counts = self.share(offer, _window(offer, chosen, start, most), division)
+        chosen = usable = wanted[most[wanted] > 0]
+        is_limited = offer.limit is not None and len(usable) >= offer.limit
+        division, is_current = Division(dict(offer.stay), room=room), start > 0
+        while True:
+            if is_limited:
+                chosen = wanted = usable[np.sort(self.prefer(offer, usable, is_current[usable])[: offer.limit])]
+            counts = self.share(offer, _window(offer, chosen, start, most), division)
+            if offer.stable or not is_limited or not is_current[emptied := chosen[np.equal(counts, 0)]].any():
+                break
+            is_current[emptied] = False  # or the next pass, for which they are not current, would choose others
         division.counts |= {layout.names[at]: count for at, count in zip(chosen.tolist(), counts, strict=True) if count}
         division.full = layout.none.copy()
         division.full[wanted] = (room.by_resources & (most == room.most))[wanted]

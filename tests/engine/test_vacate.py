@@ -1,0 +1,55 @@
+"""Emptying a cluster on request, as compaction does."""
+
+import random
+
+import pytest
+
+from kubeadmiral_py.engine.turn import Ask
+from tests.support.build import START, app, counts_of
+from tests.support.strategies import UNSTABLE, member, members, pending, preview, under
+
+
+def vacated(scene, names, **free):
+    scene.now += 60
+    scene.apply(*(member(name, free=cpus, probed=scene.now) for name, cpus in free.items()))
+    return counts_of(scene.edit(preview(scene, Ask(vacate=tuple(names))).patch or {}).object())
+
+
+@pytest.mark.parametrize(
+    ("room", "counts"), [(9, {"a": 2, "b": 4}), (1, {"a": 1, "b": 3, "c": 2}), (0, {"b": 2, "c": 4})]
+)
+def test_replicas_move_to_earlier_clusters_as_far_as_they_fit(room, counts):
+    scene = under("MaxFillUp", members(a=0, b=2, c=9, d=9))
+    assert scene.run() == {"b": 2, "c": 4}
+    assert vacated(scene, "cd", a=room, b=min(room, 2)) == counts
+
+
+def test_a_sticky_workload_stays():
+    scene = under("MaxFillUp", members(a=0, b=9), workload=app(sticky_cluster="true"))
+    assert scene.run() == vacated(scene, "b", a=9) == {"b": 6}
+
+
+def test_compaction_is_no_eviction():
+    scene = under("MaxFillUp", members(a=0, b=9))
+    scene.run()
+    outcome = preview(scene.apply(member("a", probed=START + 60)), Ask(vacate=("b",)))
+    assert (outcome.moves, outcome.evicts) == (True, False)
+    assert outcome.due.trigger == "b is being emptied to compact the pool"
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_only_earlier_clusters_gain_and_nothing_is_lost(seed):
+    rng, names = random.Random(seed), "abcde"
+    spec = rng.choice([{}, UNSTABLE]) | rng.choice([{}, {"maxClusters": rng.randint(1, 3)}])
+    total, last = rng.randint(1, 12), rng.randrange(1, 5)
+    scene = under("MaxFillUp", members(**{name: rng.randint(0, 4) for name in names}), total, **spec)
+    before, free = scene.run(), {name: rng.randint(0, 5) for name in names}
+    after = vacated(scene, names[last:], **free)
+    gains = [after.get(name, 0) - before.get(name, 0) for name in names]
+    assert all(0 <= gain <= free[name] for name, gain in zip(names[:last], gains, strict=False))
+    assert gains[last] <= 0 <= sum(gains)
+    assert not any(gains[last + 1 :])
+    assert sum(after.values()) + pending(scene) == total
+    assert len(after) <= spec.get("maxClusters", 5)
+    if "maxClusters" not in spec and names[last] in after:
+        assert gains[:last] == [free[name] for name in names[:last]]
