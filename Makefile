@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint crds lock
+.PHONY: install demo test bench soak lint crds lock
 
 install: .venv/installed
 
@@ -22,6 +22,12 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: install
+	$(BIN)/python -m tests.faults.soak $(ARGS)
 
 crds: install
 	$(BIN)/kubeadmiral-py crds --directory crds

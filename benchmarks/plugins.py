@@ -1,7 +1,6 @@
 """What a webhook filter costs one decision: cluster after cluster, concurrently, and as a batch."""
 
 import asyncio
-import json
 import multiprocessing
 import socket
 import statistics
@@ -12,6 +11,7 @@ from multiprocessing.sharedctypes import Synchronized
 
 from aiohttp import web
 
+from benchmarks.figures import Figure
 from kubeadmiral_py import sdk
 from kubeadmiral_py.api import calls, keys, kinds
 from kubeadmiral_py.engine.decide import decide
@@ -26,7 +26,7 @@ LATENCY = 0.005
 DECISIONS = 7
 
 
-def measure() -> dict[str, float]:
+def measure() -> list[Figure]:
     """Times are the medians of several decisions, over connections that are already open."""
     served = multiprocessing.get_context("spawn").Value("i", 0)
     with _plugin(served) as url:
@@ -34,13 +34,12 @@ def measure() -> dict[str, float]:
         concurrent = asyncio.run(_seconds(_world(url, calls.PER_CLUSTER), DEFAULT_CONCURRENCY))
         served.value = 0
         batch = asyncio.run(_seconds(_world(url, calls.BATCH, calls.PER_CLUSTER), DEFAULT_CONCURRENCY))
-    return {
-        "serial_seconds": serial,
-        "concurrent_seconds": concurrent,
-        "speedup": serial / concurrent,
-        "batch_seconds": batch,
-        "batch_calls": served.value / (DECISIONS + 1),
-    }
+    return [
+        Figure("A 5 ms filter webhook on 100 clusters, one call at a time, milliseconds", serial * 1000),
+        Figure("Times as fast with concurrent calls", serial / concurrent, at_least=10),
+        Figure("As a batch, milliseconds", batch * 1000),
+        Figure("As a batch, calls", served.value / (DECISIONS + 1), at_most=1),
+    ]
 
 
 async def _seconds(world: World, concurrency: int) -> float:
@@ -94,7 +93,3 @@ def _serve(listener: socket.socket, served: "Synchronized[int]") -> None:
     app = sdk.application(sdk.Plugin(filter=is_even))
     app.on_response_prepare.append(count)
     web.run_app(app, sock=listener, access_log=None, print=None)
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))

@@ -21,7 +21,7 @@ _COMMANDS = {
     "crds": "Print the CustomResourceDefinitions.",
 }
 _CANNOT_GO_ON = 2
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Commands(click.Group):
@@ -55,5 +55,5 @@ def cli() -> None:
 
 def main() -> None:
     # The caches hold many small objects and few cycles, so the default of 700 would only rescan them.
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     cli(prog_name="kubeadmiral-py")

@@ -1,10 +1,9 @@
 """The metrics that are read from the controller's state when they are scraped."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from kubeadmiral_py.api import keys
 from kubeadmiral_py.controller.config import Priority
-from kubeadmiral_py.engine.world import World
 
 if TYPE_CHECKING:
     from kubeadmiral_py.controller.app import Controller
@@ -12,6 +11,13 @@ if TYPE_CHECKING:
 
 def register(controller: "Controller") -> None:
     sample, queue, world = controller.metrics.sample, controller.queue, controller.world
+    indexes, ownership = world.indexes, controller.ownership
+
+    def ours(object_keys: Collection[str]) -> Collection[str]:
+        return (
+            object_keys if len(ownership.active) == ownership.shards else list(filter(ownership.works_on, object_keys))
+        )
+
     sample(
         "queue_depth", "Objects waiting.", lambda: {p.name.lower(): queue.depth(p) for p in Priority}, label="priority"
     )
@@ -20,13 +26,19 @@ def register(controller: "Controller") -> None:
     sample("clusters", "Joined clusters.", lambda: len(world.fleet.clusters))
     sample("shards", "The shards that there are.", lambda: controller.config.shards)
     sample("shards_held", "The shards that this replica works on.", lambda: len(controller.ownership.active))
-    sample("unplaced_objects", "Objects with a policy, and no cluster.", lambda: _unplaced(controller, world))
+    sample("unplaced_objects", "Objects with a policy, and no cluster.", lambda: len(ours(indexes.unplaced)))
     sample(
         "failing_objects", "Objects whose last pass failed or was blocked.", lambda: len(controller.reporter.failing)
     )
-    sample("pending_replicas", "Replicas that wait for room.", lambda: _pending(controller, world))
+    sample(
+        "pending_replicas",
+        "Replicas that wait for room.",
+        lambda: sum(indexes.pending[key] for key in ours(indexes.pending)),
+    )
     sample("held_evictions", "Moves that wait for --max-evictions-per-minute.", lambda: len(controller.evictions.held))
-    sample("failed_over_objects", "Objects that are away from a failed cluster.", lambda: _away(controller, world))
+    sample(
+        "failed_over_objects", "Objects that are away from a failed cluster.", lambda: len(ours(indexes.failed_over))
+    )
     sample(
         "pool_desired_clusters",
         "The clusters that a MaxFillUp profile needs.",
@@ -43,23 +55,3 @@ def register(controller: "Controller") -> None:
             lambda: {name: len(differing) for name, differing in shadow.differences.items()},
             label="difference",
         )
-
-
-def _unplaced(controller: "Controller", world: World) -> int:
-    return sum(
-        controller.ownership.works_on(obj.key)
-        for obj in filter(None, map(world.object, world.objects))
-        if not obj.entries.placed
-        and obj.policy_key is not None
-        and obj.template.usual_replicas != 0
-        and not obj.deleting
-    )
-
-
-def _pending(controller: "Controller", world: World) -> int:
-    return sum(replicas for key, replicas in world.indexes.pending.items() if controller.ownership.works_on(key))
-
-
-def _away(controller: "Controller", world: World) -> int:
-    objects = filter(None, map(world.object, world.objects))
-    return sum(controller.ownership.works_on(obj.key) for obj in objects if keys.FAILED_OVER_FROM in obj.annotations)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Set
 from typing import Generic, TypeVar
 
+from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.engine.federated import FederatedObject
 
@@ -38,6 +39,8 @@ class ObjectIndexes:
         self.by_cluster: Index[str] = Index()
         self.by_revision: Index[str] = Index()
         self.pending: dict[str, int] = {}  # replicas, by key
+        self.unplaced: set[str] = set()  # they have a policy and replicas, and no cluster
+        self.failed_over: set[str] = set()
 
     def update(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
         self.by_policy.move(key, _policy(old), _policy(new))
@@ -48,6 +51,12 @@ class ObjectIndexes:
             self.pending[key] = replicas
         else:
             self.pending.pop(key, None)
+        (self.unplaced.add if new and _is_unplaced(new) else self.unplaced.discard)(key)
+        (self.failed_over.add if new and keys.FAILED_OVER_FROM in new.annotations else self.failed_over.discard)(key)
+
+
+def _is_unplaced(obj: FederatedObject) -> bool:
+    return not (obj.entries.placed or obj.policy_key is None or obj.template.usual_replicas == 0 or obj.deleting)
 
 
 def _policy(obj: FederatedObject | None) -> tuple[str, ...]:

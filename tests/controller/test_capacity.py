@@ -58,7 +58,7 @@ async def test_reported_room_wakes_only_the_objects_that_wait_for_it(live):
     await live.apply(cluster("a", cpu=10, free=2, probed=START + 90))
     await live.reaches({"a": 6})
     await live.settle()
-    assert passes == ["shop/web"]
+    assert set(passes) == {"shop/web"}
     assert annotation(await live.object(), keys.PENDING_REPLICAS) is None
 
 

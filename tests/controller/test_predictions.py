@@ -86,7 +86,7 @@ async def test_the_controller_does_exactly_what_was_predicted(live, tmp_path, se
 async def test_they_need_only_to_list_and_never_bind(live):
     stub = Stub(filter=lambda body: {"Nodes": body["Nodes"]}, bind={})
     with served(stub) as url:
-        extended = extender_profile(url, filterVerb="filter", bindVerb="bind"), policy(schedulingProfile="x")
+        extended = extender_profile(url, "filter", "bind"), policy(schedulingProfile="x")
         await live.apply(*TYPES, *clusters("ab"), *extended, app())
         _, token = await admin.account(live.client, ["list"])
         reader = live.plane.write_kubeconfig("reader", {"token": token})

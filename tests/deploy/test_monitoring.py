@@ -44,8 +44,9 @@ def test_the_dashboards_queries_are_valid(tmp_path):
 async def exported(live):
     """Each sample's label names. A labelled counter shows only once it has counted, so each is given cause to."""
     with served(Stub(filter={"selected": True})) as url:
-        hooked = webhook(url), profile(filter=["hook"]), policy(schedulingProfile="x")
+        hooked = webhook(url), profile(config={"MaxFillUp": {}}, filter=["hook"]), policy(schedulingProfile="x")
         leader = await live.start(*clusters("ab"), *hooked, app())
+        await leader.compaction.round(may_move=False)
         async with Proxy(live.plane) as proxy:
             shadow = await live.launch(proxy.url, shadow=True)
             await live.settle(shadow)

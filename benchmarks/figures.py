@@ -1,0 +1,19 @@
+"""A measurement beside its target."""
+
+import math
+from typing import NamedTuple
+
+
+class Figure(NamedTuple):
+    name: str
+    value: float
+    at_most: float = math.inf
+    at_least: float = -math.inf
+
+    @property
+    def is_missed(self) -> bool:
+        return not self.at_least <= self.value <= self.at_most
+
+    def __str__(self) -> str:
+        target = f"<= {self.at_most:g}" * (self.at_most < math.inf) + f">= {self.at_least:g}" * (self.at_least > 0)
+        return f"{self.name:78} {self.value:10.{2 if self.value < 100 else 0}f}  {target:8} {'MISSED' * self.is_missed}".rstrip()

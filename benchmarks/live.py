@@ -1,0 +1,213 @@
+"""The controller, with its default flags, on a real API server, in units of that server's write ceiling."""
+
+import asyncio
+import statistics
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import aclosing
+from itertools import count
+from typing import TypeVar
+
+import msgspec
+
+from benchmarks import fleet
+from benchmarks.figures import Figure
+from benchmarks.scheduler import Scheduler
+from kubeadmiral_py.api import crds, kinds
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.api.times import format_time
+from kubeadmiral_py.engine.federated import FederatedObject
+from kubeadmiral_py.kube.client import Client, Scope, connect
+from kubeadmiral_py.kube.reflector import Item
+from kubeadmiral_py.kube.transport import Request
+from kubeadmiral_py.sandbox import seed
+from kubeadmiral_py.sandbox.plane import ControlPlane
+
+T = TypeVar("T")
+
+CLUSTERS = 1000
+_CONNECTIONS = 16
+_HEARTBEAT_SECONDS = 30
+_EDITS = 41
+_PAUSE_BETWEEN_EDITS = 0.1
+_OBJECTS = Scope(kinds.OBJECT)
+
+
+async def measure(objects: int) -> AsyncIterator[Figure]:
+    with ControlPlane() as plane:
+        async with connect(str(plane.kubeconfig)) as client:
+            await seed.install_crds(client, crds.definitions())
+            await seed.apply(client, fleet.generate(CLUSTERS, objects))
+            ceiling = await _ceiling(client)
+            yield Figure(f"The write ceiling for {objects:,} objects, writes a second", ceiling)
+            run = _Run(plane, client, objects, ceiling)
+            try:
+                for stage in (run.backlog, run.taint, run.heartbeats, run.edits, run.restart):
+                    for figure in await stage():
+                        yield figure
+            finally:
+                run.scheduler.kill()
+
+
+async def _on_every_connection(items: Iterable[T], work: Callable[[T], Awaitable[object]]) -> None:
+    remaining = iter(items)
+
+    async def connection() -> None:
+        for item in remaining:
+            await work(item)
+
+    await asyncio.gather(*(connection() for _ in range(_CONNECTIONS)))
+
+
+async def _ceiling(client: Client) -> float:
+    """The bodies are made beforehand and the replies left unread, so that the client costs as little as it can."""
+    updates = []
+    async for page in client.pages(_OBJECTS):
+        for manifest in map(msgspec.json.decode, page.items):
+            path = "/apis/{}/namespaces/{namespace}/federatedobjects/{name}".format(
+                kinds.API_VERSION, **manifest["metadata"]
+            )
+            body = msgspec.json.encode(merge(manifest, {"metadata": {"annotations": {"benchmark": "ceiling"}}}))
+            updates.append(Request("PUT", path, "", {"Content-Type": "application/json"}, body=body))
+
+    async def send(update: Request) -> None:
+        async with client.transport.open(update) as response:
+            await response.read()
+
+    started = time.perf_counter()
+    await _on_every_connection(updates, send)
+    return len(updates) / (time.perf_counter() - started)
+
+
+class _Run:
+    def __init__(self, plane: ControlPlane, client: Client, objects: int, ceiling: float) -> None:
+        self._plane, self._client, self._objects, self._ceiling = plane, client, objects, ceiling
+        self._placed: dict[str, tuple[str, ...]] = {}
+        self._started = time.perf_counter()
+        self.scheduler = Scheduler(plane)
+
+    async def backlog(self) -> list[Figure]:
+        await self.scheduler.reaches("writes_total", self._objects)
+        seconds = time.perf_counter() - self._started
+        await self.scheduler.rests()
+        cpu, sizes = self.scheduler.cpu_seconds / self._objects, []
+        async for page in self._client.pages(_OBJECTS):
+            for item in map(Item.of, page.items):
+                sizes.append(len(item.body))
+                self._placed[item.key] = FederatedObject.of(msgspec.json.decode(item.body)).entries.placed
+        if not all(self._placed.values()):
+            raise RuntimeError("some objects were not placed")
+        return [
+            Figure("Backlog from process start, seconds", seconds),
+            Figure("Backlog, percent of the ceiling", 100 * self._objects / seconds / self._ceiling, at_least=60),
+            Figure("CPU for one object, start-up and Events included, in writes", cpu * self._ceiling, at_most=0.5),
+            Figure("Size of an object with its managed fields, mean kB", statistics.mean(sizes) / 1000, at_most=5.5),
+            Figure("Size of an object with its managed fields, largest kB", max(sizes) / 1000, at_most=5.5),
+        ]
+
+    async def taint(self) -> list[Figure]:
+        held = Counter(name for placed in self._placed.values() for name in placed)
+        name = min(held, key=lambda name: abs(held[name] - self._objects / 50))
+        residents = {key for key, placed in self._placed.items() if name in placed}
+        writes, moved = await self.scheduler.writes(), len(residents)
+        version = await self._version()
+        started = time.perf_counter()
+        await self._client.patch(kinds.CLUSTER, name, {"spec": {"taints": [{"key": "drain", "effect": "NoExecute"}]}})
+        async with aclosing(self._client.watch(_OBJECTS, version, 600)) as events:
+            async for event in events:
+                residents.discard(Item.of(event.object).key)
+                if not residents:
+                    break
+        seconds = time.perf_counter() - started
+        await self.scheduler.rests()
+        writes = await self.scheduler.writes() - writes
+        async for page in self._client.pages(_OBJECTS):
+            if any(name in FederatedObject.of(msgspec.json.decode(item)).entries.placed for item in page.items):
+                raise RuntimeError("the tainted cluster was not emptied")
+        return [
+            Figure("Objects on the tainted cluster", moved),
+            Figure("Writes after the taint, for each of those", writes / moved, at_most=1.1),
+            Figure("Time until that cluster is empty, in their writes", seconds * self._ceiling / moved, at_most=3),
+        ]
+
+    async def heartbeats(self) -> list[Figure]:
+        clusters = await self._client.items(Scope(kinds.CLUSTER))
+        writes, cpu, started = await self.scheduler.writes(), self.scheduler.cpu_seconds, time.perf_counter()
+
+        async def beat(numbered: tuple[int, Manifest]) -> None:
+            number, cluster = numbered
+            await asyncio.sleep(started + number * _HEARTBEAT_SECONDS / len(clusters) - time.perf_counter())
+            status = cluster["status"]
+            status["resources"]["available"]["cpu"] = f"{int(status['resources']['available']['cpu'][:-1]) + 1}m"
+            for condition in status["conditions"]:
+                condition["lastProbeTime"] = format_time(time.time())
+            await self._client.update(kinds.CLUSTER, cluster, status=True)
+
+        await _on_every_connection(enumerate(clusters), beat)
+        share = (self.scheduler.cpu_seconds - cpu) / (time.perf_counter() - started)
+        return [
+            Figure("Writes while every cluster reports each 30 s", await self.scheduler.writes() - writes, at_most=0),
+            Figure("CPU meanwhile, percent of a core", 100 * share, at_most=10),
+        ]
+
+    async def edits(self) -> list[Figure]:
+        key, replicas = next(iter(self._placed)), count(100)
+        await self._client.patch(kinds.OBJECT, key, {"metadata": {"labels": {"edited": "yes"}}})
+        idle = await self._waits(key, replicas)
+        writes, started = await self.scheduler.metric("writes_total"), time.perf_counter()
+
+        async def edit_policy(policy: Manifest) -> None:
+            await self._client.patch(kinds.POLICY, kinds.key_of(policy), {"spec": {"disableFollowerScheduling": True}})
+
+        await _on_every_connection(await self._client.items(Scope(kinds.POLICY)), edit_policy)
+        busy = await self._waits(key, replicas)
+        if not await self.scheduler.metric(r"queue_depth\S+"):
+            raise RuntimeError("the backlog ended before the edits did")
+        await self.scheduler.reaches("writes_total", writes + self._objects + _EDITS - 1)
+        rate = self._objects / (time.perf_counter() - started)
+        await self.scheduler.rests()
+        return [
+            Figure("An edit's median wait when idle, milliseconds", idle * 1000),
+            Figure("That during a fleet-wide reschedule, against idle", busy / idle, at_most=3),
+            Figure("That reschedule, percent of the ceiling", 100 * rate / self._ceiling),
+        ]
+
+    async def _waits(self, key: str, replicas: "count[int]") -> float:
+        """From sending a new replica count until a watch shows it divided."""
+        spans = []
+        async with aclosing(
+            self._client.watch(_OBJECTS._replace(selector="edited"), await self._version(), 600)
+        ) as events:
+            for _ in range(_EDITS):
+                wanted, started = next(replicas), time.perf_counter()
+                await self._client.patch(kinds.OBJECT, key, {"spec": {"template": {"spec": {"replicas": wanted}}}})
+                async for event in events:
+                    manifest = msgspec.json.decode(event.object)
+                    stored = FederatedObject.of(manifest).stored if event.type == "MODIFIED" else None
+                    if stored and stored.record.replicas == wanted:
+                        break
+                spans.append(time.perf_counter() - started)
+                await asyncio.sleep(_PAUSE_BETWEEN_EDITS)
+        return statistics.median(spans)
+
+    async def restart(self) -> list[Figure]:
+        name = next(iter(self._placed.values()))[0]
+        await self._client.patch(kinds.CLUSTER, name, {"spec": {"taints": [{"key": "late", "effect": "NoExecute"}]}})
+        await self.scheduler.rests()
+        peak = self.scheduler.peak_mib
+        await self.scheduler.stop()
+        self.scheduler, started = Scheduler(self._plane), time.perf_counter()
+        await self.scheduler.reaches("shards_held", 1)
+        seconds = time.perf_counter() - started
+        await self.scheduler.rests()
+        most = 160 if self._objects <= 5000 else 600
+        return [
+            Figure("From process start until it works, seconds", seconds),
+            Figure("Writes after a restart that follows skipped writes", await self.scheduler.writes(), at_most=0),
+            Figure("Peak memory, MiB", max(peak, self.scheduler.peak_mib), at_most=most),
+        ]
+
+    async def _version(self) -> str:
+        return (await anext(self._client.pages(_OBJECTS))).version

@@ -1,0 +1,67 @@
+"""A `kubeadmiral-py run` process under measurement. It reads /proc, so it needs Linux."""
+
+import asyncio
+import os
+import re
+from pathlib import Path
+
+import aiohttp
+
+from benchmarks.offline import COMMAND
+from kubeadmiral_py.sandbox.plane import ControlPlane
+from kubeadmiral_py.sandbox.process import LOOPBACK, Process, free_port
+
+_POLL = 0.2
+
+
+class Scheduler(Process):
+    def __init__(self, plane: ControlPlane) -> None:
+        self._port = free_port()
+        flags = [f"--kubeconfig={plane.kubeconfig}", f"--port={self._port}", f"--prometheus-port={self._port}"]
+        super().__init__([COMMAND, "run", *flags], plane.directory / "scheduler.log")
+
+    @property
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    @property
+    def peak_mib(self) -> float:
+        return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.child.pid}/status").read_text())[0]) / 1024
+
+    async def metrics(self) -> str:
+        if self.child.poll() is not None:
+            raise RuntimeError(f"the scheduler has exited:\n{self.log.read_text()[-2000:]}")
+        try:
+            async with aiohttp.request("GET", f"http://{LOOPBACK}:{self._port}/metrics") as response:
+                return await response.text()
+        except aiohttp.ClientConnectionError:
+            return ""
+
+    async def metric(self, pattern: str) -> float:
+        return _sum(await self.metrics(), pattern)
+
+    async def writes(self) -> float:
+        """Every write that was sent, apart from Events."""
+        return await self.metric(r'api_requests_total\{code="\d+",kind="(?!events)\w+",method="(?!GET)\w+"\}')
+
+    async def reaches(self, pattern: str, amount: float) -> None:
+        while await self.metric(pattern) < amount:
+            await asyncio.sleep(_POLL)
+
+    async def rests(self) -> None:
+        """Until it leads, and has had nothing to do for a second."""
+        quiet = 0
+        while quiet < 1 / _POLL:
+            text = await self.metrics()
+            is_quiet = _sum(text, "shards_held") and not _sum(text, r"(?:queue_depth\S+|events_waiting)")
+            quiet = quiet + 1 if is_quiet else 0
+            await asyncio.sleep(_POLL)
+
+    async def stop(self) -> None:
+        self.child.terminate()
+        await asyncio.to_thread(self.child.wait)
+
+
+def _sum(text: str, pattern: str) -> float:
+    return sum(map(float, re.findall(rf"(?m)^kubeadmiral_py_{pattern} (\S+)$", text)))
