@@ -16,4 +16,5 @@ class Figure(NamedTuple):
 
     def __str__(self) -> str:
         target = f"<= {self.at_most:g}" * (self.at_most < math.inf) + f">= {self.at_least:g}" * (self.at_least > 0)
-        return f"{self.name:78} {self.value:10.{2 if self.value < 100 else 0}f}  {target:8} {'MISSED' * self.is_missed}".rstrip()
+        value = f"{self.value:10.{2 if self.value < 100 else 0}f}"
+        return f"{self.name:78} {value}  {target:8} {'MISSED' * self.is_missed}".rstrip()

@@ -21,10 +21,10 @@ class Passes:
 
 
 def settle(runner: Runner, order: Sequence[str], progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> Passes:
-    """One pass over all, and more over those that wait for room, for as long as room is given back."""
-    passes, reservations = Passes(), runner.world.claims.reservations
+    """One pass over all, and more over those that wait, for as long as anything moves."""
+    passes = Passes()
     while order:
-        waiting, releases, moved = [], reservations.releases, False
+        waiting, moved = [], False
         for key in progress(order):
             outcome = runner.reconcile(key, _IN_THE_END)
             if said := outcome.message or "; ".join(notice.message for notice in outcome.warnings):
@@ -37,5 +37,5 @@ def settle(runner: Runner, order: Sequence[str], progress: Callable[[Sequence[st
                 passes.failed[key] = outcome.message
             elif outcome.waits:
                 waiting.append(key)
-        order = runner.world.oldest_first(waiting) if moved and reservations.releases != releases else ()
+        order = runner.world.oldest_first(waiting) if moved else ()
     return passes
