@@ -168,3 +168,11 @@ def test_a_cluster_that_is_emptied_gives_up_its_place_in_the_same_pass():
     scene = under("MaxFillUp", members(a=0, b=3, c=3), maxClusters=2, **UNSTABLE)
     assert scene.run() == {"b": 3, "c": 3}
     assert scene.apply(member("a", free=1)).edit(scaled(3)).run() == {"a": 1, "b": 2}
+
+
+def test_a_full_cluster_that_is_emptied_gives_up_its_place_too():
+    placement = listed(a={}, b={"priority": 1}, c={})
+    scene = under("Proportional", members(a=30, b=2, c=0), 32, maxClusters=2, placement=placement, **UNSTABLE)
+    assert scene.run() == {"a": 30, "b": 2}
+    scene.apply(*(member(name, free=cpus, probed=START + 60) for name, cpus in (("a", 30), ("b", 0), ("c", 30))))
+    assert scene.edit(scaled(10)).run() == {"a": 5, "c": 5}

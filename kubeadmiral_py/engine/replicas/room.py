@@ -17,6 +17,7 @@ class Room(NamedTuple):
     """Over the whole fleet."""
 
     held: Column
+    gainable: Column  # by resources alone
     most: Column
     by_resources: Mask  # where more free resources would raise `most`
 
@@ -39,10 +40,11 @@ def room_of(cycle: Cycle) -> Room:
     held = layout.column({name: workload.holding(name) for name in workload.current})
     fits = fitting(cycle.fleet, cycle.claims.reservations, workload.source.template.demand.full, cycle.now)
     may_gain = layout.ready & ~taints.closed(cycle, NO_SCHEDULE)
-    most = held + fits * may_gain
+    gainable = fits * may_gain
+    most = held + gainable
     for cut in (workload.settings.listed.maximums, workload.migration.limits, workload.migration.estimates):
         if cut:
             ceiling = layout.column(cut, 2 * MAX_AMOUNT)
             may_gain = may_gain & (most < ceiling)
             most = np.minimum(most, ceiling)
-    return Room(held, np.maximum(most, held) if cycle.course.gentle else most.clip(0), may_gain)
+    return Room(held, gainable, np.maximum(most, held) if cycle.course.gentle else most.clip(0), may_gain)

@@ -75,7 +75,9 @@ class Sharing(Strategy):
             counts = self.share(offer, _window(offer, chosen, start, most), division)
             if offer.stable or not is_limited or not is_current[emptied := chosen[np.equal(counts, 0)]].any():
                 break
-            is_current[emptied] = False  # or the next pass, for which they are not current, would choose others
+            # Choose again as the next pass would, for which these hold nothing.
+            is_current[emptied] = False
+            usable = usable[~np.isin(usable, emptied[room.gainable[emptied] == 0])]
         division.counts |= {layout.names[at]: count for at, count in zip(chosen.tolist(), counts, strict=True) if count}
         division.full = layout.none.copy()
         division.full[wanted] = (room.by_resources & (most == room.most))[wanted]
