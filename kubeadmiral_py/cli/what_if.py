@@ -1,13 +1,15 @@
 from collections.abc import Iterable
+from pathlib import Path
 
 import click
 
 from kubeadmiral_py.api.selectors import parse_integer
 from kubeadmiral_py.api.text import names_text, placement_text
 from kubeadmiral_py.cli import inputs, options, render
+from kubeadmiral_py.errors import Error
 from kubeadmiral_py.offline import files
 from kubeadmiral_py.offline.runner import Runner
-from kubeadmiral_py.offline.whatif import summary
+from kubeadmiral_py.offline.whatif import page, summary
 from kubeadmiral_py.offline.whatif.effects import Effects
 from kubeadmiral_py.offline.whatif.simulation import Outage, Simulation
 
@@ -36,6 +38,7 @@ def _scales(context: click.Context, option: click.Parameter, given: Iterable[str
 @click.option("--apply", multiple=True, metavar="FILE", help="Add or replace these manifests.")
 @click.option("--scale", multiple=True, metavar="NAMESPACE/NAME=N", callback=_scales, help="Set a replica count.")
 @click.option("--each", metavar="LABEL", help="Lose each value of this label in turn.")
+@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page for a change review.")
 @options.max_evictions("Say how long the moves take under this limit.")
 @options.output("json")
 def command(
@@ -46,6 +49,7 @@ def command(
     apply: tuple[str, ...],
     scale: list[tuple[str, int]],
     each: str | None,
+    html: Path | None,
     max_evictions_per_minute: int | None,
     output: str,
 ) -> None:
@@ -55,6 +59,8 @@ def command(
     """
     if not (drain or lose or unready or apply or scale or each):
         raise click.UsageError("name a change: --drain, --lose, --unready, --apply, --scale or --each")
+    if each and html:
+        raise click.UsageError("--html shows one outcome, so give it --lose in place of --each")
     inventory, outage = source.read(), Outage(drain, unready, lose)
     with Runner(inventory.world, source.now) as runner:
         simulation = Simulation(inventory, runner, lambda keys, doing: render.progress(keys, doing, len(keys)))
@@ -68,8 +74,22 @@ def command(
         else:
             effects = simulation.run(outage)
             is_fine = not (effects.unplaced or effects.overcommitted or effects.failed)
+            if html:  # first, since a reader of the report such as `head` can end the command
+                changes = [
+                    *outage.steps(),
+                    *(f"apply {path}" for path in apply),
+                    *(f"scale {n} to {r}" for n, r in scale),
+                ]
+                _write(html, page.render(effects, changes, source.now, max_evictions_per_minute))
             _report(effects, output, max_evictions_per_minute)
     raise SystemExit(2 if inventory.errors else int(not is_fine))
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise Error(f"{path}: {error.strerror}") from None
 
 
 def _as_json(effects: Effects) -> dict[str, object]:

@@ -1,0 +1,143 @@
+"""One self-contained HTML page about a change. page.js draws it from the data that is gathered here."""
+
+import base64
+import hashlib
+import html
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
+from importlib import resources
+from string import Template
+from typing import Any
+
+from kubeadmiral_py.api import keys, times
+from kubeadmiral_py.api.text import placement_text, printable
+from kubeadmiral_py.offline.whatif import summary
+from kubeadmiral_py.offline.whatif.effects import Effects, Load, Move, Unplaced
+from kubeadmiral_py.offline.whatif.flows import End, flows
+
+_RESOURCES_SHOWN = 4
+_TITLES = {keys.CPU: "CPU", keys.MEMORY: "Memory"}
+
+
+def render(effects: Effects, changes: Sequence[str], now: float, pace: int | None) -> str:
+    style, script = _asset("page.css"), _asset("page.js")
+    tone, verdict = _verdict(effects)
+    return Template(_asset("page.html")).substitute(
+        style=style,
+        style_hash=_hash(style),
+        script=script,
+        script_hash=_hash(script),
+        title=_text(", ".join(changes)),
+        changes=" ".join(f"<code>{_text(change)}</code>" for change in changes),
+        now=times.format_time(now),
+        tone=tone,
+        verdict=verdict,
+        headline=_text(summary.headline(effects, pace)),
+        caveat=_text(summary.CAVEAT),
+        # Without a "<", nothing in the data can end its element or start a comment.
+        data=json.dumps(_spelled_out(_data(effects)), separators=(",", ":")).replace("<", "\\u003c"),
+    )
+
+
+def _asset(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+
+
+def _text(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _spelled_out(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _spelled_out(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_spelled_out(inner) for inner in value]
+    return printable(value) if isinstance(value, str) else value
+
+
+def _verdict(effects: Effects) -> tuple[str, str]:
+    if not effects.is_survived:
+        return "bad", "This change causes problems"
+    if effects.unplaced:
+        return "warn", "Nothing gets worse, but some replicas stay unplaced"
+    return "good", "Everything fits"
+
+
+def _data(effects: Effects) -> dict[str, object]:
+    """Users' names are only ever values, since `__proto__` is not an ordinary key in JavaScript."""
+    shown = _resources(effects.loads.values())
+    loads = sorted(effects.loads.items(), key=lambda item: _urgency(item[1], shown))
+    # The others refer to a place by its position. A placement can name a cluster that is not in the fleet.
+    strangers = sorted({name for move in effects.moves for name in move.gains} - effects.loads.keys())
+    places = {place: index for index, place in enumerate([*(name for name, _ in loads), *strangers, *End])}
+    return {
+        "resources": [_TITLES.get(name, name) for name in shown],
+        "places": [
+            *(_cluster(name, load, shown) for name, load in loads),
+            *({"name": name, "marks": []} for name in strangers),
+            *({"name": end.value, "marks": [], "end": end.name.lower()} for end in End),
+        ],
+        "flows": [(places[source], places[target], n) for (source, target), n in flows(effects).most_common()],
+        "workloads": _workloads(effects, places),
+    }
+
+
+def _resources(loads: Iterable[Load]) -> list[str]:
+    """CPU and memory, then whatever else runs short or changes on most clusters."""
+    short: Counter[str] = Counter()
+    changed: Counter[str] = Counter()
+    for load in loads:
+        short.update(load.short_of)
+        changed.update(name for name, gain in load.gained.items() if gain and load.share(name, after=True) is not None)
+    others = sorted({*short, *changed} - _TITLES.keys(), key=lambda name: (-short[name], -changed[name], name))
+    return [*_TITLES, *others][:_RESOURCES_SHOWN]
+
+
+def _urgency(load: Load, shown: Sequence[str]) -> tuple[bool, bool, float, int]:
+    shift = max(abs((load.share(name, after=True) or 0) - (load.share(name, after=False) or 0)) for name in shown)
+    return not load.short_of, not load.state, -shift, -abs(load.gained_replicas)
+
+
+def _cluster(name: str, load: Load, shown: Sequence[str]) -> dict[str, object]:
+    return {
+        "name": name,
+        "marks": list(filter(None, (load.short_of and "overcommitted", load.state))),
+        "shortage": summary.shortage(load),
+        "replicas": (load.replicas, load.replicas + load.gained_replicas),
+        "shares": [
+            (load.share(resource, after=False), load.share(resource, after=True), resource in load.short_of)
+            for resource in shown
+        ],
+    }
+
+
+def _workloads(effects: Effects, places: Mapping[str | End, int]) -> list[dict[str, object]]:
+    """Problems first, and the largest first among equals."""
+    moves, unplaced = {move.object: move for move in effects.moves}, {each.object: each for each in effects.unplaced}
+    overcommitted, ranked = set(effects.overcommitted), []
+    for key in {*effects.failed, *unplaced, *moves}:
+        move, missing = moves.get(key) or Move(key, {}, {}, "", {}), unplaced.get(key) or Unplaced(key, 0, "", 0)
+        crowding = _gained_on(move, overcommitted)
+        marks = {"failed": key in effects.failed, "unplaced": key in unplaced, "overcommits": crowding > 0}
+        gains = sorted(move.gains.items(), key=lambda item: (item[1] > 0, item[0] not in overcommitted, item[0]))
+        row: dict[str, object] = {
+            "name": key,
+            "marks": [mark for mark, holds in marks.items() if holds],
+            "unplaced": (missing.already, missing.replicas),
+            "gains": [(places[name], gain) for name, gain in gains],
+            "placement": (placement_text(move.before), placement_text(move.after)) if key in moves else None,
+            "why": list(dict.fromkeys(filter(None, (effects.failed.get(key), missing.why, move.why)))),
+        }
+        size = sum(map(abs, move.gains.values()))
+        rank = (not marks["failed"], not marks["unplaced"], missing.already - missing.replicas, -crowding, -size, key)
+        ranked.append((rank, row))
+    return [row for _, row in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _gained_on(move: Move, clusters: Set[str]) -> int:
+    return sum(gain for name, gain in move.gains.items() if gain > 0 and name in clusters)

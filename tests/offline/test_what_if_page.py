@@ -1,0 +1,319 @@
+import random
+from collections import Counter
+
+import pytest
+
+from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.offline.whatif import page, summary
+from kubeadmiral_py.offline.whatif.effects import Effects, Load, Move, Unplaced
+from kubeadmiral_py.offline.whatif.flows import End, flows
+from tests.support.build import START, TYPES, Scene, app, cluster, clusters, listed, policy
+from tests.support.chromium import chromium
+from tests.support.command import EXAMPLES, invoke
+
+LOSE_US = ("-f", EXAMPLES / "what-if", "--lose", "region=us")
+SHORT_NAME = "e.textContent.replace(/^shop.|-deployments.apps$/g, '')"
+HOSTILE = {
+    "</script><script>console.log(1)</script>": None,
+    "<!--<script>": None,
+    "<img src=x onerror=console.log(1)>": None,
+    "\"'`&amp;": None,
+    "__proto__": None,
+    "constructor": None,
+    "$data ${script}": None,
+    "Unplaced": None,
+    "lone\ud800": "lone\\ud800",
+    "flip\u202e\n\0": "flip\\u202e\\n\\x00",
+}
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("chromium")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def tab(browser):
+    yield browser
+    assert browser.complaints == []
+
+
+@pytest.fixture
+def run(tab, tmp_path):
+    def run(*arguments, manifests=None, **window):
+        source = ("-f", "-") if manifests else ()
+        path = tmp_path / "page.html"
+        result = invoke("what-if", *source, *arguments, "--html", path, stdin=manifests and [*TYPES, *manifests])
+        tab.open(path, **window)
+        return result
+
+    return run
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    def show(effects, changes=("a change",), **window):
+        (tmp_path / "page.html").write_text(page.render(effects, changes, START, None), encoding="utf-8")
+        tab.open(tmp_path / "page.html", **window)
+
+    return show
+
+
+def loads_of(names, moves, states=None):
+    """Each cluster has 100 CPUs free, and each replica takes one."""
+    template = Scene(cluster("a", cpu=1000, free=100)).inventory().world.clusters["a"]
+    loads = {name: Load(template, (states or {}).get(name, ""), {}, 0) for name in names}
+    for move in moves:
+        for name, gain in move.gains.items():
+            loads[name].replicas += move.before.get(name, 0)
+            loads[name].gained_replicas += gain
+            loads[name].gained["cpu"] += gain * 1000
+    return loads
+
+
+def move(name, source, target, replicas, why="it left"):
+    return Move(name, {source: replicas}, {target: replicas}, why, {source: -replicas, target: replicas})
+
+
+def table(tab, section):
+    cells = "[...e.cells].map(cell => cell.textContent.trim().replace(/ +/g, ' '))"
+    return tab.each(f"#{section} tbody tr", cells)
+
+
+def workloads(tab):
+    return tab.each("#workloads .name", SHORT_NAME)
+
+
+def cluster_names(tab):
+    return tab.each("#clusters .link")
+
+
+def status(tab, section):
+    return tab.each(f"#{section} [role=status]")[0]
+
+
+def nodes(tab, side):
+    return tab.each(f".{side} .node", "[e.querySelector('.name').textContent, e.querySelector('b').textContent]")
+
+
+def test_the_page_says_what_the_command_says(tab, run):
+    result = run(*LOSE_US)
+    assert (result.exit_code, result.stdout) == (1, invoke("what-if", *LOSE_US).stdout)
+    assert tab.each("h1") == ["What if: lose region=us"]
+    assert tab.each("#verdict > *") == ["This change causes problems", result.stdout.splitlines()[0]]
+    assert summary.CAVEAT in tab.evaluate("document.body.innerText")
+    assert workloads(tab) == ["payments", "media", "web", "search"]
+    assert table(tab, "workloads")[1][:3] == [
+        "shop/media-deployments.apps overcommits",
+        "\N{MINUS SIGN}30 us-2 +30 ap-2 (full)",
+        "before ap-2=10, us-2=30 after ap-2=40",
+    ]
+
+
+def test_the_page_needs_nothing_else_and_runs_nothing_else(browser, tmp_path):
+    invoke("what-if", *LOSE_US, "--html", tmp_path / "page.html")
+    browser.open(tmp_path / "page.html")
+    assert browser.requests == [(tmp_path / "page.html").as_uri()]
+    added = "<script>window.ran = true</script><img src=other.png></body>"
+    (tmp_path / "page.html").write_text((tmp_path / "page.html").read_text().replace("</body>", added))
+    browser.open(tmp_path / "page.html")
+    assert browser.evaluate("window.ran") is None
+    assert ["Content Security Policy" in each["entry"]["text"] for each in browser.complaints] == [True, True]
+
+
+def test_load_before_and_after(tab, run):
+    fleet = [cluster("a", {"r": "x"}, free=50), cluster("b", free=10), cluster("c"), cluster("d", free=20)]
+    placement = listed(a={"weight": 2}, b={"weight": 1}, c={"weight": 1})
+    run("--lose", "r=x", manifests=[*fleet, policy(placement=placement), app(replicas=60)])
+    assert table(tab, "clusters") == [
+        ["b overcommittedgains 15 cpu, and has 10 free", "90% → 105%", "0%", "15 → 30"],
+        ["a lost", "50% → gone", "0% → gone", "30 → 0"],
+        ["c", "0% → 15%", "0%", "15 → 30"],
+        ["d", "80%", "0%", "0"],
+    ]
+    widths = tab.each("#clusters tr:first-child td:nth-child(2) i", "[e.className, e.getBoundingClientRect().width]")
+    shares = {part: width / dict(widths)["room"] for part, width in widths}
+    assert shares == pytest.approx({"room": 1, "limit": 1, "kept": 0.9, "gained": 0.1, "gained short": 0.05}, abs=0.01)
+    tab.evaluate("document.querySelector('select').focus()")
+    tab.call("Input.dispatchKeyEvent", type="char", text="f")
+    assert cluster_names(tab) == ["b", "d", "c", "a"]
+
+
+def test_another_resource_gets_a_column_when_it_changes(tab, run):
+    gpus = {"allocatable": {"example.org/gpu": "8", "idle": "1"}, "available": {"example.org/gpu": "2", "idle": "1"}}
+    workload = app(replicas=2)
+    workload["spec"]["template"]["spec"]["template"]["spec"]["containers"][0]["resources"] = {
+        "requests": {"example.org/gpu": "1"}
+    }
+    fleet = [merge(cluster("a"), {"status": {"resources": gpus}}), cluster("b")]
+    run("--scale", "shop/web=6", manifests=[*fleet, policy(placement=listed(a={"weight": 1})), workload])
+    assert tab.each("#clusters thead th")[1:-1] == ["CPU in use", "Memory in use", "example.org/gpu in use"]
+    assert [row[3] for row in table(tab, "clusters")] == ["75% → 125%", "not reported"]
+
+
+@pytest.mark.parametrize(
+    ("change", "spec", "expected"),
+    [
+        (["--drain", "a"], {}, [["a drained", "b", "3"]]),
+        (["--drain", "a", "--drain", "b"], {}, [["a drained", "Unplaced", "3"], ["b drained", "Unplaced", "3"]]),
+        (["--scale", "shop/web=10"], {}, [["Not placed before", "a", "2"], ["Not placed before", "b", "2"]]),
+        (["--scale", "shop/web=2"], {}, [["a", "Removed", "2"], ["b", "Removed", "2"]]),
+        (["--unready", "a"], {}, [["a unready", "Unplaced", "3"]]),
+        (["--drain", "a"], {"mode": "Duplicate"}, [["a drained", "Removed", "6"]]),
+        (
+            ["--drain", "a", "--unready", "b"],
+            {"mode": "Duplicate"},
+            [["a drained", "Removed", "6"], ["b unready", "Unplaced", "6"]],
+        ),
+        (["--scale", "shop/web=5"], {"mode": "Duplicate"}, [["a", "Removed", "1"], ["b", "Removed", "1"]]),
+        (
+            ["--scale", "shop/web=10"],
+            {"placement": listed(a={"weight": 1, "maxReplicas": 7})},
+            [["Not placed before", "Unplaced", "3"], ["Not placed before", "a", "1"]],
+        ),
+    ],
+)
+def test_flows(tab, run, change, spec, expected):
+    run(*change, manifests=[*clusters("ab"), policy(**spec), app()])
+    assert sorted(table(tab, "flows")) == expected
+    assert len(tab.each("#diagram path")) == len(expected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_flows_add_up_to_each_clusters_gains_and_losses(seed):
+    r, moves, unplaced = random.Random(seed), [], []
+    for index in range(50):
+        before, after = ({name: r.randrange(9) for name in r.sample("abcde", r.randrange(5))} for _ in range(2))
+        gains = {name: gain for name in "abcde" if (gain := after.get(name, 0) - before.get(name, 0))}
+        moves.append(Move(str(index), before, after, "", gains))
+        unplaced.append(Unplaced(str(index), r.randrange(1, 6), "", 1))
+    arriving, leaving = Counter(), Counter()
+    for (source, target), replicas in flows(Effects(moves, unplaced, loads_of("abcde", moves), {}, 0)).items():
+        leaving[source] += replicas
+        arriving[target] += replicas
+    for name in "abcde":
+        assert arriving[name] == sum(max(0, each.gains.get(name, 0)) for each in moves)
+        assert leaving[name] == sum(max(0, -each.gains.get(name, 0)) for each in moves)
+    assert arriving[End.UNPLACED] == sum(each.replicas - 1 for each in unplaced)
+
+
+def test_problems_come_first(tab, show):
+    moves = [move("big", "a", "b", 90), move("small", "a", "b", 1), move("tight", "a", "c", 101)]
+    moves.append(move("worse", "c", "b", 2))
+    moves.append(move("tighter", "a", "c", 200))
+    unplaced = [Unplaced("as-before", 9, "no room", 9), Unplaced("worse", 1, "no room", 0)]
+    show(Effects(moves, unplaced, loads_of("abc", moves), {"zombie": "its policy is gone"}, 0))
+    assert workloads(tab) == ["zombie", "worse", "as-before", "tighter", "tight", "big", "small"]
+    assert table(tab, "workloads")[0] == ["zombie failed", "", "unchanged", "its policy is gone"]
+    assert table(tab, "workloads")[2][0] == "as-before 9 unplaced, 9 before"
+    tab.click("[type=checkbox]")
+    assert workloads(tab) == ["zombie", "worse", "as-before", "tighter", "tight"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("WEB", ["web"]),
+        ("ap-1", ["web", "search"]),
+        ("ap-2 med", ["media"]),
+        ("selector", ["payments"]),
+        ("unplaced", ["payments"]),
+        (".*", []),
+    ],
+)
+def test_search(tab, run, text, expected):
+    run(*LOSE_US)
+    tab.type("#workloads [type=search]", text)
+    assert workloads(tab) == expected
+    assert (status(tab, "workloads") == "No workload matches.") == (not expected)
+
+
+def test_the_keyboard_picks_one_cluster_and_not_its_namesakes(tab, show):
+    moves = [move("one", "a", "eu-1", 150), move("ten", "a", "eu-10", 1)]
+    show(Effects(moves, [], loads_of(["a", "eu-1", "eu-10"], moves), {}, 0))
+    for key in ("Tab", "Tab", "Tab", "Enter"):
+        tab.press(key)
+    assert (workloads(tab), nodes(tab, "targets")) == (["one"], [["eu-1", "150"]])
+
+
+@pytest.mark.parametrize(
+    ("selector", "verdict", "rows"),
+    [({}, "Everything fits", []), ({"no": "such"}, "Nothing gets worse, but some replicas stay unplaced", ["web"])],
+)
+def test_nothing_moves(tab, run, selector, verdict, rows):
+    ours = policy(placement=listed(a={"weight": 1}), clusterSelector=selector)
+    run("--drain", "b", manifests=[*clusters("ab"), ours, app()])
+    text = tab.evaluate("document.body.innerText")
+    assert (tab.each("#verdict strong"), workloads(tab), cluster_names(tab)) == ([verdict], rows, ["b", "a"])
+    assert "No replica changes place." in text
+    assert ("No workload moves." in text) == (not rows)
+
+
+@pytest.mark.parametrize("name", HOSTILE, ids=ascii)
+def test_names_stay_text(tab, show, name):
+    shown, moves = HOSTILE[name] or name, [move(name, "a", name, 200, why=name)]
+    loads = loads_of(["a", name], moves)
+    loads[name].gained[name] = 1
+    show(Effects(moves, [], loads, {}, 0), [name])
+    assert (tab.evaluate("document.title"), tab.each("h1 code")) == (f"What if: {shown}", [shown])
+    assert cluster_names(tab) == [shown, "a"]
+    assert tab.each("#clusters thead th")[3] == f"{shown} in use"
+    assert nodes(tab, "targets") == [[shown, "200"]]
+    tab.type("#workloads [type=search]", shown)
+    assert table(tab, "workloads") == [
+        [f"{shown} overcommits", f"\N{MINUS SIGN}200 a +200 {shown} (full)", f"before a=200 after {shown}=200", shown]
+    ]
+    assert tab.each("script, img", "e.type") == ["application/json", "module"]
+
+
+def test_a_thousand_clusters_and_ten_thousand_moves(tab, show):
+    names = [f"c-{index:03}" for index in range(1000)]
+    moves = [move(f"w-{index:04}", names[index % 100], names[100 + index % 900], 1) for index in range(10_000)]
+    show(Effects(moves, [], loads_of(names, moves, dict.fromkeys(names[:100], "lost")), {}, 0))
+    assert len(tab.each("*", "0")) < 3000
+    assert nodes(tab, "sources") == [*([name, "100"] for name in names[:7]), ["93 others", "9,300"]]
+    assert nodes(tab, "targets")[7:] == [["893 others", "9,916"]]
+    tab.click("#workloads .previous")
+    tab.click("#workloads .next")
+    assert (status(tab, "workloads"), workloads(tab)[0]) == ("26\N{EN DASH}50 of 10,000", "w-0025")
+    tab.type("#workloads [type=search]", "w-9999")
+    assert workloads(tab) == ["w-9999"]
+    tab.type("#clusters [type=search]", "c-999")
+    assert cluster_names(tab) == ["c-999"]
+    tab.type("#flows [type=search]", "c-999")
+    assert (nodes(tab, "sources"), nodes(tab, "targets")) == ([["c-099", "11"]], [["c-999", "11"]])
+
+
+@pytest.mark.parametrize("width", [360, 820, 1200])
+def test_long_names_do_not_widen_the_page(tab, show, width):
+    long = "x" * 253
+    moves = [move(long, "a", long, 200, why=long)]
+    show(Effects(moves, [], loads_of(["a", long], moves), {}, 0), [long], width=width)
+    assert tab.evaluate("document.documentElement.scrollWidth") == width
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_text_has_enough_contrast(tab, run, scheme):
+    def luminance(colour):
+        channels = [int(part) / 255 for part in colour.removeprefix("rgb(").removesuffix(")").split(",")]
+        red, green, blue = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels)
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
+
+    run(*LOSE_US, scheme=scheme)
+    ground = luminance(tab.each("body", "getComputedStyle(e).backgroundColor")[0])
+    inks = {luminance(colour) for colour in tab.each("body *", "getComputedStyle(e).color")}
+    assert (ground > 0.5) == (scheme == "light")
+    assert min(max(ink / ground, ground / ink) for ink in inks) >= 4.5
+
+
+def test_a_file_that_cannot_be_written(tmp_path):
+    result = invoke("what-if", *LOSE_US, "--html", tmp_path / "missing" / "page.html")
+    assert result.exit_code == 2
+    assert "page.html: No such file or directory" in result.stderr
+
+
+def test_each_has_no_page(tmp_path):
+    result = invoke("what-if", "-f", EXAMPLES / "what-if", "--each", "region", "--html", tmp_path / "page.html")
+    assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
+    assert "--html shows one outcome" in result.stderr
