@@ -19,14 +19,17 @@ class Registrations:
 
     def announce(self) -> None:
         for name, webhook in self._world.webhooks.items():
-            if isinstance(webhook, Unreadable) or self._announced.get(name) == webhook:
+            if self._announced.get(name) == webhook:
                 continue
+            metadata = None if isinstance(webhook, Unreadable) else webhook.metadata
             try:
+                if isinstance(webhook, Unreadable):
+                    raise SchedulingError(webhook.problem)
                 self._caller.check(webhook.spec)
                 news = "Normal", "WebhookRegistered", f"webhook plugin {name} is registered"
             except SchedulingError as error:
                 news = "Warning", "WebhookConfigurationError", f"webhook plugin {name} is not registered: {error}"
             log.info(news[2])
-            about = Reference(kinds.API_VERSION, kinds.WEBHOOK.name, "", name, webhook.metadata.uid)
-            self._recorder.record(about, *news, str(webhook.metadata.generation))
+            about = Reference(kinds.API_VERSION, kinds.WEBHOOK.name, "", name, metadata.uid if metadata else "")
+            self._recorder.record(about, *news, str(metadata.generation) if metadata else "")
         self._announced = dict(self._world.webhooks)

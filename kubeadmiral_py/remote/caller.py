@@ -66,13 +66,14 @@ class Caller:
             raise
         finally:
             link.calls -= 1
-        health.succeeded()
+        health.reset()
         self.on_call(call, True)
         return reply
 
-    def is_down(self, target: Target) -> bool:
+    def health(self, target: Target, stage: str) -> Health | None:
+        """None if that stage has not been called."""
         link = self._links.get(id(target))
-        return link is not None and any(health.is_down for health in link.health.values())
+        return link.health.get(stage) if link else None
 
     def check(self, spec: WebhookSpec) -> None:
         """Raises if a webhook cannot be registered."""
@@ -84,6 +85,9 @@ class Caller:
         stale = [
             self._links.pop(name) for name, link in list(self._links.items()) if name not in wanted and not link.calls
         ]
+        for link in stale:
+            for health in link.health.values():
+                health.reset()  # nothing must go on waiting for its return
         await asyncio.gather(*(link.server.close() for link in stale if link.server))
 
     def _link(self, target: Target) -> _Link:

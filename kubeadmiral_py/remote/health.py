@@ -24,13 +24,17 @@ class Health:
     def is_down(self) -> bool:
         return len(self._failed) >= _OBJECTS_TO_BE_DOWN
 
+    @property
+    def admits(self) -> bool:
+        return not self.is_down or self._monotonic() >= self._next_probe
+
     def admit(self) -> None:
+        if not self.admits:
+            raise SchedulingError(self._last_error)
         if self.is_down:
-            if self._monotonic() < self._next_probe:
-                raise SchedulingError(self._last_error)
             self._next_probe = self._monotonic() + PROBE_INTERVAL
 
-    def succeeded(self) -> None:
+    def reset(self) -> None:
         self._failed.clear()
 
     def failed(self, key: str, error: SchedulingError) -> None:

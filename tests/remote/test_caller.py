@@ -88,7 +88,7 @@ async def test_a_dead_plugin_is_probed_and_not_flooded(caller, clock):
     with served(stub) as url:
         hook = target(url)
         await fail(caller, hook, "abc")
-        assert caller.is_down(hook)
+        assert caller.health(hook, "filter").is_down
         caller.on_call = lambda _, succeeded: results.append(succeeded)
         for probes in range(3):
             await fail(caller, hook, (f"later-{i}" for i in range(100)))
@@ -96,7 +96,7 @@ async def test_a_dead_plugin_is_probed_and_not_flooded(caller, clock):
             clock.now += PROBE_INTERVAL
         stub.replies["filter"] = PASS
         assert [await caller.make(call(hook, key)) for key in "ab"] == [{}, {}]
-    assert not caller.is_down(hook)
+    assert not caller.health(hook, "filter").is_down
     assert results == [False, False, True, True]
 
 
@@ -112,7 +112,7 @@ async def test_a_stage_that_works_does_not_revive_one_that_is_down(caller):
         hook = target(url)
         await fail(caller, hook, "abc")
         assert await caller.make(call(hook, stage="score", among=FLEET[:1])) == {"c00": 1}
-    assert caller.is_down(hook)
+    assert caller.health(hook, "filter").is_down
 
 
 async def test_a_connection_closed_under_a_filter_is_tried_once_more(caller):
