@@ -13,8 +13,10 @@ from kubeadmiral_py.controller.config import Priority
 from kubeadmiral_py.controller.plugins import Plugins
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.outcome import Outcome, Status
+from kubeadmiral_py.engine.policy import Policy
 from kubeadmiral_py.engine.turn import Ask
 from kubeadmiral_py.engine.world import World
+from kubeadmiral_py.errors import PluginError
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 
@@ -35,6 +37,7 @@ class Shadow:
     compared: int = 0
     _before: dict[str, FederatedObject] = field(default_factory=dict)
     _due_since: dict[str, float] = field(default_factory=dict)
+    _failing: set[str] = field(default_factory=set)
 
     def changed(self, kind: Kind, key: str, old: Any, new: Any) -> None:
         if kind not in kinds.OBJECTS:
@@ -42,8 +45,8 @@ class Shadow:
         if new is None:
             self._before.pop(key, None)
             self._due_since.pop(key, None)
-            for differing in self.differences.values():
-                differing.discard(key)
+            for known in (self._failing, *self.differences.values()):
+                known.discard(key)
         elif isinstance(old, FederatedObject) and isinstance(new, FederatedObject) and old.stored != new.stored:
             self._before[key] = old
 
@@ -59,18 +62,34 @@ class Shadow:
     async def _replay(self, key: str, priority: int) -> None:
         """Decide again what the live scheduler has just decided, from the object as it found it."""
         obj, before = self.world.object(key), self._before.get(key)
-        if obj and before and (outcome := await self.plugins.decide(key, priority, Ask(instead=before))):
-            self._before.pop(key, None)
+        if not (obj and before and self._has_seen_the_basis_of(obj)):
+            return
+        if outcome := await self.plugins.decide(key, priority, Ask(instead=before)):
+            if self._before.get(key) is before:
+                del self._before[key]
             if outcome.result and replace(before.template, packed=b"") == replace(obj.template, packed=b""):
                 self.compared += 1
                 self._note("decided", obj, outcome, outcome.result.counts != self.world.counts(obj))
+
+    def _has_seen_the_basis_of(self, obj: FederatedObject) -> bool:
+        """Our watches on clusters and policies may be behind the live scheduler's, or ahead."""
+        policy = self.world.policies.get(obj.policy_key or "")
+        content = policy.content_hash if isinstance(policy, Policy) else ""
+        ours = self.world.fleet.layout.revision.id, content
+        return obj.stored is not None and (obj.stored.fleet, obj.stored.record.policy_content) == ours
 
     async def _look_ahead(self, key: str, priority: int) -> None:
         obj = self.world.object(key)
         if obj is None or (outcome := await self.plugins.decide(key, priority)) is None:
             return
-        if outcome.status is Status.FAILED:
+        if outcome.status is not Status.FAILED:
+            self._failing.discard(key)
+            self.queue.forget(key)
+        elif key not in self._failing:
+            self._failing.add(key)
             log.warning(f"we would fail, and keep the placement: {outcome.message}", extra={"object": key})
+        if isinstance(outcome.error, PluginError):
+            self.plugins.retry(key, outcome.error)
         if not outcome.moves:
             self._due_since.pop(key, None)
         elif (left := self._due_since.setdefault(key, self.clock.monotonic()) + GRACE - self.clock.monotonic()) > 0:
