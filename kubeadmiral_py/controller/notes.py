@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from kubeadmiral_py.controller.bookkeeping import Bookkeeping
 from kubeadmiral_py.controller.ownership import Ownership
 from kubeadmiral_py.engine.revision import Revision
-from kubeadmiral_py.engine.settled import shard_of
+from kubeadmiral_py.engine.settled import Shard, shard_of
 from kubeadmiral_py.engine.world import World
 from kubeadmiral_py.kube.queue import WorkQueue
 
@@ -36,9 +36,13 @@ class Notes:
         def guard() -> bool:
             return self.ownership.holds(number)
 
+        waiting = self._waiting(shard, fleet)
+        if waiting and waiting <= self.queue.active.keys():
+            return  # a note would have to leave them all out
         await self.bookkeeping.ensure(fleet, guard)
         objects = list(filter(None, map(world.object, filter(shard.holds, world.objects))))
-        note = world.settled.draft(shard, objects, fleet.id, self.queue.active.keys())
+        busy = set(self.queue.active)
+        note = world.settled.draft(shard, objects, fleet.id, busy)
         if note is None:
             return
         self.due.discard(number)
@@ -50,3 +54,8 @@ class Notes:
         for obj in objects:
             if world.settled.unnoted.get(obj.key) == note.fleet and note.covers(obj):
                 del world.settled.unnoted[obj.key]
+        if busy & self._waiting(shard, fleet):
+            self.due.add(number)
+
+    def _waiting(self, shard: Shard, fleet: Revision) -> set[str]:
+        return {key for key, known in self.world.settled.unnoted.items() if known == fleet.id and shard.holds(key)}

@@ -95,7 +95,11 @@ class Settled:
         recorded = [obj for obj in objects if obj.stored]
         self.epoch = max([self.epoch, *(obj.stored.epoch for obj in recorded if obj.stored)]) + 1
         note = Note(shard, self.epoch, fleet, max((obj.created for obj in recorded), default=""))
-        behind = [obj.key for obj in recorded if note.covers(obj) and self.fleet_of(obj) != fleet]
-        if len(behind) > _MOST_EXCEPTIONS:
+        left_out = [obj for obj in recorded if note.covers(obj) and (obj.key in busy or self.fleet_of(obj) != fleet)]
+        if len(left_out) > _MOST_EXCEPTIONS:
             return None
-        return msgspec.structs.replace(note, exceptions=frozenset(map(record.short_hash, (*behind, *busy))))
+        for obj in left_out:  # what the last note says of them must outlive it
+            if obj.stored and (known := self.fleet_of(obj)) != obj.stored.fleet:
+                self.unnoted[obj.key] = known
+        exceptions = {*busy, *(obj.key for obj in left_out)}
+        return msgspec.structs.replace(note, exceptions=frozenset(map(record.short_hash, exceptions)))
