@@ -19,7 +19,11 @@ def control_plane_programs() -> Path:
         if missing := [name for name in ("etcd", "kube-apiserver") if not (Path(assets) / name).is_file()]:
             raise Error(f"KUBEBUILDER_ASSETS is {assets}, which has no {' or '.join(missing)}")
         return Path(assets)
-    return installed(f"kubernetes-{KUBERNETES_VERSION}", f"kubernetes-server =={KUBERNETES_VERSION}", "etcd")
+    try:
+        return installed(f"kubernetes-{KUBERNETES_VERSION}", f"kubernetes-server =={KUBERNETES_VERSION}", "etcd")
+    except Error as error:
+        advice = "KUBEBUILDER_ASSETS can name a directory with your own etcd and kube-apiserver"
+        raise Error(*error.args, advice) from None
 
 
 def installed(name: str, *specs: str) -> Path:
@@ -45,4 +49,4 @@ async def _install(specs: tuple[str, ...], prefix: Path) -> None:
         records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
         await rattler.install(records, prefix, show_progress=False)
     except Exception as error:
-        raise Error(f"cannot install {', '.join(specs)}: {error}", "KUBEBUILDER_ASSETS can name your own") from None
+        raise Error(f"cannot install {', '.join(specs)}: {error}") from None
