@@ -11,6 +11,7 @@ from kubeadmiral_py.engine import record, revision
 from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.sandbox import seed
+from tests.faults.witness import MALFORMED
 from tests.support import admin
 from tests.support.build import annotation, counts_of, scaled
 from tests.support.live import until
@@ -175,7 +176,8 @@ async def malformed_object(harness):
     harness.malformed = {name}
     await harness.live.apply(manifest)
     await _placed(harness, name)
-    await harness.live.edit(harness.random.choice(_MALFORMATIONS), name)
+    marked = {"metadata": {"annotations": {MALFORMED: "true"}}}
+    await harness.live.edit(merge(harness.random.choice(_MALFORMATIONS), marked), name)
 
 
 @fault(4)

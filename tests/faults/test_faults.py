@@ -7,7 +7,7 @@ from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.mergepatch import merge
 from tests.faults import convergence, faults, soak
 from tests.faults.harness import running
-from tests.faults.witness import RIVAL, Witness, with_rival_turn
+from tests.faults.witness import MALFORMED, RIVAL, Witness, with_rival_turn
 from tests.support.build import DRAIN, Scene, app, cluster, clusters, policy, scaled
 
 SEED = 1
@@ -40,6 +40,15 @@ def test_the_witness_notices_harm(harm, complaint):
     assert witness.violations == []
     witness.see(merge(good, {"spec": {"placements": harm(good["spec"]["placements"])}}))
     assert [complaint in violation for violation in witness.violations] == [True]
+
+
+def test_the_witness_notices_a_malformed_object_moving():
+    scene, witness = scheduled(), Witness(None, "1")
+    identity = {"metadata": {"uid": "1", "resourceVersion": "2"}}
+    witness.see(merge(scene.object(), identity))
+    scene.edit(scaled(9)).run()
+    witness.see(merge(scene.edit({"metadata": {"annotations": {MALFORMED: "true"}}}).object(), identity))
+    assert witness.violations == ["web at version 2: it was moved while malformed"]
 
 
 @pytest.mark.parametrize("change", [lambda s: s.edit(scaled(9)), lambda s: s.apply(cluster("b", taints=[DRAIN]))])

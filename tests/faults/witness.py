@@ -11,6 +11,7 @@ from kubeadmiral_py.kube.transport import ApiError
 from tests.support.build import annotation, counts_of
 
 RIVAL = "example.org/rival"
+MALFORMED = "example.org/malformed"  # marks an object that a fault has broken
 ANCHOR = "a"  # the cluster that is never tainted
 EVERYWHERE = "everywhere"  # the Duplicate policy
 
@@ -66,6 +67,7 @@ class Witness:
         kept = all(entry in manifest["spec"].get(field, ()) for field, entry in rival_entries(turn).items())
         broken = {
             "its placement was emptied": last_counts and not counts,
+            "it was moved while malformed": annotation(manifest, MALFORMED) and counts != last_counts,
             "it is not on a cluster that was always fit": counts and is_duplicated(manifest) and ANCHOR not in counts,
             "another controller's field was lost": turn < last_turn or not kept,
         }
