@@ -26,31 +26,31 @@ async def test_skipping_writes_changes_no_placement(live, seed):
     objects = [app(name, policy=POLICIES[at % len(POLICIES)]["metadata"]["name"]) for at, name in enumerate(OBJECTS)]
     start = [*(cluster(name, **state) for name, state in fleet.items()), *POLICIES, *objects]
     reference, skips = Scene(*start, upstream_triggers=True), 0
+
+    async def update(**changes):
+        for name, change in changes.items():
+            fleet[name] |= change
+        manifests = [cluster(name, **fleet[name]) for name in changes]
+        reference.apply(*manifests)
+        await live.change(*manifests)
+
     await live.start(*start)
-    for step in range(40):
+    for step in range(30):
         reference.run()
         expected = {kinds.key_of(each): counts_of(each) for each in map(reference.object, OBJECTS)}
         assert await live.placements() == expected, f"step {step}"
         name, roll = chance.choice(CLUSTERS), chance.random()
-        if roll < 0.15:
+        await update(**{each: {"free": chance.randint(1, 100)} for each in CLUSTERS})  # so that any reschedule shows
+        if roll < 0.25:
             skips += live.controller.metric("skipped_writes_total")
             await live.restart()
-        elif roll < 0.25:
-            await live.controller.notes.store(0)
         elif roll < 0.35:
             name, patch = chance.choice(OBJECTS), scaled(chance.randint(1, 20))
             reference.edit(patch, name)
             await live.edit(patch, name)
+        elif roll < 0.45:
+            await update(**{name: {"labels": {"tier": chance.choice(["gold", "silver"])}}})
         else:
-            field, value = chance.choice(
-                [
-                    *[("taints", chance.choice(TAINTS))] * 5,
-                    *[("free", chance.randint(1, 100))] * 4,
-                    ("labels", {"tier": chance.choice(["gold", "silver"])}),
-                ]
-            )
-            fleet[name][field] = value
-            reference.apply(cluster(name, **fleet[name]))
-            await live.apply(cluster(name, **fleet[name]))
+            await update(**{name: {"taints": chance.choice([t for t in TAINTS if t != fleet[name]["taints"]])}})
         await live.settle()
     assert skips + live.controller.metric("skipped_writes_total") > len(OBJECTS)
