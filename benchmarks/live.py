@@ -14,7 +14,7 @@ import msgspec
 from benchmarks import fleet
 from benchmarks.figures import Figure
 from benchmarks.scheduler import Scheduler
-from kubeadmiral_py.api import crds, kinds
+from kubeadmiral_py.api import crds, gojson, keys, kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.times import format_time
@@ -45,7 +45,7 @@ async def measure(objects: int) -> AsyncIterator[Figure]:
             run = _Run(plane, client, objects, ceiling)
             try:
                 for stage in (run.backlog, run.taint, run.heartbeats, run.edits, run.restart):
-                    for figure in await stage():
+                    for figure in await asyncio.wait_for(stage(), 60 + 10 * objects / ceiling):
                         yield figure
             finally:
                 run.scheduler.kill()
@@ -59,6 +59,10 @@ async def _on_every_connection(items: Iterable[T], work: Callable[[T], Awaitable
             await work(item)
 
     await asyncio.gather(*(connection() for _ in range(_CONNECTIONS)))
+
+
+def _turns(controllers: list[list[str]]) -> Manifest:
+    return {"metadata": {"annotations": {keys.PENDING_CONTROLLERS: gojson.encode(controllers)}}}
 
 
 async def _ceiling(client: Client) -> float:
@@ -108,6 +112,7 @@ class _Run:
         ]
 
     async def taint(self) -> list[Figure]:
+        await self._let_the_others_finish()
         held = Counter(name for placed in self._placed.values() for name in placed)
         name = min(held, key=lambda name: abs(held[name] - self._objects / 50))
         residents = {key for key, placed in self._placed.items() if name in placed}
@@ -153,6 +158,7 @@ class _Run:
         ]
 
     async def edits(self) -> list[Figure]:
+        await self._let_the_others_finish()
         key, replicas = next(iter(self._placed)), count(100)
         await self._client.patch(kinds.OBJECT, key, {"metadata": {"labels": {"edited": "yes"}}})
         idle = await self._waits(key, replicas)
@@ -182,7 +188,8 @@ class _Run:
         ) as events:
             for _ in range(_EDITS):
                 wanted, started = next(replicas), time.perf_counter()
-                await self._client.patch(kinds.OBJECT, key, {"spec": {"template": {"spec": {"replicas": wanted}}}})
+                edit = _turns(fleet.CONTROLLERS) | {"spec": {"template": {"spec": {"replicas": wanted}}}}
+                await self._client.patch(kinds.OBJECT, key, edit)
                 async for event in events:
                     manifest = msgspec.json.decode(event.object)
                     stored = FederatedObject.of(manifest).stored if event.type == "MODIFIED" else None
@@ -193,6 +200,7 @@ class _Run:
         return statistics.median(spans)
 
     async def restart(self) -> list[Figure]:
+        await self._let_the_others_finish()
         name = next(iter(self._placed.values()))[0]
         await self._client.patch(kinds.CLUSTER, name, {"spec": {"taints": [{"key": "late", "effect": "NoExecute"}]}})
         await self.scheduler.rests()
@@ -208,6 +216,14 @@ class _Run:
             Figure("Writes after a restart that follows skipped writes", await self.scheduler.writes(), at_most=0),
             Figure("Peak memory, MiB", max(peak, self.scheduler.peak_mib), at_most=most),
         ]
+
+    async def _let_the_others_finish(self) -> None:
+        """Sign off for KubeAdmiral's override controller, which does not run here. This is not measured."""
+        waiting = []
+        async for page in self._client.pages(_OBJECTS):
+            waiting += [Item.of(item).key for item in page.items if b'pending-controllers":"[]"' not in bytes(item)]
+        await _on_every_connection(waiting, lambda key: self._client.patch(kinds.OBJECT, key, _turns([])))
+        await self.scheduler.rests()
 
     async def _version(self) -> str:
         return (await anext(self._client.pages(_OBJECTS))).version

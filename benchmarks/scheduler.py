@@ -11,7 +11,8 @@ from benchmarks.offline import COMMAND
 from kubeadmiral_py.sandbox.plane import ControlPlane
 from kubeadmiral_py.sandbox.process import LOOPBACK, Process, free_port
 
-_POLL = 0.2
+_POLL = 0.1
+_FASTER_THAN_ANY_WRITER = 2000
 
 
 class Scheduler(Process):
@@ -46,17 +47,18 @@ class Scheduler(Process):
         return await self.metric(r'api_requests_total\{code="\d+",kind="(?!events)\w+",method="(?!GET)\w+"\}')
 
     async def reaches(self, pattern: str, amount: float) -> None:
-        while await self.metric(pattern) < amount:
-            await asyncio.sleep(_POLL)
+        """It asks seldom while the end is far off, since each scrape costs the scheduler time."""
+        while (missing := amount - await self.metric(pattern)) > 0:
+            await asyncio.sleep(max(_POLL, missing / _FASTER_THAN_ANY_WRITER))
 
     async def rests(self) -> None:
         """Until it leads, and has had nothing to do for a second."""
         quiet = 0
-        while quiet < 1 / _POLL:
+        while quiet < 3:
             text = await self.metrics()
             is_quiet = _sum(text, "shards_held") and not _sum(text, r"(?:queue_depth\S+|events_waiting)")
             quiet = quiet + 1 if is_quiet else 0
-            await asyncio.sleep(_POLL)
+            await asyncio.sleep(0.5)
 
     async def stop(self) -> None:
         self.child.terminate()

@@ -1,8 +1,8 @@
-import asyncio
 from contextlib import AsyncExitStack
 from typing import Any
 
 import click
+import uvloop
 
 from kubeadmiral_py.api.selectors import is_subdomain
 from kubeadmiral_py.cli import options, signals
@@ -64,7 +64,7 @@ def command(**flags: Any) -> None:
         shadow=flags["shadow"],
         max_evictions=flags["max_evictions_per_minute"],
     )
-    asyncio.run(_run(config, flags))
+    uvloop.run(_run(config, flags))
 
 
 async def _run(config: Config, flags: dict[str, Any]) -> None:

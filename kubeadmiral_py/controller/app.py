@@ -56,7 +56,9 @@ class Controller:
         self.events = EventRecorder(client, "scheduler", lambda: len(queue) > 0)
         self.reporter = Reporter(self.events)
         self.shadow = Shadow(world, queue, self.plugins, self.clock) if config.shadow else None
-        writer = Writer(world, client, self.cache, self.bookkeeping, self.notes, ownership, metrics)
+        writer = Writer(
+            world, client, self.cache, self.bookkeeping, self.notes, ownership, metrics, self.workers.headroom
+        )
         self.waiting = Waiting(world, queue, self.clock)
         self.evictions = Evictions(config.max_evictions, ownership, queue, self.clock)
         self.compaction = Compaction(world, queue, self.plugins.caller, self.clock)

@@ -1,7 +1,8 @@
 """Keeping the world in step with the API server."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from sys import intern
 from typing import Any
 
@@ -46,10 +47,22 @@ class Cache:
         self.foreign: dict[str, str] = {}
         # The versions that we wrote and the watch has yet to bring back.
         self._echoes: dict[str, list[str]] = {}
+        self._early: dict[str, list[Item]] = {}
         self.reflectors = {kind: Reflector(client, Scope(kind), self, watch_seconds) for kind in kinds.CUSTOM_KINDS}
 
+    @contextmanager
+    def writing(self, key: str) -> Iterator[None]:
+        """The watch is often faster than the reply. What it brings waits for that, since it is mostly the echo."""
+        early = self._early[key] = list[Item]()
+        try:
+            yield
+        finally:
+            del self._early[key]
+            for item in early:
+                self.put(kinds.object_kind(key), item)
+
     def wrote(self, before: FederatedObject, patch: Manifest, metadata: Manifest) -> None:
-        """Take our own write into the cache at once, unless the watch was faster."""
+        """Take our own write into the cache at once."""
         cached, version = self._world.object(before.key), metadata["resourceVersion"]
         if cached is None or cached.resource_version != before.resource_version or version == before.resource_version:
             return
@@ -65,6 +78,9 @@ class Cache:
 
     def put(self, kind: Kind, item: Item) -> None:
         if kind in kinds.OBJECTS:
+            if item.key in self._early:
+                self._early[item.key].append(item)
+                return
             if not self._ownership.keeps(item.key):
                 annotations = nesting.read_metadata(_FOREIGN, item.body).metadata.annotations or {}
                 self.foreign[item.key] = _revision(record.read(annotations.get(keys.TRIGGERS)))
@@ -72,7 +88,7 @@ class Cache:
             self.foreign.pop(item.key, None)
             if self._already_has(item.key, item.version):
                 return
-        value = parsing.parse_live(kind, item.body)
+        value = parsing.parse_live(kind, item.body, to_write=True)
         problem = getattr(value, "problem", None)
         if problem and problem != getattr(self._world.get(kind, item.key), "problem", None):
             log.warning("cannot read a resource", extra={"kind": kind.name, "key": item.key, "why": problem})
@@ -80,6 +96,7 @@ class Cache:
 
     def remove(self, kind: Kind, key: str) -> None:
         if kind in kinds.OBJECTS:
+            self._early.get(key, []).clear()
             self._echoes.pop(key, None)
             self.foreign.pop(key, None)
         self._store(kind, key, None)

@@ -56,7 +56,10 @@ class Router:
         elif not (isinstance(old, FederatedObject) and isinstance(new, FederatedObject)) or _was_edited(old, new):
             self._queue.forget(key)
             self._wake("FedObjChanged", (key,), Priority.EDIT)
-        elif replace(old, resource_version=new.resource_version, generation=new.generation) != new:
+        elif (
+            replace(old, resource_version=new.resource_version, generation=new.generation, remainder=new.remainder)
+            != new
+        ):
             turn = new.annotations.get(keys.PENDING_CONTROLLERS, "")
             self._wake("FedObjChanged", (key,), Priority.AFFECTED if keys.SCHEDULER in turn else Priority.BACKLOG)
 

@@ -1,21 +1,25 @@
 """Making the write that a pass asks for."""
 
+import time
 from dataclasses import dataclass
 from functools import partial
 
 from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.controller.bookkeeping import Bookkeeping
 from kubeadmiral_py.controller.cache import Cache
+from kubeadmiral_py.controller.headroom import Headroom
 from kubeadmiral_py.controller.metrics import Metrics
 from kubeadmiral_py.controller.notes import Notes
 from kubeadmiral_py.controller.ownership import Ownership
-from kubeadmiral_py.engine import parsing
+from kubeadmiral_py.engine import parsing, update
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.fleet import Layout
 from kubeadmiral_py.engine.outcome import Outcome
 from kubeadmiral_py.engine.world import World
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.kube.client import Client
+from kubeadmiral_py.kube.transport import Guard
 
 
 @dataclass
@@ -27,6 +31,7 @@ class Writer:
     notes: Notes
     ownership: Ownership
     metrics: Metrics
+    headroom: Headroom
 
     async def write(self, obj: FederatedObject, outcome: Outcome) -> None:
         guard = partial(self.ownership.may_write, obj.key)
@@ -40,13 +45,23 @@ class Writer:
                 self.notes.skip(obj.key, outcome.revision)
                 self.metrics.skips()
             return
-        if patch := outcome.patch:
-            guarded = patch | {"metadata": patch["metadata"] | {"resourceVersion": obj.resource_version}}
-            reply = await self.client.patch(obj.kind, obj.key, guarded, guard=guard)
-            self.metrics.writes()
-            self.cache.wrote(obj, patch, reply["metadata"])
+        if outcome.patch:
+            with self.cache.writing(obj.key):
+                self.cache.wrote(obj, outcome.patch, await self._send(obj, outcome.patch, guard))
         if outcome.revision:
             self.world.settled.unnoted.pop(obj.key, None)
+
+    async def _send(self, obj: FederatedObject, patch: Manifest, guard: Guard) -> Manifest:
+        guarded = patch | {"metadata": patch["metadata"] | {"resourceVersion": obj.resource_version}}
+        started = time.perf_counter()
+        if whole := update.updated(obj, guarded):
+            reply = await self.client.update(obj.kind, whole, guard=guard, brief=True)
+        else:
+            reply = await self.client.patch(obj.kind, obj.key, guarded, guard=guard)
+        self.headroom.wrote(time.perf_counter() - started)
+        self.metrics.writes()
+        metadata: Manifest = reply["metadata"]
+        return metadata
 
     async def _confirm_if_gone(self, name: str, layout: Layout) -> None:
         """A cluster that our watch has not brought yet looks just like one that left, so ask before dropping it."""

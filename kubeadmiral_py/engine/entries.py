@@ -49,9 +49,14 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
         placed = tuple(intern(item["cluster"]) for item in _ours(placements or [], "placement"))
         return cls(placed, msgspec.json.encode((placements or [], overrides or []), order="sorted"))
 
+    def lists(self) -> list[list[Manifest]]:
+        """The placements and the overrides, with every controller's entries."""
+        decoded: list[list[Manifest]] = msgspec.json.decode(self.encoded)
+        return decoded
+
     def patches(self) -> dict[str, list[Manifest]]:
         """Our patches, by cluster."""
-        _, overrides = msgspec.json.decode(self.encoded)
+        _, overrides = self.lists()
         return {item["cluster"]: item.get("patches") or [] for item in _ours(overrides, "clusters")}
 
     def counts(self, pointer: str) -> Counts:
@@ -72,7 +77,7 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
 
     def spec_patch(self, counts: Mapping[str, int | None], pointer: str, starts: Mapping[str, int]) -> Manifest | None:
         """The merge patch for `spec` that makes `counts` our entries, or None if they already are."""
-        placements, overrides = msgspec.json.decode(self.encoded)
+        placements, overrides = self.lists()
         ordered = sorted(counts)
         placement = [{"cluster": name} for name in ordered]
         clusters: list[Manifest] = [

@@ -1,6 +1,6 @@
 """A federated object, slim enough to cache by the hundred thousand.
 
-It holds only what scheduling reads. Writes are merge patches, so every other field stays with the API server.
+It holds what scheduling reads in a form that is quick to read, and the rest encoded or not at all.
 """
 
 from sys import intern
@@ -72,6 +72,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
     stored: Stored | None
     template: Template
     entries: Entries
+    remainder: bytes | None = None  # see `update`
 
     @classmethod
     def of(cls, manifest: Manifest) -> "FederatedObject":
@@ -129,6 +130,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
             stored=record.read(written[keys.TRIGGERS]) if keys.TRIGGERS in written else self.stored,
             entries=Entries.of(spec["placements"], spec["overrides"]) if spec else self.entries,
             generation=self.generation + bool(spec),
+            remainder=None,
         )
 
 

@@ -14,7 +14,7 @@ from kubeadmiral_py.api.resources.profile import SchedulingProfile
 from kubeadmiral_py.api.resources.typeconfig import FederatedTypeConfig
 from kubeadmiral_py.api.resources.webhook import SchedulerPluginWebhookConfiguration
 from kubeadmiral_py.api.schema import validate
-from kubeadmiral_py.engine import revision, settled
+from kubeadmiral_py.engine import revision, settled, update
 from kubeadmiral_py.engine.federated import FederatedObject
 from kubeadmiral_py.engine.policy import Policy
 from kubeadmiral_py.engine.typeconfig import TypeConfig
@@ -46,15 +46,18 @@ def parse(kind: Kind, manifest: Manifest, *, from_file: bool) -> Any:
     return _bookkeeping(manifest)
 
 
-def parse_live(kind: Kind, given: Manifest | msgspec.Raw) -> Any:
+def parse_live(kind: Kind, given: Manifest | msgspec.Raw, *, to_write: bool = False) -> Any:
     try:
         manifest = given if isinstance(given, dict) else msgspec.json.decode(given)
     except (ValueError, RecursionError) as error:  # only a template or a plugin's arguments can be so odd
         return Unreadable(f"its JSON cannot be read: {error}")
     try:
-        return parse(kind, manifest, from_file=False)
+        value = parse(kind, manifest, from_file=False)
     except InputError as error:
         return _salvage_cluster(manifest, str(error)) if kind is kinds.CLUSTER else Unreadable(str(error))
+    if to_write and isinstance(value, FederatedObject):
+        return msgspec.structs.replace(value, remainder=update.remainder(manifest))
+    return value
 
 
 def bookkeeping_role(manifest: Manifest) -> Any:

@@ -61,8 +61,11 @@ class Template(msgspec.Struct, frozen=True, gc=False):
         )
 
     def manifest(self) -> Manifest:
-        unpacked: Manifest = msgspec.json.decode(zlib.decompress(self.packed, _WINDOW_BITS))
+        unpacked: Manifest = msgspec.json.decode(self.encoded())
         return unpacked
+
+    def encoded(self) -> bytes:
+        return zlib.decompress(self.packed, _WINDOW_BITS)
 
     def replicas(self, path: tuple[str, ...]) -> int | None:
         if not path:

@@ -73,20 +73,23 @@ class Client:
                 raise
             return None
 
-    async def create(self, kind: Kind, manifest: Manifest, *, guard: Guard | None = None) -> Manifest:
+    async def create(
+        self, kind: Kind, manifest: Manifest, *, guard: Guard | None = None, brief: bool = False
+    ) -> Manifest:
         namespace = manifest["metadata"].get("namespace", "")
-        return await self._call("POST", kind, kinds.make_key(namespace, ""), manifest, guard=guard)
+        return await self._call("POST", kind, kinds.make_key(namespace, ""), manifest, guard=guard, brief=brief)
 
     async def update(
-        self, kind: Kind, manifest: Manifest, *, status: bool = False, guard: Guard | None = None
+        self, kind: Kind, manifest: Manifest, *, status: bool = False, guard: Guard | None = None, brief: bool = False
     ) -> Manifest:
-        return await self._call("PUT", kind, kinds.key_of(manifest), manifest, status=status, guard=guard)
+        """If `brief`, only the metadata comes back."""
+        return await self._call("PUT", kind, kinds.key_of(manifest), manifest, status=status, guard=guard, brief=brief)
 
     async def patch(
         self, kind: Kind, key: str, patch: Manifest, *, status: bool = False, guard: Guard | None = None
     ) -> Manifest:
         """A merge patch. Only the metadata comes back."""
-        return await self._call("PATCH", kind, key, patch, status=status, guard=guard)
+        return await self._call("PATCH", kind, key, patch, status=status, guard=guard, brief=True)
 
     async def delete(self, kind: Kind, key: str, *, guard: Guard | None = None) -> None:
         """It is no error if the object is gone already."""
@@ -141,10 +144,10 @@ class Client:
         *,
         status: bool = False,
         guard: Guard | None = None,
+        brief: bool = False,
     ) -> Manifest:
-        headers = {"Accept": _JSON, "Content-Type": _JSON}
-        if method == "PATCH":
-            headers = {"Accept": _METADATA_ONLY, "Content-Type": "application/merge-patch+json"}
+        content_type = "application/merge-patch+json" if method == "PATCH" else _JSON
+        headers = {"Accept": _METADATA_ONLY if brief else _JSON, "Content-Type": content_type}
         path = _path(kind, *kinds.split_key(key)) + "/status" * status
         encoded = None if body is None else msgspec.json.encode(body)
         async with self.transport.open(Request(method, path, kind.plural, headers, None, encoded, guard)) as response:

@@ -18,6 +18,7 @@ _CAPACITY = 10_000
 _LONGEST_MESSAGE = 1024
 _PAUSE_WHILE_BUSY = 0.2
 _PAUSE_AFTER_FAILURE = 2.0
+_AT_ONCE_WHILE_IDLE = 8
 
 
 class Reference(NamedTuple):
@@ -43,7 +44,7 @@ class EventRecorder:
         self._clock = client.transport.clock
         self._waiting: dict[str, deque[_Event]] = {"Warning": deque(), "Normal": deque()}
         self._arrived = asyncio.Event()
-        self.sending = False
+        self.sending = 0
         self.dropped = 0
 
     def __len__(self) -> int:
@@ -62,7 +63,8 @@ class EventRecorder:
         while await self._arrived.wait():
             if self._busy():
                 await self._clock.sleep(_PAUSE_WHILE_BUSY)
-            if not await self._send_next():
+            senders = 1 if self._busy() else max(1, min(len(self), _AT_ONCE_WHILE_IDLE))
+            if not all(await asyncio.gather(*(self._send_next() for _ in range(senders)))):
                 await self._clock.sleep(_PAUSE_AFTER_FAILURE)
 
     async def flush(self) -> None:
@@ -74,18 +76,20 @@ class EventRecorder:
         if not line:
             self._arrived.clear()
             return True
-        event, self.sending = line.popleft(), True
+        event = line.popleft()
+        self.sending += 1
         try:
-            await self._client.create(kinds.EVENT, self._manifest(event))
+            await self._client.create(kinds.EVENT, self._manifest(event), brief=True)
         except ApiError as error:
             if error.status == 429 or not 400 <= error.status < 500:
                 line.appendleft(event)
+                self._arrived.set()
                 return False
             if error.status != 409:
                 self.dropped += 1
                 log.debug("an Event was refused", extra={"why": str(error)})
         finally:
-            self.sending = False
+            self.sending -= 1
         return True
 
     def _manifest(self, event: _Event) -> Manifest:

@@ -96,7 +96,7 @@ async def test_the_rendered_controller_leads_and_schedules(live, audit_log, tmp_
         assert {event["involvedObject"]["name"] for event in events} == {"web"}
         assert await live.client.items(BOOKKEEPING)
     assert [lease["spec"]["holderIdentity"] for lease in await live.client.items(LEASES)] == [""] * shards
-    assert {("patch", "federatedobjects"), ("create", "events"), ("update", "leases")} <= release.requests(audit_log)
+    assert {("update", "federatedobjects"), ("create", "events"), ("update", "leases")} <= release.requests(audit_log)
     assert "holding a Lease" in [json.loads(line)["message"] for line in replica.log.read_text().splitlines()]
 
 
@@ -116,7 +116,7 @@ async def test_the_account_may_do_only_what_the_controller_needs(live):
     release = await Release(live, "rights").apply()
     expected = {
         **{(kind, "shop"): "get list watch" for kind in kinds.CUSTOM_KINDS},
-        **{(kind, "shop"): "get list watch patch" for kind in kinds.OBJECTS},
+        **{(kind, "shop"): "get list watch update patch" for kind in kinds.OBJECTS},
         (kinds.EVENT, "shop"): "create",
         (kinds.CONFIG_MAP, SYSTEM): "get list watch create update delete",
         (kinds.LEASE, SYSTEM): "list create",

@@ -23,7 +23,7 @@ rules:
   {{- if not .Values.shadow }}
   - apiGroups: [core.kubeadmiral.io]
     resources: [clusterfederatedobjects, federatedobjects]
-    verbs: [patch]
+    verbs: [update, patch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
