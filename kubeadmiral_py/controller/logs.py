@@ -26,6 +26,9 @@ class _Formatter(logging.Formatter):
 
 
 def configure(form: str, level: str) -> None:
+    # Records show none of these, and each move is logged. The logging HOWTO gives these switches for speed.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(form == "json"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
