@@ -49,6 +49,7 @@ async def measure(objects: int) -> AsyncIterator[Figure]:
                         yield figure
             finally:
                 run.scheduler.kill()
+            yield Figure("The same updates once the objects are scheduled, writes a second", await _ceiling(client))
 
 
 async def _on_every_connection(items: Iterable[T], work: Callable[[T], Awaitable[object]]) -> None:
@@ -73,7 +74,9 @@ async def _ceiling(client: Client) -> float:
             path = "/apis/{}/namespaces/{namespace}/federatedobjects/{name}".format(
                 kinds.API_VERSION, **manifest["metadata"]
             )
-            body = msgspec.json.encode(merge(manifest, {"metadata": {"annotations": {"benchmark": "ceiling"}}}))
+            body = msgspec.json.encode(
+                merge(manifest, {"metadata": {"annotations": {"benchmark": manifest["metadata"]["resourceVersion"]}}})
+            )
             updates.append(Request("PUT", path, "", {"Content-Type": "application/json"}, body=body))
 
     async def send(update: Request) -> None:

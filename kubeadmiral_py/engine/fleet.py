@@ -62,6 +62,12 @@ class Layout(Memo):
         return np.array([gojson.fnv32(name.encode()) for name in self.names], np.int64)
 
     @cached_property
+    def troubled(self) -> frozenset[str]:
+        return frozenset(
+            n for n, traits in zip(self.names, self.traits, strict=True) if traits.taints or not traits.ready
+        )
+
+    @cached_property
     def tainted(self) -> dict[Taint, list[int]]:
         holders: dict[Taint, list[int]] = {}
         for position, traits in enumerate(self.traits):

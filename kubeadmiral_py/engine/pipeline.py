@@ -1,8 +1,8 @@
 """Filter, score, select and divide: where one workload should run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from types import GeneratorType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,17 +10,26 @@ from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.calls import Call
 from kubeadmiral_py.api.selectors import parse_integer
 from kubeadmiral_py.engine.arrange import arrange, loses_replicas
-from kubeadmiral_py.engine.fleet import Indices, Mask
-from kubeadmiral_py.engine.plugins.contracts import Ranking, Steps
+from kubeadmiral_py.engine.fleet import Column, Indices, Mask
+from kubeadmiral_py.engine.plugins.contracts import Ranking, Steps, Verdict
 from kubeadmiral_py.engine.profile import Profile
 from kubeadmiral_py.engine.replicas import audit, classic
 from kubeadmiral_py.engine.replicas.classic import Classic
 from kubeadmiral_py.engine.result import Result
 from kubeadmiral_py.engine.trace import Timing, Trace
-from kubeadmiral_py.engine.workload import Cycle, Workload
+from kubeadmiral_py.engine.workload import PLAIN, Cycle, Workload
 from kubeadmiral_py.errors import PluginError, SchedulingError
 
 _CLASSIC = Classic()
+
+
+class _Survey(NamedTuple):
+    verdicts: list[tuple[str, Verdict]]
+    feasible: Indices | None
+    scores: dict[str, Column | int]
+    ranking: Ranking | None
+    limit: int | None
+    selected: Indices
 
 
 def place(trace: Trace, profile: Profile) -> Steps[Result]:
@@ -70,7 +79,29 @@ def _kept(workload: Workload, note: str, counts_pending: bool) -> Result:
 
 
 def survey(trace: Trace, profile: Profile) -> Steps[Indices]:
-    """Filter, score and select."""
+    """Filter, score and select. Workloads that the plugins cannot tell apart share the work."""
+    cycle = trace.cycle
+    likeness = _likeness(cycle, profile)
+    shared: list[_Survey] = cycle.fleet.memo(likeness, list) if likeness else []
+    if not shared:
+        selected = yield from _survey(trace, profile)
+        shared.append(_Survey(trace.verdicts, trace.feasible, trace.scores, trace.selected, cycle.limit, selected))
+    trace.verdicts, trace.feasible, trace.scores, trace.selected, cycle.limit, selected = shared[0]
+    return selected
+
+
+def _likeness(cycle: Cycle, profile: Profile) -> Hashable:
+    """All that the plugins would read of this workload, or None if that is more than its settings and type."""
+    workload, layout = cycle.workload, cycle.layout
+    if cycle.arranges or cycle.course is not PLAIN or workload.request or workload.migration.unavailable_until:
+        return None
+    # Being current makes a difference only on an unready or tainted cluster.
+    if not profile.is_self_contained or not layout.troubled.isdisjoint(workload.current):
+        return None
+    return profile, workload.settings, workload.config.type_id, workload.total is None
+
+
+def _survey(trace: Trace, profile: Profile) -> Steps[Indices]:
     feasible = trace.feasible = np.flatnonzero((yield from run_filters(trace, profile, trace.cycle.layout.all)))
     return (yield from _rank(trace, profile, feasible)).clusters if len(feasible) else feasible
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from kubeadmiral_py.api import calls
@@ -20,7 +21,7 @@ DEFAULT_NAME = "default"
 STAGES = ("filter", "score", "select")
 
 
-@dataclass
+@dataclass(eq=False)
 class Profile:
     name: str
     config_hash: str = ""
@@ -36,9 +37,13 @@ class Profile:
     warnings: tuple[str, ...] = ()
     problem: str | None = None  # fails every attempt to schedule, but not a pass that has nothing to do
 
-    @property
+    @cached_property
     def reads_peers(self) -> bool:
         return any(plugin.reads_peers for plugin in self.plugins.values())
+
+    @cached_property
+    def is_self_contained(self) -> bool:
+        return not any(plugin.target or plugin.reads_peers for plugin in self.plugins.values())
 
     def local(self) -> "Profile":
         """With only the filters that make no call, and do not depend on other workloads."""

@@ -17,6 +17,8 @@ _JSON = "application/json"
 _METADATA_ONLY = f"{_JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{_JSON}"
 # KubeAdmiral's objects pass 100 kB on a large fleet, so pages are sized in bytes.
 _FIRST_PAGE, _LARGEST_PAGE, _PAGE_BYTES = 100, 1000, 4 * 2**20
+# A brief write is a program's, which reads no warnings, so the server need not look for unknown fields.
+_UNCHECKED = {"fieldValidation": "Ignore"}
 _LIST_TIMEOUT = 70.0  # the server gives up after 60 s
 
 
@@ -149,8 +151,9 @@ class Client:
         content_type = "application/merge-patch+json" if method == "PATCH" else _JSON
         headers = {"Accept": _METADATA_ONLY if brief else _JSON, "Content-Type": content_type}
         path = _path(kind, *kinds.split_key(key)) + "/status" * status
+        query = _UNCHECKED if brief else None
         encoded = None if body is None else msgspec.json.encode(body)
-        async with self.transport.open(Request(method, path, kind.plural, headers, None, encoded, guard)) as response:
+        async with self.transport.open(Request(method, path, kind.plural, headers, query, encoded, guard)) as response:
             reply: Manifest = _decode(await response.read(), dict)
         return reply
 

@@ -110,13 +110,19 @@ class Reflector:
     async def _list(self) -> None:
         kind, version = self._scope.kind, ""
         missing = set(self._store.known(kind))
-        async for page in self._client.pages(self._scope):
-            version = page.version
-            for count, item in enumerate(map(Item.of, page.items), 1):
-                missing.discard(item.key)
-                self._store.put(kind, item)
-                if count % _ITEMS_BETWEEN_YIELDS == 0:
-                    await asyncio.sleep(0)
+        pages = self._client.pages(self._scope)
+        following = asyncio.ensure_future(anext(pages, None))
+        try:
+            while page := await following:
+                following = asyncio.ensure_future(anext(pages, None))  # the server encodes it while we read this one
+                version = page.version
+                for count, item in enumerate(map(Item.of, page.items)):
+                    if count % _ITEMS_BETWEEN_YIELDS == 0:
+                        await asyncio.sleep(0)
+                    missing.discard(item.key)
+                    self._store.put(kind, item)
+        finally:
+            following.cancel()
         for key in missing:
             self._store.remove(kind, key)
         self._version = version
