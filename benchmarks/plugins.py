@@ -47,7 +47,7 @@ async def _seconds(world: World, concurrency: int) -> float:
     try:
         for _ in range(DECISIONS + 1):
             started, steps = time.perf_counter(), decide(world, key, 0)
-            outcome: Outcome = await caller.finish(steps, next(steps))
+            outcome: Outcome = await caller.run(steps)
             spans.append(time.perf_counter() - started)
             if outcome.result is None or len(outcome.result.counts) != CLUSTERS // 2:
                 raise RuntimeError(f"the filter was not applied: {outcome.message}")

@@ -21,7 +21,14 @@ def switch(name: str, help_text: str, *, default: bool = False) -> _Decorator:
 
 
 def output(*formats: str) -> _Decorator:
-    return click.option("-o", "--output", type=click.Choice(["table", *formats]), default="table", show_default=True)
+    return click.option(
+        "-o",
+        "--output",
+        type=click.Choice(["table", *formats]),
+        default="table",
+        show_default=True,
+        help="The form to print.",
+    )
 
 
 def files(*, required: bool) -> _Decorator:

@@ -43,8 +43,10 @@ _POSITIVE, _PORT = click.IntRange(min=1), click.IntRange(0, 65535)
 @options.switch("--export-prometheus", "Serve /metrics.", default=True)
 @click.option("--prometheus-addr", metavar="ADDRESS", help="For /metrics. Default: the bind address.")
 @click.option("--prometheus-port", type=_PORT, default=9090, help="For /metrics.")
-@click.option("--log-format", type=click.Choice(["text", "json"]), default="text")
-@click.option("--log-level", type=click.Choice(["debug", "info", "warning"]), default="info")
+@click.option("--log-format", type=click.Choice(["text", "json"]), default="text", help="One line a record.")
+@click.option(
+    "--log-level", type=click.Choice(["debug", "info", "warning"]), default="info", help="`info` logs each move."
+)
 def command(**flags: Any) -> None:
     """Run the controller until SIGTERM."""
     if flags["shadow"] and flags["shards"] > 1:

@@ -2,19 +2,15 @@
 
 import logging
 import math
-from typing import TypeVar
 
 from kubeadmiral_py.controller.config import Priority
 from kubeadmiral_py.engine import pools
-from kubeadmiral_py.engine.plugins.contracts import Steps
 from kubeadmiral_py.engine.world import World
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 from kubeadmiral_py.remote.caller import Caller
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 COOL_DOWN = 60.0
 
@@ -27,24 +23,16 @@ class Compaction:
         self.vacating: dict[str, tuple[str, ...]] = {}  # by key, for its next pass
 
     async def round(self, *, may_move: bool) -> None:
-        found = await self._finish(pools.pools(self._world, self._clock.time()))
+        found = await self._caller.run(pools.pools(self._world, self._clock.time()))
         self.desired = {pool.profile: pool.desired for pool in found}
         if not may_move or self._clock.monotonic() < self._compacted + COOL_DOWN:
             return
         self.vacating.clear()
         for pool in found:
-            if pool.compact and not await self._finish(pools.obstacle(self._world, pool, self._clock.time())):
+            if pool.compact and not await self._caller.run(pools.obstacle(self._world, pool, self._clock.time())):
                 log.info("emptying a cluster", extra={"profile": pool.profile, "cluster": pool.tail[0]})
                 self._compacted = self._clock.monotonic()
                 for key in sorted(pool.members & self._world.indexes.by_cluster[pool.tail[0]]):
                     self.vacating[key] = pool.tail
                     self._queue.add(key, Priority.BACKLOG)
                 return
-
-    async def _finish(self, steps: Steps[T]) -> T:
-        try:
-            call = next(steps)
-        except StopIteration as stop:
-            result: T = stop.value
-            return result
-        return await self._caller.finish(steps, call)

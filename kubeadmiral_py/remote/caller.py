@@ -35,6 +35,14 @@ class Caller:
         self._links: dict[int, _Link] = {}  # by the target's identity, which the link keeps alive
         self.on_call: Callable[[Call, bool], None] = lambda call, succeeded: None
 
+    async def run(self, steps: Generator[Call, Any, T]) -> T:
+        try:
+            call = next(steps)
+        except StopIteration as stop:
+            result: T = stop.value
+            return result
+        return await self.finish(steps, call)
+
     async def finish(self, steps: Generator[Call, Any, T], call: Call) -> T:
         """Drive the engine on from a call that it has just yielded."""
         while True:

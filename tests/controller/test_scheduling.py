@@ -63,6 +63,24 @@ async def test_a_write_keeps_every_field_that_is_not_ours(live):
     assert (annotation(stored, "theirs"), stored["metadata"]["finalizers"]) == ("1", ["example.org/hold"])
 
 
+async def test_an_update_and_a_patch_both_keep_what_the_server_holds(live):
+    owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": "1"}
+    metadata = {"labels": {"team": "x"}, "ownerReferences": [owner], "generateName": "w"}
+    await live.apply(*TYPES, *clusters("ab"), policy(), merge(app(), {"metadata": metadata}))
+    await live.client.patch(kinds.OBJECT, "shop/web", {"status": {"syncedGeneration": 7}}, status=True)
+    before = await live.object()
+    controller = await live.start()
+    await live.change(cluster("a", taints=[DRAIN]))
+    after = await live.object()
+
+    sent = {"kind": kinds.OBJECT.plural, "code": "200"}
+    assert [controller.metric("api_requests_total", method=method, **sent) for method in ("PUT", "PATCH")] == [1, 1]
+    assert (after["status"], after["metadata"]["generation"]) == ({"syncedGeneration": 7}, 3)
+    for field in (*metadata, "uid", "creationTimestamp"):
+        assert after["metadata"][field] == before["metadata"][field]
+    assert len(after["metadata"]["managedFields"]) == len(before["metadata"]["managedFields"])
+
+
 async def test_a_write_from_a_stale_cache_is_refused_and_made_again(live):
     async with Proxy(live.plane) as proxy:
         controller = await live.start(*clusters("ab"), policy(), app(), master=proxy.url)

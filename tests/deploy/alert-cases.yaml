@@ -100,6 +100,19 @@ tests:
           - exp_labels: {severity: warning, job: kubeadmiral-py, namespace: 'n'}
             exp_annotations: {summary: "Objects with a policy and no cluster: 3. Their Events say why."}
 
+  - name: evictions are held
+    interval: 1m
+    input_series:
+      - series: 'kubeadmiral_py_held_evictions{job="kubeadmiral-py",namespace="n",instance="a"}'
+        values: 7+0x5
+    alert_rule_test:
+      - {alertname: KubeAdmiralPyEvictionsHeld, eval_time: 1m, exp_alerts: []}
+      - alertname: KubeAdmiralPyEvictionsHeld
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: kubeadmiral-py, namespace: 'n'}
+            exp_annotations: {summary: "Moves that wait for the eviction limit: 7. If no drain is planned, undo its cause."}
+
   - name: passes keep failing
     interval: 1m
     input_series:

@@ -65,6 +65,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "More than 10% of calls to plugin {{ $labels.plugin }} fail."
+      - alert: KubeAdmiralPyEvictionsHeld
+        expr: sum by (namespace, job) (kubeadmiral_py_held_evictions{job="kubeadmiral-py"}) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Moves that wait for the eviction limit: {{ $value }}. If no drain is planned, undo its cause."
       - alert: KubeAdmiralPyShadowDiffers
         expr: max by (namespace, job, difference) (kubeadmiral_py_shadow_differences{job="kubeadmiral-py"}) > 0
         for: 15m
