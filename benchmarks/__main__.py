@@ -29,7 +29,13 @@ def _figures(part: str, objects: int) -> Iterator[Figure]:
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(_PARTS))
-@click.option("--objects", type=click.IntRange(min=5000), default=5000, show_default=True, help="For the live part.")
+@click.option(
+    "--objects",
+    type=click.IntRange(min=live.OBJECTS),
+    default=live.OBJECTS,
+    show_default=True,
+    help="For the live part.",
+)
 def main(parts: tuple[str, ...], objects: int) -> None:
     """Run these parts, or all of them. Exits with 1 if a target is missed."""
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)

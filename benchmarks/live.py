@@ -27,7 +27,7 @@ from kubeadmiral_py.sandbox.plane import ControlPlane
 
 T = TypeVar("T")
 
-CLUSTERS = 1000
+CLUSTERS, OBJECTS = 1000, 5000
 _CONNECTIONS = 16
 _HEARTBEAT_SECONDS = 30
 _EDITS = 41
@@ -44,12 +44,15 @@ async def measure(objects: int) -> AsyncIterator[Figure]:
             yield Figure(f"The write ceiling for {objects:,} objects, writes a second", ceiling)
             run = _Run(plane, client, objects, ceiling)
             try:
-                for stage in (run.backlog, run.taint, run.heartbeats, run.edits, run.restart):
+                # The edits' stage rewrites every object twice, and shows nothing new on a larger input.
+                edits = [run.edits] if objects == OBJECTS else []
+                for stage in (run.backlog, run.taint, run.heartbeats, *edits, run.restart):
                     for figure in await asyncio.wait_for(stage(), 60 + 10 * objects / ceiling):
                         yield figure
             finally:
                 run.scheduler.kill()
-            yield Figure("The same updates once the objects are scheduled, writes a second", await _ceiling(client))
+            if edits:
+                yield Figure("The same updates once the objects are scheduled, writes a second", await _ceiling(client))
 
 
 async def _on_every_connection(items: Iterable[T], work: Callable[[T], Awaitable[object]]) -> None:
@@ -216,7 +219,7 @@ class _Run:
         await self.scheduler.reaches("shards_held", 1)
         seconds = time.perf_counter() - started
         await self.scheduler.rests()
-        most = 160 if self._objects <= 5000 else 600
+        most = 160 if self._objects <= OBJECTS else 600
         return [
             Figure("From process start until it works, seconds", seconds),
             Figure("Writes after a restart that follows skipped writes", await self.scheduler.writes(), at_most=0),

@@ -13,6 +13,7 @@ from kubeadmiral_py.controller.bookkeeping import Bookkeeping
 from kubeadmiral_py.controller.cache import Cache
 from kubeadmiral_py.controller.compaction import Compaction
 from kubeadmiral_py.controller.config import Config, Priority
+from kubeadmiral_py.controller.doubts import Doubts
 from kubeadmiral_py.controller.election import Election
 from kubeadmiral_py.controller.evictions import Evictions
 from kubeadmiral_py.controller.handover import Handover
@@ -56,8 +57,9 @@ class Controller:
         self.events = EventRecorder(client, "scheduler", lambda: len(queue) > 0)
         self.reporter = Reporter(self.events)
         self.shadow = Shadow(world, queue, self.plugins, self.clock) if config.shadow else None
+        doubts = Doubts(world, client, self.cache.reflectors[kinds.CLUSTER])
         writer = Writer(
-            world, client, self.cache, self.bookkeeping, self.notes, ownership, metrics, self.workers.headroom
+            world, client, self.cache, self.bookkeeping, self.notes, ownership, metrics, self.workers.headroom, doubts
         )
         self.waiting = Waiting(world, queue, self.clock)
         self.evictions = Evictions(config.max_evictions, ownership, queue, self.clock)

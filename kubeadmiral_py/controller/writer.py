@@ -4,20 +4,18 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
-from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.controller.bookkeeping import Bookkeeping
 from kubeadmiral_py.controller.cache import Cache
+from kubeadmiral_py.controller.doubts import Doubts
 from kubeadmiral_py.controller.headroom import Headroom
 from kubeadmiral_py.controller.metrics import Metrics
 from kubeadmiral_py.controller.notes import Notes
 from kubeadmiral_py.controller.ownership import Ownership
-from kubeadmiral_py.engine import parsing, update
+from kubeadmiral_py.engine import update
 from kubeadmiral_py.engine.federated import FederatedObject
-from kubeadmiral_py.engine.fleet import Layout
 from kubeadmiral_py.engine.outcome import Outcome
 from kubeadmiral_py.engine.world import World
-from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.kube.client import Client
 from kubeadmiral_py.kube.transport import Guard
 
@@ -32,12 +30,11 @@ class Writer:
     ownership: Ownership
     metrics: Metrics
     headroom: Headroom
+    doubts: Doubts
 
     async def write(self, obj: FederatedObject, outcome: Outcome) -> None:
         guard = partial(self.ownership.may_write, obj.key)
-        if outcome.trace and outcome.moves:
-            for name in obj.entries.placed:
-                await self._confirm_if_gone(name, outcome.trace.cycle.layout)
+        await self.doubts.clear(outcome)
         if outcome.revision:
             await self.bookkeeping.ensure(outcome.revision, guard)
         if outcome.revision and outcome.skippable:
@@ -62,15 +59,3 @@ class Writer:
         self.metrics.writes()
         metadata: Manifest = reply["metadata"]
         return metadata
-
-    async def _confirm_if_gone(self, name: str, layout: Layout) -> None:
-        """A cluster that our watch has not brought yet looks just like one that left, so ask before dropping it."""
-        if name in layout.index:
-            return
-        confirmed: set[str] = layout.memo("confirmed gone", set)
-        if name in confirmed:
-            return
-        manifest = await self.client.find(kinds.CLUSTER, name)
-        if manifest and parsing.parse_live(kinds.CLUSTER, manifest).traits.joined:
-            raise SchedulingError(f"cluster {name} has joined, but the watch on clusters is behind")
-        confirmed.add(name)

@@ -77,7 +77,7 @@ async def test_a_write_that_was_told_to_wait_is_not_sent_after_the_deadline(live
     leader = await live.start(master=proxy.url, elect=True, lease_timing=LONG)
     await until(lambda: not leader.events)
     proxy.retry_after = {503: "60"}
-    proxy.refuses = lambda request: request.method == "PATCH"
+    proxy.refuses = lambda request: request.method != "GET" and kinds.OBJECT.plural in request.path
     await live.edit(scaled(8))
     await until(lambda: any(40 < timer.due - live.clock.monotonic() <= 60 for timer in live.clock.timers))
     proxy.retry_after = {}

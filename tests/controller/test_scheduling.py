@@ -23,7 +23,8 @@ async def test_each_kind_of_change_reaches_the_object(live):
     await live.reaches({"a": 4, "b": 4})
     await live.taint("a", DRAIN)
     await live.reaches({"b": 8})
-    await live.change(cluster("c"), policy(placement=listed(c={})))
+    await live.apply(cluster("c"))
+    await live.change(policy(placement=listed(c={})))
     assert await live.counts() == {"c": 8}
 
 
@@ -79,6 +80,17 @@ async def test_an_update_and_a_patch_both_keep_what_the_server_holds(live):
     for field in (*metadata, "uid", "creationTimestamp"):
         assert after["metadata"][field] == before["metadata"][field]
     assert len(after["metadata"]["managedFields"]) == len(before["metadata"]["managedFields"])
+
+
+async def test_an_edit_that_counts_on_a_cluster_not_seen_yet_empties_nothing(live):
+    async with Proxy(live.plane) as proxy:
+        controller = await live.start(cluster("a"), policy(), app(), master=proxy.url)
+        proxy.stall_watches("/federatedclusters")
+        await live.apply(cluster("b"))
+        await live.apply(policy(placement=listed(b={})))
+        await live.reaches({"b": 6})
+        assert (await live.object())["metadata"]["generation"] == 3
+        await controller.stop()
 
 
 async def test_a_write_from_a_stale_cache_is_refused_and_made_again(live):

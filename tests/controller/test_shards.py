@@ -32,7 +32,7 @@ class Fleet:
                 self.holders[lease["metadata"]["name"]] = replica if lease["spec"]["holderIdentity"] else None
 
         def arrived(request):
-            if request.method == "PATCH":
+            if request.method != "GET" and kinds.OBJECT.plural in request.path:
                 shard = shard_of(f"{request.url.parts[-3]}/web", shards)
                 self.writers.add(replica)
                 if self.holder(shard, shards) is not replica:

@@ -119,7 +119,7 @@ async def test_the_account_may_do_only_what_the_controller_needs(live):
         **{(kind, "shop"): "get list watch update patch" for kind in kinds.OBJECTS},
         (kinds.EVENT, "shop"): "create",
         (kinds.CONFIG_MAP, SYSTEM): "get list watch create update delete",
-        (kinds.LEASE, SYSTEM): "list create",
+        (kinds.LEASE, SYSTEM): "get list create",
         (kinds.CONFIG_MAP, "shop"): "",
         (kinds.LEASE, "kube-system"): "",
         (kinds.NAMESPACE, ""): "",

@@ -1,6 +1,7 @@
 """A proxy in front of the real API server, which misbehaves on demand."""
 
 import asyncio
+import io
 import ssl
 from collections import deque
 
@@ -77,7 +78,9 @@ class Proxy:
     async def _forward(self, request, stalled):
         headers = {name: request.headers[name] for name in _FORWARDED if name in request.headers}
         url, body = URL(self._upstream + request.raw_path, encoded=True), await request.content.read()
-        async with self._session.request(request.method, url, headers=headers, data=body or None) as answer:
+        async with self._session.request(
+            request.method, url, headers=headers, data=io.BytesIO(body) if body else None
+        ) as answer:
             self.on_answer(request, body, answer.status)
             kept = {name: answer.headers[name] for name in _RETURNED if name in answer.headers}
             reply = web.StreamResponse(status=answer.status, headers=kept)

@@ -56,7 +56,7 @@ rules:
     verbs: [create, update, delete]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [list, create]
+    verbs: [get, list, create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     {{- if gt (int .Values.shards) 1 }}
