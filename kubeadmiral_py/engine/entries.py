@@ -8,6 +8,7 @@ import msgspec
 
 from kubeadmiral_py.api import keys, podspec
 from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.engine import slim
 from kubeadmiral_py.engine.template import as_count
 
 # Each cluster's replicas, or None where the workload is duplicated.
@@ -47,7 +48,7 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
         if not placements and not overrides:
             return _EMPTY
         placed = tuple(intern(item["cluster"]) for item in _ours(placements or [], "placement"))
-        return cls(placed, msgspec.json.encode((placements or [], overrides or []), order="sorted"))
+        return cls(placed, slim.encoded((placements or [], overrides or [])))
 
     def lists(self) -> list[list[Manifest]]:
         """The placements and the overrides, with every controller's entries."""

@@ -3,7 +3,6 @@
 It holds what scheduling reads in a form that is quick to read, and the rest encoded or not at all.
 """
 
-from sys import intern
 from typing import Any
 
 import msgspec
@@ -16,6 +15,7 @@ from kubeadmiral_py.api.selectors import parse_integer
 from kubeadmiral_py.engine import entries, record
 from kubeadmiral_py.engine.entries import Counts, Entries
 from kubeadmiral_py.engine.record import Stored
+from kubeadmiral_py.engine.slim import shared
 from kubeadmiral_py.engine.template import Template, as_count
 from kubeadmiral_py.errors import InputError
 
@@ -92,11 +92,11 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
             uid=metadata.uid,
             resource_version=metadata.resource_version,
             generation=metadata.generation,
-            created=metadata.creation_timestamp or "",
+            created=shared(metadata.creation_timestamp or ""),
             deleting=metadata.deletion_timestamp is not None,
             owner_uid=_owner_uid(metadata, template),
             policy_key=_policy_key(metadata),
-            annotations={name: _shared(annotations[name]) for name in _KEPT_ANNOTATIONS if name in annotations},
+            annotations={name: shared(annotations[name]) for name in _KEPT_ANNOTATIONS if name in annotations},
             stored=record.read(annotations.get(keys.TRIGGERS)),
             template=template,
             entries=Entries.of(spec.get("placements"), spec.get("overrides")),
@@ -126,7 +126,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
         spec = patch.get("spec")
         return msgspec.structs.replace(
             self,
-            annotations={name: _shared(text) for name, text in annotations.items() if text is not None},
+            annotations={name: shared(text) for name, text in annotations.items() if text is not None},
             stored=record.read(written[keys.TRIGGERS]) if keys.TRIGGERS in written else self.stored,
             entries=Entries.of(spec["placements"], spec["overrides"]) if spec else self.entries,
             generation=self.generation + bool(spec),
@@ -134,15 +134,10 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
         )
 
 
-def _shared(text: str) -> str:
-    """Short values repeat across objects. Others are not interned, because some Pythons never free those."""
-    return intern(text) if text in ("true", "false", "[]") else text
-
-
 def _policy_key(metadata: _Metadata) -> str | None:
     labels = metadata.labels or {}
     if metadata.namespace and keys.POLICY_LABEL in labels:
-        return kinds.make_key(metadata.namespace, labels[keys.POLICY_LABEL])
+        return shared(kinds.make_key(metadata.namespace, labels[keys.POLICY_LABEL]))
     return labels.get(keys.CLUSTER_POLICY_LABEL)
 
 

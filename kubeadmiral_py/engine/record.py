@@ -10,6 +10,7 @@ from kubeadmiral_py.api import gojson, keys, podspec
 from kubeadmiral_py.api.cluster import Hashes
 from kubeadmiral_py.api.podspec import Request
 from kubeadmiral_py.engine.revision import Revision
+from kubeadmiral_py.engine.slim import shared
 
 _FORMAT = 1
 _BASIC = (keys.CPU, keys.MEMORY, keys.EPHEMERAL_STORAGE)
@@ -97,7 +98,9 @@ def read(text: str | None) -> Stored | None:
         ours = _decode_ours(text)
     except (msgspec.DecodeError, RecursionError):
         return None
-    return Stored(Record(*msgspec.structs.astuple(ours)[: len(Record.__struct_fields__)]), ours.fleet, None, ours.epoch)
+    fields: tuple[Any, ...] = msgspec.structs.astuple(ours)[: len(Record.__struct_fields__)]
+    fields = tuple([shared(value) if isinstance(value, str) else value for value in fields])
+    return Stored(Record(*fields), shared(ours.fleet), None, ours.epoch)
 
 
 def write(stored: Stored) -> str:

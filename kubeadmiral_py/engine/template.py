@@ -43,6 +43,7 @@ class Template(msgspec.Struct, frozen=True, gc=False):
     generation: int
     demand: Demand
     usual_replicas: Any
+    ordinals_start: Any
     packed: bytes
 
     @classmethod
@@ -57,6 +58,7 @@ class Template(msgspec.Struct, frozen=True, gc=False):
             generation=metadata.generation or 0,
             demand=_demand(type_id, manifest),
             usual_replicas=podspec.dig(manifest, _USUAL_REPLICAS_PATH),
+            ordinals_start=podspec.dig(manifest, ("spec", "ordinals", "start")),
             packed=packer.compress(msgspec.json.encode(manifest, order="sorted")) + packer.flush(),
         )
 

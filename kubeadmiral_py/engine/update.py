@@ -8,6 +8,7 @@ import msgspec
 
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.engine import slim
 from kubeadmiral_py.engine.federated import FederatedObject
 
 _LARGEST_KEPT = 4096  # KubeAdmiral's trigger record alone passes 100 kB on a large fleet
@@ -21,8 +22,8 @@ def remainder(manifest: Manifest) -> bytes | None:
     metadata = {name: value for name, value in manifest["metadata"].items() if name not in _THE_SERVERS}
     spec = {n: value for n, value in manifest["spec"].items() if n != "template" and not (n in _ENTRIES and value)}
     others = {name: value for name, value in manifest.items() if name not in ("apiVersion", "kind", "status")}
-    encoded = msgspec.json.encode(others | {"metadata": metadata, "spec": spec})
-    return bytes(memoryview(encoded)) if len(encoded) <= _LARGEST_KEPT else None  # a copy has no spare capacity
+    encoded = slim.encoded(others | {"metadata": metadata, "spec": spec})
+    return encoded if len(encoded) <= _LARGEST_KEPT else None
 
 
 def updated(obj: FederatedObject, patch: Manifest) -> Manifest | None:

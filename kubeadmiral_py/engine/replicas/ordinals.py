@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from kubeadmiral_py.api import keys, podspec
+from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import parse_integer
 from kubeadmiral_py.engine.fleet import Column, Layout, Mask
@@ -36,7 +36,7 @@ class _Claim(NamedTuple):
 
 
 def first_ordinal(template: Template) -> int:
-    given = podspec.dig(template.manifest(), ("spec", "ordinals", "start"))
+    given = template.ordinals_start
     if (first := 0 if given is None else as_count(given)) is None:
         raise SchedulingError(f"the template's spec.ordinals.start must be an integer, 0 or more, not {given!r:.80}")
     return first
@@ -92,11 +92,12 @@ class Ordinals(Strategy):
         ]
         fixed = [layout.index[name] for name in (*offer.stay, *offer.leaving)]
         claims: dict[int, list[_Claim]] = {}
-        for rank, position in enumerate((*fixed, *relevant.tolist())):
-            name, slot, held, most = (
-                layout.names[position],
-                *(int(c[position]) for c in (labelled, room.held, room.most)),
-            )
+        positions = np.concatenate((np.array(fixed, np.intp), relevant))
+        columns = (
+            column.tolist() for column in (positions, labelled[positions], room.held[positions], room.most[positions])
+        )
+        for rank, (position, slot, held, most) in enumerate(zip(*columns, strict=True)):
+            name = layout.names[position]
             if (rank < len(fixed) or cycle.course.gentle) and held:
                 slot = running.get(name, slot)  # a new label counts only once something triggers
             runs = held if running.get(name, slot) == slot else 0
