@@ -78,7 +78,10 @@ class Ordinals(Strategy):
             division.counts[claim.name], division.starts[claim.name] = min(owned, claim.most), start
             if owned <= claim.most and not claim.is_leaving:
                 del claims[slot]
-        division.full = room.by_resources & layout.named(claim.name for rivals in claims.values() for claim in rivals)
+        awaited = layout.named(claim.name for rivals in claims.values() for claim in rivals)
+        if claims:
+            awaited[offer.candidates] |= np.isin(self._slots(layout)[offer.candidates], list(claims))
+        division.full = room.by_resources & awaited
         return division
 
     def _claims(self, offer: Offer, room: Room, wanted: range) -> dict[int, list[_Claim]]:
@@ -96,8 +99,14 @@ class Ordinals(Strategy):
         columns = (
             column.tolist() for column in (positions, labelled[positions], room.held[positions], room.most[positions])
         )
+        covered: set[int] = set()  # the slots that some candidate has room for, so that no later newcomer can win them
         for rank, (position, slot, held, most) in enumerate(zip(*columns, strict=True)):
             name = layout.names[position]
+            if rank >= len(fixed) and not held and name not in offer.start:
+                if slot in covered:
+                    continue
+                if most >= self._size:
+                    covered.add(slot)
             if (rank < len(fixed) or cycle.course.gentle) and held:
                 slot = running.get(name, slot)  # a new label counts only once something triggers
             runs = held if running.get(name, slot) == slot else 0
