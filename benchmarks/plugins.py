@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing.sharedctypes import Synchronized
 
+import uvloop
 from aiohttp import web
 
 from benchmarks.figures import Figure
@@ -27,13 +28,13 @@ DECISIONS = 7
 
 
 def measure() -> list[Figure]:
-    """Times are the medians of several decisions, over connections that are already open."""
+    """Times are the medians of several decisions, on the controller's event loop, over connections already open."""
     served = multiprocessing.get_context("spawn").Value("i", 0)
     with _plugin(served) as url:
-        serial = asyncio.run(_seconds(_world(url, calls.PER_CLUSTER), 1))
-        concurrent = asyncio.run(_seconds(_world(url, calls.PER_CLUSTER), DEFAULT_CONCURRENCY))
+        serial = uvloop.run(_seconds(_world(url, calls.PER_CLUSTER), 1))
+        concurrent = uvloop.run(_seconds(_world(url, calls.PER_CLUSTER), DEFAULT_CONCURRENCY))
         served.value = 0
-        batch = asyncio.run(_seconds(_world(url, calls.BATCH, calls.PER_CLUSTER), DEFAULT_CONCURRENCY))
+        batch = uvloop.run(_seconds(_world(url, calls.BATCH, calls.PER_CLUSTER), DEFAULT_CONCURRENCY))
     return [
         Figure("A 5 ms filter webhook on 100 clusters, one call at a time, milliseconds", serial * 1000),
         Figure("Times as fast with concurrent calls", serial / concurrent, at_least=10),
