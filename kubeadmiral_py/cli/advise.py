@@ -1,9 +1,9 @@
 import click
 
 from kubeadmiral_py.cli import inputs, options, render
-from kubeadmiral_py.engine import pools
+from kubeadmiral_py.engine.simulation import pools
+from kubeadmiral_py.offline.converge import settle
 from kubeadmiral_py.offline.runner import Runner
-from kubeadmiral_py.offline.settling import settle
 
 
 @click.command("advise")

@@ -2,8 +2,8 @@ import click
 
 from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.cli import inputs, options, render
+from kubeadmiral_py.offline.converge import settle
 from kubeadmiral_py.offline.runner import Runner
-from kubeadmiral_py.offline.settling import settle
 
 
 @click.command("diff")

@@ -6,9 +6,9 @@ import uvloop
 
 from kubeadmiral_py.api.selectors import is_subdomain
 from kubeadmiral_py.cli import options, signals
-from kubeadmiral_py.controller import endpoints, logs
-from kubeadmiral_py.controller.app import Controller
 from kubeadmiral_py.controller.config import Config
+from kubeadmiral_py.controller.manager import Controller
+from kubeadmiral_py.controller.observability import endpoints, logs
 from kubeadmiral_py.kube.client import connect
 from kubeadmiral_py.kube.lease import Timing
 

@@ -8,9 +8,9 @@ import click
 
 from kubeadmiral_py.api import crds
 from kubeadmiral_py.cli import inputs, options, signals
-from kubeadmiral_py.controller import logs
-from kubeadmiral_py.controller.app import Controller
 from kubeadmiral_py.controller.config import Config
+from kubeadmiral_py.controller.manager import Controller
+from kubeadmiral_py.controller.observability import logs
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.kube.client import connect
 from kubeadmiral_py.offline.inventory import Inventory

@@ -4,20 +4,20 @@ import logging
 import time
 from dataclasses import dataclass
 
-from kubeadmiral_py.controller.bookkeeping import Bookkeeping
-from kubeadmiral_py.controller.compaction import Compaction
+from kubeadmiral_py.controller.binding.writer import Writer
+from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
 from kubeadmiral_py.controller.config import Priority
-from kubeadmiral_py.controller.evictions import Evictions
-from kubeadmiral_py.controller.metrics import Metrics
-from kubeadmiral_py.controller.ownership import Ownership
-from kubeadmiral_py.controller.plugins import Plugins
-from kubeadmiral_py.controller.reporter import Reporter
-from kubeadmiral_py.controller.waiting import Waiting
-from kubeadmiral_py.controller.writer import Writer
-from kubeadmiral_py.engine.federated import FederatedObject
-from kubeadmiral_py.engine.outcome import Outcome, Status
-from kubeadmiral_py.engine.turn import USUAL, Ask
-from kubeadmiral_py.engine.world import World
+from kubeadmiral_py.controller.descheduler.compaction import Compaction
+from kubeadmiral_py.controller.observability.metrics import Metrics
+from kubeadmiral_py.controller.observability.reporter import Reporter
+from kubeadmiral_py.controller.queue.evictions import Evictions
+from kubeadmiral_py.controller.queue.unschedulable import Waiting
+from kubeadmiral_py.controller.remote.plugins import Plugins
+from kubeadmiral_py.controller.sharding.ownership import Ownership
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
+from kubeadmiral_py.engine.reconcile.steps import USUAL, Ask
+from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import Error, PluginError, SchedulingError
 from kubeadmiral_py.kube.queue import WorkQueue
 from kubeadmiral_py.kube.transport import ApiError, WriteRefusedError

@@ -10,12 +10,12 @@ from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.controller.config import Priority
-from kubeadmiral_py.controller.plugins import Plugins
-from kubeadmiral_py.engine.federated import FederatedObject
-from kubeadmiral_py.engine.outcome import Outcome, Status
-from kubeadmiral_py.engine.policy import Policy
-from kubeadmiral_py.engine.turn import Ask
-from kubeadmiral_py.engine.world import World
+from kubeadmiral_py.controller.remote.plugins import Plugins
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.policy import Policy
+from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
+from kubeadmiral_py.engine.reconcile.steps import Ask
+from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import PluginError
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue

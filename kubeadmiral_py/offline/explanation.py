@@ -7,13 +7,13 @@ from itertools import takewhile
 import numpy as np
 
 from kubeadmiral_py.api import gojson, keys, kinds, times
-from kubeadmiral_py.engine import pipeline
-from kubeadmiral_py.engine.entries import Counts
-from kubeadmiral_py.engine.outcome import Outcome, Status
-from kubeadmiral_py.engine.replicas.weights import spread_weights
-from kubeadmiral_py.engine.subject import Subject
-from kubeadmiral_py.engine.trace import Trace
-from kubeadmiral_py.engine.turn import Ask
+from kubeadmiral_py.engine.model.entries import Counts
+from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import spread_weights
+from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
+from kubeadmiral_py.engine.reconcile.resolve import Subject
+from kubeadmiral_py.engine.reconcile.steps import Ask
+from kubeadmiral_py.engine.scheduler import pipeline
+from kubeadmiral_py.engine.scheduler.trace import Trace
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.offline.runner import Runner
 

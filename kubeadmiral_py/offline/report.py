@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.entries import Counts
-from kubeadmiral_py.engine.outcome import Outcome, Status
-from kubeadmiral_py.engine.turn import Ask
+from kubeadmiral_py.engine.model.entries import Counts
+from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
+from kubeadmiral_py.engine.reconcile.steps import Ask
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.runner import Runner
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypeVar
 
-from kubeadmiral_py.engine.decide import decide
-from kubeadmiral_py.engine.outcome import Outcome
-from kubeadmiral_py.engine.plugins.contracts import Steps
-from kubeadmiral_py.engine.turn import USUAL, Ask
-from kubeadmiral_py.engine.world import World
+from kubeadmiral_py.engine.framework.interfaces import Steps
+from kubeadmiral_py.engine.reconcile.decide import decide
+from kubeadmiral_py.engine.reconcile.decision import Outcome
+from kubeadmiral_py.engine.reconcile.steps import USUAL, Ask
+from kubeadmiral_py.engine.store.world import World
 
 if TYPE_CHECKING:
     from kubeadmiral_py.remote.caller import Caller

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine import pending
+from kubeadmiral_py.engine.formats import pending_controllers
 from kubeadmiral_py.offline.inventory import Inventory
 
 # These belong to the server that the objects were dumped from.
@@ -36,7 +36,9 @@ def server_form(inventory: Inventory, now: float) -> Iterator[Manifest]:
                 merge({"spec": {"sourceType": _TYPE_DEFAULTS}}, manifest), {"spec": {"controllers": _ALONE}}
             )
         elif kind in kinds.OBJECTS:
-            manifest = merge(manifest, {"metadata": {"annotations": {keys.PENDING_CONTROLLERS: pending.write(_ALONE)}}})
+            manifest = merge(
+                manifest, {"metadata": {"annotations": {keys.PENDING_CONTROLLERS: pending_controllers.write(_ALONE)}}}
+            )
         yield merge(manifest, {"metadata": _SERVER_SET})
 
 

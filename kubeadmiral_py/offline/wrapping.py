@@ -4,8 +4,8 @@ from kubeadmiral_py.api import keys, kinds, podspec
 from kubeadmiral_py.api.kinds import Manifest, TypeId
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.schema import Metadata, validate
-from kubeadmiral_py.engine import pending
-from kubeadmiral_py.engine.typeconfig import TypeConfig
+from kubeadmiral_py.engine.formats import pending_controllers
+from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.offline import stock
 
 _ONE_REPLICA_BY_DEFAULT = (stock.DEPLOYMENT, TypeId("apps/v1", "StatefulSet"), TypeId("apps/v1", "ReplicaSet"))
@@ -40,7 +40,7 @@ def wrap(workload: Manifest, config: TypeConfig) -> Manifest:
         template["spec"] = spec | {"replicas": 1}
     metadata = {
         "labels": labels,
-        "annotations": annotations | {keys.PENDING_CONTROLLERS: pending.write(config.controllers)},
+        "annotations": annotations | {keys.PENDING_CONTROLLERS: pending_controllers.write(config.controllers)},
     }
     kind = kinds.OBJECT if namespace else kinds.CLUSTER_OBJECT
     return kind.manifest(f"{given.name}-{config.name}", namespace, metadata=metadata, spec={"template": template})

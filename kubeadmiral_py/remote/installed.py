@@ -10,8 +10,8 @@ from kubeadmiral_py.api.calls import Installed
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.remote.discovery import entry_points
 from kubeadmiral_py.remote.http import DEFAULT_TIMEOUT
-from kubeadmiral_py.remote.sdk.plugin import Plugin
 from kubeadmiral_py.remote.webhook import Webhook
+from kubeadmiral_py.sdk import Plugin
 
 
 def load(target: Installed) -> Webhook:

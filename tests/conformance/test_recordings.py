@@ -4,7 +4,7 @@ import pytest
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.world import Options
+from kubeadmiral_py.engine.store.world import Options
 from kubeadmiral_py.offline import report
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.inventory import Inventory

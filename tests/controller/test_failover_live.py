@@ -3,7 +3,7 @@
 import pytest
 
 from kubeadmiral_py.api import keys, times
-from kubeadmiral_py.controller.app import TICK
+from kubeadmiral_py.controller.manager import TICK
 from tests.support.build import DRAIN, annotation, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.live import until
 

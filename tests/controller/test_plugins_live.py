@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.controller.app import TICK
+from kubeadmiral_py.controller.manager import TICK
 from kubeadmiral_py.remote.health import PROBE_INTERVAL
 from tests.support.build import DRAIN, NAMESPACE, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.live import until

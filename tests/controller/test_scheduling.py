@@ -3,7 +3,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.controller.app import TIDY_INTERVAL
+from kubeadmiral_py.controller.manager import TIDY_INTERVAL
 from tests.support import recordings
 from tests.support.build import DRAIN, TYPES, annotation, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.live import BOOKKEEPING, until

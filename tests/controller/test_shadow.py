@@ -3,10 +3,10 @@
 import pytest
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.controller.app import TIDY_INTERVAL
+from kubeadmiral_py.controller.manager import TIDY_INTERVAL
 from kubeadmiral_py.controller.shadow import GRACE
-from kubeadmiral_py.engine.revision import Revision
-from kubeadmiral_py.engine.world import Options
+from kubeadmiral_py.engine.formats.fleet_revision import Revision
+from kubeadmiral_py.engine.store.world import Options
 from tests.support.build import DRAIN, NAMESPACE, TYPES, Scene, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.live import until
 from tests.support.passing import pass_time

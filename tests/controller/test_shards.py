@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from kubeadmiral_py.api import keys, kinds
-from kubeadmiral_py.engine import record, revision
-from kubeadmiral_py.engine.settled import shard_of
+from kubeadmiral_py.engine.formats import fleet_revision, trigger_record
+from kubeadmiral_py.engine.state.checkpoints import shard_of
 from tests.support.build import TYPES, annotation, app, cluster, clusters, policy, scaled
 from tests.support.live import LEASES, until
 from tests.support.proxy import Proxy
@@ -110,8 +110,8 @@ async def test_replicas_with_another_count_of_shards_wait(fleet):
 
 async def test_a_revision_that_only_another_shards_objects_name_is_kept(live, fleet):
     async def named(namespace):
-        stored = record.read(annotation(await live.object(namespace=namespace), keys.TRIGGERS))
-        return revision.key_for(stored.fleet)
+        stored = trigger_record.read(annotation(await live.object(namespace=namespace), keys.TRIGGERS))
+        return fleet_revision.key_for(stored.fleet)
 
     async def is_gone(key):
         return not await live.client.find(kinds.CONFIG_MAP, key)

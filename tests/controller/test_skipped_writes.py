@@ -6,9 +6,10 @@ import json
 import pytest
 
 from kubeadmiral_py.api import keys, kinds
-from kubeadmiral_py.controller.app import TICK, TIDY_INTERVAL
-from kubeadmiral_py.engine import record, revision, settled
-from kubeadmiral_py.engine.world import Options
+from kubeadmiral_py.controller.manager import TICK, TIDY_INTERVAL
+from kubeadmiral_py.engine.formats import fleet_revision, trigger_record
+from kubeadmiral_py.engine.state import checkpoints
+from kubeadmiral_py.engine.store.world import Options
 from kubeadmiral_py.kube.client import Scope
 from tests.support.build import DRAIN, NAMESPACE, annotation, app, cluster, counts_of, listed, policy, profile, scaled
 from tests.support.command import invoke
@@ -57,12 +58,16 @@ async def skipped(live):
 
 
 async def records(live):
-    return [record.read(annotation(each, keys.TRIGGERS)) for each in await live.client.items(Scope(kinds.OBJECT))]
+    return [
+        trigger_record.read(annotation(each, keys.TRIGGERS)) for each in await live.client.items(Scope(kinds.OBJECT))
+    ]
 
 
 async def revisions(live):
     names = (manifest["metadata"]["name"] for manifest in await live.client.items(BOOKKEEPING))
-    return {name.removeprefix(revision.NAME_PREFIX) for name in names if name.startswith(revision.NAME_PREFIX)}
+    return {
+        name.removeprefix(fleet_revision.NAME_PREFIX) for name in names if name.startswith(fleet_revision.NAME_PREFIX)
+    }
 
 
 def present(live):
@@ -113,7 +118,7 @@ async def test_schedule_moves_nothing_in_a_dump_with_its_note(live):
     await live.change(FULLER)
     dump, placements = await live.dump(), await live.placements()
     assert scheduled(dump) == placements
-    unnoted = [each for each in dump if settled.LABEL_VALUE not in each["metadata"].get("labels", {}).values()]
+    unnoted = [each for each in dump if checkpoints.LABEL_VALUE not in each["metadata"].get("labels", {}).values()]
     assert scheduled(unnoted) == placements | {f"{NAMESPACE}/{name}": {"b": 6} for name in STAYING}
 
 

@@ -5,9 +5,9 @@ import random
 import pytest
 
 from kubeadmiral_py.api import keys, kinds
-from kubeadmiral_py.engine import parsing
-from kubeadmiral_py.engine.outcome import Status
-from kubeadmiral_py.engine.replicas.weights import dynamic_weights
+from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import dynamic_weights
+from kubeadmiral_py.engine.reconcile.decision import Status
+from kubeadmiral_py.engine.store import parsing
 from kubeadmiral_py.offline.runner import Runner
 from tests.support.build import DRAIN, START, Scene, annotation, app, cluster, clusters, listed, policy, profile, scaled
 

@@ -7,7 +7,7 @@ import pytest
 
 from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import START, annotation, app, listed, policy, scaled
 from tests.support.strategies import CLASSIC, SHARING, STRATEGIES, UNSTABLE, blocks, member, members, pending, under
 

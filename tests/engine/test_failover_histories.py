@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import START, annotation, listed, scaled
 from tests.support.strategies import CLASSIC, STRATEGIES, UNSTABLE, blocks, member, pending, under
 

@@ -7,7 +7,7 @@ import pytest
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import DRAIN, START, Scene, annotation, app, cluster, clusters, counts_of, profile, scaled
 
 FORMATS = Path(__file__).parent / "formats"

@@ -3,7 +3,7 @@
 import pytest
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import DRAIN, app, scaled
 from tests.support.strategies import member, under
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import DRAIN, app, profile, scaled
 from tests.support.strategies import STRATEGIES, blocks, member, members, pending, under
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import Scene, app, cluster, policy, profile, scaled
 from tests.support.plugins import BATCH, Stub, scores_of, served, webhook
 

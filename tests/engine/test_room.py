@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import DRAIN, START, annotation, app, counts_of, listed, scaled
 from tests.support.strategies import SHARING, STRATEGIES, UNSTABLE, member, members, pending, under
 

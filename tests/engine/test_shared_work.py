@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from kubeadmiral_py.engine import pipeline
+from kubeadmiral_py.engine.scheduler import pipeline
 from tests.support.build import Scene, app, cluster, counts_of, policy, scaled
 
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import pytest
 
-from kubeadmiral_py.engine.turn import Ask
+from kubeadmiral_py.engine.reconcile.steps import Ask
 from tests.support.build import cluster, listed, scaled
 from tests.support.strategies import SHARING, UNSTABLE, ZONE, blocks, pending, preview, under
 

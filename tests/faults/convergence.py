@@ -3,8 +3,8 @@
 import time
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine.outcome import Status
-from kubeadmiral_py.engine.world import Options
+from kubeadmiral_py.engine.reconcile.decision import Status
+from kubeadmiral_py.engine.store.world import Options
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.runner import Runner

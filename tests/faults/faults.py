@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from kubeadmiral_py.api import crds, keys, kinds
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine import record, revision
+from kubeadmiral_py.engine.formats import fleet_revision, trigger_record
 from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.sandbox import seed
@@ -193,8 +193,8 @@ async def object_of_1_mb(harness):
 async def revision_deleted(harness):
     async def named():
         objects = await harness.client.items(Scope(kinds.OBJECT))
-        records = (record.read(annotation(each, keys.TRIGGERS)) for each in objects)
-        return {revision.key_for(stored.fleet) for stored in records if stored}
+        records = (trigger_record.read(annotation(each, keys.TRIGGERS)) for each in objects)
+        return {fleet_revision.key_for(stored.fleet) for stored in records if stored}
 
     key = harness.random.choice(sorted(await named()))
     await harness.client.delete(kinds.CONFIG_MAP, key)

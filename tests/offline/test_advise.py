@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from kubeadmiral_py.engine.replicas import packing
+from kubeadmiral_py.engine.simulation import packing
 from tests.support.build import Scene, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.command import ask
 

@@ -3,7 +3,7 @@
 import pytest
 from aiohttp import web
 
-from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.reconcile.decision import Status
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.remote.caller import Caller
 from tests.support.build import Scene, app, cluster, clusters, listed, policy, profile, scaled

@@ -5,7 +5,7 @@ import itertools
 import pytest
 from aiohttp import web
 
-from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.reconcile.decision import Status
 from kubeadmiral_py.errors import PluginError
 from tests.support.build import Scene, app, clusters, policy, profile, scaled
 from tests.support.plugins import BATCH, HANG_UP, PER_CLUSTER, Stub, hang, name_of, refusing, served, webhook

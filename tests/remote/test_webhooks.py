@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.outcome import Status
+from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import DRAIN, Scene, app, cluster, clusters, policy, profile
 from tests.support.plugins import BATCH, PER_CLUSTER, Stub, name_of, reason_for, scores_of, served, webhook
 

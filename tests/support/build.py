@@ -5,7 +5,7 @@ import json
 from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.world import Options
+from kubeadmiral_py.engine.store.world import Options
 from kubeadmiral_py.offline import stock
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.inventory import Inventory

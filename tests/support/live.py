@@ -5,8 +5,8 @@ import inspect
 from contextlib import AsyncExitStack
 
 from kubeadmiral_py.api import keys, kinds
-from kubeadmiral_py.controller.app import Controller
 from kubeadmiral_py.controller.config import Config
+from kubeadmiral_py.controller.manager import Controller
 from kubeadmiral_py.kube import kubeconfig
 from kubeadmiral_py.kube.client import Client, Scope, connect
 from kubeadmiral_py.kube.credentials import Credentials

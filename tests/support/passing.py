@@ -2,7 +2,7 @@
 
 import asyncio
 
-from kubeadmiral_py.controller.app import TICK
+from kubeadmiral_py.controller.manager import TICK
 from tests.support.live import until
 
 

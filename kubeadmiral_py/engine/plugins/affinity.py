@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from kubeadmiral_py.api.selectors import Requirement, Term, expression_problem, field_problem
-from kubeadmiral_py.engine.fleet import Column, Indices, Layout, Mask
-from kubeadmiral_py.engine.plugins.contracts import Verdict, normalise
-from kubeadmiral_py.engine.settings import Settings
-from kubeadmiral_py.engine.workload import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.interfaces import Verdict, normalise
+from kubeadmiral_py.engine.model.fleet import Column, Indices, Layout, Mask
+from kubeadmiral_py.engine.model.settings import Settings
 from kubeadmiral_py.errors import SchedulingError
 
 

@@ -1,8 +1,8 @@
 """Filters on what a cluster is, and on the lists that name it."""
 
-from kubeadmiral_py.engine.fleet import Mask
-from kubeadmiral_py.engine.plugins.contracts import Verdict
-from kubeadmiral_py.engine.workload import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.interfaces import Verdict
+from kubeadmiral_py.engine.model.fleet import Mask
 
 
 def api_resources(cycle: Cycle, _: Mask) -> Verdict:

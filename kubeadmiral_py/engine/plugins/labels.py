@@ -5,10 +5,10 @@ from pydantic import Field
 
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import Requirement
-from kubeadmiral_py.engine.fleet import Column, Indices, Layout, Mask
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.interfaces import MAX_SCORE, Plugin, Verdict
+from kubeadmiral_py.engine.model.fleet import Column, Indices, Layout, Mask
 from kubeadmiral_py.engine.plugins.affinity import meeting_all
-from kubeadmiral_py.engine.plugins.contracts import MAX_SCORE, Plugin, Verdict
-from kubeadmiral_py.engine.workload import Cycle
 
 _GROUP_LABEL = "app.kubernetes.io/part-of"
 

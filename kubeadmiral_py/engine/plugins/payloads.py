@@ -4,7 +4,7 @@ import msgspec
 
 from kubeadmiral_py.api import keys, podspec, quantity
 from kubeadmiral_py.api.kinds import Manifest
-from kubeadmiral_py.engine.workload import Workload
+from kubeadmiral_py.engine.framework.cycle_state import Workload
 
 
 def scheduling_unit(workload: Workload) -> Manifest:

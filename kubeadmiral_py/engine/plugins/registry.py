@@ -5,15 +5,15 @@ from typing import Any
 
 from kubeadmiral_py.api.calls import ExtenderArgs
 from kubeadmiral_py.api.schema import Model
-from kubeadmiral_py.engine.failover import FailoverArgs
-from kubeadmiral_py.engine.lock import LockPolicyArgs
+from kubeadmiral_py.engine.framework.interfaces import Plugin
 from kubeadmiral_py.engine.plugins import affinity, basic, labels, remote, resources, selection, taints
-from kubeadmiral_py.engine.plugins.contracts import Plugin
-from kubeadmiral_py.engine.replicas.evenspread import EvenSpread, EvenSpreadArgs
-from kubeadmiral_py.engine.replicas.maxfillup import MaxFillUp, MaxFillUpArgs
-from kubeadmiral_py.engine.replicas.ordinals import Ordinals, OrdinalsArgs
-from kubeadmiral_py.engine.replicas.proportional import Proportional
-from kubeadmiral_py.engine.replicas.strategy import Strategy
+from kubeadmiral_py.engine.plugins.failover import FailoverArgs
+from kubeadmiral_py.engine.plugins.lock_policy import LockPolicyArgs
+from kubeadmiral_py.engine.plugins.replicas.even_spread import EvenSpread, EvenSpreadArgs
+from kubeadmiral_py.engine.plugins.replicas.max_fill_up import MaxFillUp, MaxFillUpArgs
+from kubeadmiral_py.engine.plugins.replicas.ordinals import Ordinals, OrdinalsArgs
+from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
+from kubeadmiral_py.engine.plugins.replicas.sharing import Strategy
 
 _FIXED = {
     "APIResources": Plugin(filter=basic.api_resources),

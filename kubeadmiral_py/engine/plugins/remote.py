@@ -6,10 +6,10 @@ from kubeadmiral_py.api.calls import Call, ExtenderArgs, Installed, Stage, Targe
 from kubeadmiral_py.api.cluster import MAX_AMOUNT
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.resources.webhook import WebhookSpec
-from kubeadmiral_py.engine.fleet import Column, Indices, Mask
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.interfaces import Plugin, Ranking, Steps, Verdict, normalise
+from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 from kubeadmiral_py.engine.plugins import payloads
-from kubeadmiral_py.engine.plugins.contracts import Plugin, Ranking, Steps, Verdict, normalise
-from kubeadmiral_py.engine.workload import Cycle
 from kubeadmiral_py.errors import SchedulingError
 
 _EXTENDER_SCORE_SCALE = 10

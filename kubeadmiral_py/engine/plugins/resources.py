@@ -7,9 +7,9 @@ import numpy as np
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import MAX_AMOUNT
 from kubeadmiral_py.api.podspec import Request
-from kubeadmiral_py.engine.fleet import Column, Fleet, Indices, Mask
-from kubeadmiral_py.engine.plugins.contracts import MAX_SCORE, Score, Verdict
-from kubeadmiral_py.engine.workload import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.interfaces import MAX_SCORE, Score, Verdict
+from kubeadmiral_py.engine.model.fleet import Column, Fleet, Indices, Mask
 
 _GPU_WEIGHT = 4
 

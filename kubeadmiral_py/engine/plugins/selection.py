@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kubeadmiral_py.engine.plugins.contracts import Ranking
-from kubeadmiral_py.engine.workload import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.interfaces import Ranking
 from kubeadmiral_py.errors import SchedulingError
 
 

@@ -1,9 +1,9 @@
 """TaintToleration."""
 
 from kubeadmiral_py.api.selectors import NO_EXECUTE, NO_SCHEDULE, PREFER_NO_SCHEDULE
-from kubeadmiral_py.engine.fleet import Column, Indices, Mask
-from kubeadmiral_py.engine.plugins.contracts import MAX_SCORE, Verdict, normalise
-from kubeadmiral_py.engine.workload import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.interfaces import MAX_SCORE, Verdict, normalise
+from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 
 
 def closed(cycle: Cycle, effect: str) -> Mask:

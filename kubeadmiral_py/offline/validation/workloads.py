@@ -10,14 +10,16 @@ import msgspec
 from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine import migration, parsing, pending
-from kubeadmiral_py.engine.federated import FederatedObject
-from kubeadmiral_py.engine.parsing import Unreadable
-from kubeadmiral_py.engine.policy import Policy
-from kubeadmiral_py.engine.profile import Profile
-from kubeadmiral_py.engine.settings import with_overrides
-from kubeadmiral_py.engine.subject import Subject
-from kubeadmiral_py.engine.workload import Cycle
+from kubeadmiral_py.engine.formats import pending_controllers
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.model import migration
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.policy import Policy
+from kubeadmiral_py.engine.model.settings import with_overrides
+from kubeadmiral_py.engine.plugins.profile_builder import Profile
+from kubeadmiral_py.engine.reconcile.resolve import Subject
+from kubeadmiral_py.engine.store import parsing
+from kubeadmiral_py.engine.store.parsing import Unreadable
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.offline import stock, wrapping
 from kubeadmiral_py.offline.findings import Finding, Where
@@ -122,7 +124,7 @@ class Workloads:
         try:
             subject = Subject.of(self._world, obj, config)
             yield from self._migration(where, subject)
-            pending.read(obj.annotations.get(keys.PENDING_CONTROLLERS))
+            pending_controllers.read(obj.annotations.get(keys.PENDING_CONTROLLERS))
             subject.record(self._now)
             if subject.policy:
                 yield from self._under_policy(where, subject, subject.cycle(self._now))

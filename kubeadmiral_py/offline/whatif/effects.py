@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import Cluster
-from kubeadmiral_py.engine.entries import Counts
-from kubeadmiral_py.engine.federated import FederatedObject
-from kubeadmiral_py.engine.subject import Subject
-from kubeadmiral_py.engine.world import World
+from kubeadmiral_py.engine.model.entries import Counts
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.reconcile.resolve import Subject
+from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
 
 

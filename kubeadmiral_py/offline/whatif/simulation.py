@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine import suppose
+from kubeadmiral_py.engine.simulation import faults
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import names
+from kubeadmiral_py.offline.converge import Passes, settle
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.runner import Runner
-from kubeadmiral_py.offline.settling import Passes, settle
 from kubeadmiral_py.offline.whatif import edits
 from kubeadmiral_py.offline.whatif.effects import Baseline, Effects
 
@@ -71,8 +71,8 @@ class Simulation:
     def _bring_about(self, outage: Outage) -> dict[str, str]:
         world, states = self._world, {}
         for state, chosen, alter in (
-            ("unready", outage.unready, suppose.failed),
-            ("drained", outage.drained, suppose.drained),
+            ("unready", outage.unready, faults.failed),
+            ("drained", outage.drained, faults.drained),
         ):
             for name in chosen:
                 world.put(kinds.CLUSTER, name, alter(names.cluster(world, name)))

@@ -1,0 +1,1 @@
+"""Writing a decision to the API server."""

@@ -1,0 +1,69 @@
+"""Asking the API server before a write that would be wrong if our watch on clusters were behind the others."""
+
+import asyncio
+import math
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.engine.model.fleet import Layout
+from kubeadmiral_py.engine.model.settings import Settings
+from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
+from kubeadmiral_py.engine.store import parsing
+from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.errors import SchedulingError
+from kubeadmiral_py.kube.client import Client
+from kubeadmiral_py.kube.reflector import Reflector
+from kubeadmiral_py.kube.transport import WriteRefusedError
+
+_LONGEST_LIST = 90.0
+_GOOD_FOR = 10.0  # one policy's objects share an answer
+
+
+class Doubts:
+    def __init__(self, world: World, client: Client, clusters: Reflector) -> None:
+        self._world, self._client, self._clusters = world, client, clusters
+        self._clock, self._lock = client.transport.clock, asyncio.Lock()
+        self._list_began = -math.inf
+        self._confirmed: dict[Settings, float] = {}  # until when
+
+    async def clear(self, outcome: Outcome) -> None:
+        """Raises if the outcome rests on a fleet that is out of date."""
+        if not (outcome.trace and outcome.moves):
+            return
+        layout, workload = outcome.trace.cycle.layout, outcome.trace.cycle.workload
+        for name in workload.current:
+            await self._confirm_if_gone(name, layout)
+        if outcome.status is Status.UNSCHEDULABLE and workload.current and not outcome.due.by_cluster:
+            await self._confirm_nowhere(workload.settings, layout)
+
+    async def _confirm_if_gone(self, name: str, layout: Layout) -> None:
+        """A cluster that our watch has not brought yet looks just like one that left."""
+        if name in layout.index:
+            return
+        confirmed: set[str] = layout.memo("confirmed gone", set)
+        if name in confirmed:
+            return
+        manifest = await self._client.find(kinds.CLUSTER, name)
+        if manifest and parsing.parse_live(kinds.CLUSTER, manifest).traits.joined:
+            raise SchedulingError(f"cluster {name} has joined, but the watch on clusters is behind")
+        confirmed.add(name)
+
+    async def _confirm_nowhere(self, settings: Settings, layout: Layout) -> None:
+        """An edit may count on a cluster that was added or relabelled just before it."""
+        asked = self._clock.monotonic()
+        if self._confirmed.get(settings, -math.inf) < asked:
+            async with self._lock:
+                if self._list_began <= asked:
+                    await self._list()
+            now = self._clock.monotonic()
+            self._confirmed = {each: until for each, until in self._confirmed.items() if until >= now}
+            self._confirmed[settings] = now + _GOOD_FOR
+        if self._world.fleet.layout is not layout:
+            raise WriteRefusedError("the fleet has changed since the decision")
+
+    async def _list(self) -> None:
+        began = self._clock.monotonic()
+        try:
+            await asyncio.wait_for(self._clusters.relist(), _LONGEST_LIST)
+        except TimeoutError:
+            raise SchedulingError("it seems to fit nowhere, but the clusters cannot be listed to make sure") from None
+        self._list_began = began

@@ -1,0 +1,1 @@
+"""Keeping the world in step with the API server."""

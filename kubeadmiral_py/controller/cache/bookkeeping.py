@@ -1,0 +1,132 @@
+"""The scheduler's ConfigMaps. A revision is stored before the first object names it, and removed after the last."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable, Set
+from contextlib import suppress
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api.kinds import Kind
+from kubeadmiral_py.controller.observability.metrics import Metrics
+from kubeadmiral_py.engine.formats import fleet_revision
+from kubeadmiral_py.engine.formats.fleet_revision import Revision
+from kubeadmiral_py.engine.state.checkpoints import Note
+from kubeadmiral_py.engine.store import parsing
+from kubeadmiral_py.engine.store.parsing import Unreadable
+from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.kube.client import Client, Scope
+from kubeadmiral_py.kube.reflector import Item, Reflector
+from kubeadmiral_py.kube.transport import ApiError, Guard
+
+log = logging.getLogger(__name__)
+
+_REVISION_KEYS = fleet_revision.key_for("")
+
+
+class Bookkeeping:
+    def __init__(self, world: World, client: Client, metrics: Metrics, watch_seconds: int) -> None:
+        self._world, self._client, self._metrics = world, client, metrics
+        self.on_server: dict[str, bool] = {}  # by key: whether it can be read
+        self._looked_for: set[str] = set()
+        self._unused: set[str] = set()
+        self._lock = asyncio.Lock()
+        scope = Scope(kinds.CONFIG_MAP, keys.SYSTEM_NAMESPACE, keys.BOOKKEEPING_LABEL)
+        self.reflector = Reflector(client, scope, self, watch_seconds)
+
+    def put(self, kind: Kind, item: Item) -> None:
+        self._seen(item.key, parsing.parse_live(kind, item.body))
+
+    def remove(self, kind: Kind, key: str) -> None:
+        """The world keeps its copy, from which it is restored if it is still needed."""
+        self.on_server.pop(key, None)
+
+    def known(self, kind: Kind) -> Iterable[str]:
+        return self.on_server
+
+    def watch_broke(self, kind: Kind, cause: str) -> None:
+        self._metrics.watch_restarts.labels(kind.name, cause).inc()
+
+    def _seen(self, key: str, found: Revision | Note | Unreadable) -> None:
+        self.on_server[key] = not isinstance(found, Unreadable)
+        earlier = self._world.get(kinds.CONFIG_MAP, key)
+        if isinstance(found, Unreadable):
+            log.warning("cannot read the scheduler's bookkeeping", extra={"key": key, "why": found.problem})
+        elif not (isinstance(found, Note) and isinstance(earlier, Note) and earlier.epoch > found.epoch):
+            self._world.put(kinds.CONFIG_MAP, key, found)
+
+    async def look_up(self, revision_id: str) -> None:
+        """Ask once before a revision counts as lost: its watch may only be behind the objects'."""
+        if self._world.revision(revision_id) or revision_id in self._looked_for:
+            return
+        async with self._lock:
+            if self._world.revision(revision_id) or revision_id in self._looked_for:
+                return
+            key = fleet_revision.key_for(revision_id)
+            if manifest := await self._client.find(kinds.CONFIG_MAP, key):
+                self._seen(key, parsing.parse_live(kinds.CONFIG_MAP, manifest))
+            else:
+                log.warning("a fleet revision is lost; the present fleet stands in", extra={"revision": revision_id})
+            self._looked_for.add(revision_id)
+
+    async def ensure(self, needed: Revision, guard: Guard) -> None:
+        key = needed.key
+        self._unused.discard(key)
+        if self.on_server.get(key):
+            return
+        async with self._lock:
+            if self.on_server.get(key):
+                return
+            if key in self.on_server:
+                await self._client.delete(kinds.CONFIG_MAP, key, guard=guard)
+            await self._create(needed, guard)
+            self._seen(key, needed)
+
+    async def store_note(self, note: Note, guard: Guard) -> None:
+        if not await self._create(note, guard):
+            await self._client.update(kinds.CONFIG_MAP, note.manifest(), guard=guard)
+        self._seen(note.key, note)
+
+    async def restore(self, guard: Guard) -> None:
+        for needed in self._world.bookkeeping_in_use():
+            if isinstance(needed, Revision):
+                await self.ensure(needed, guard)
+            elif not self.on_server.get(needed.key):
+                await self.store_note(needed, guard)
+
+    async def remove_unused(self, in_use: Set[str], guard: Guard | None) -> None:
+        """Remove the revisions that were not needed at the last call either. With no guard, only forget them."""
+        wanted = {fleet_revision.key_for(name) for name in (*in_use, self._world.fleet.layout.revision.id)}
+        self._looked_for &= in_use
+        for key, value in list(self._world.bookkeeping.items()):
+            if isinstance(value, Revision) and key not in wanted and key not in self.on_server:
+                self._world.put(kinds.CONFIG_MAP, key, None)
+        earlier, self._unused = self._unused, {key for key in self.on_server if key.startswith(_REVISION_KEYS)} - wanted
+        for key in earlier if guard else ():
+            async with self._lock:
+                if key in self._unused:
+                    self.on_server.pop(key, None)
+                    await self._client.delete(kinds.CONFIG_MAP, key, guard=guard)
+
+    async def _create(self, value: Revision | Note, guard: Guard) -> bool:
+        """False if it exists."""
+        try:
+            await in_system_namespace(
+                self._client, lambda: self._client.create(kinds.CONFIG_MAP, value.manifest(), guard=guard)
+            )
+        except ApiError as error:
+            if error.status != 409:
+                raise
+            return False
+        return True
+
+
+async def in_system_namespace(client: Client, create: Callable[[], Awaitable[object]]) -> None:
+    """A control plane without KubeAdmiral may lack the namespace."""
+    try:
+        await create()
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        with suppress(ApiError):
+            await client.create(kinds.NAMESPACE, kinds.NAMESPACE.manifest(keys.SYSTEM_NAMESPACE))
+        await create()

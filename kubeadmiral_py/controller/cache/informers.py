@@ -1,0 +1,128 @@
+"""Keeping the world in step with the API server."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from sys import intern
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api.kinds import Kind, Manifest
+from kubeadmiral_py.controller.observability.metrics import Metrics
+from kubeadmiral_py.controller.sharding.ownership import Ownership
+from kubeadmiral_py.engine.formats import trigger_record
+from kubeadmiral_py.engine.formats.trigger_record import Stored
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.store import parsing
+from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.kube import nesting
+from kubeadmiral_py.kube.client import Client, Scope
+from kubeadmiral_py.kube.reflector import Item, Reflector
+
+log = logging.getLogger(__name__)
+
+Listener = Callable[[Kind, str, Any, Any], None]
+
+
+class _Annotations(msgspec.Struct):
+    annotations: dict[str, str] | None = None
+
+
+class _Foreign(msgspec.Struct):
+    metadata: _Annotations
+
+
+_FOREIGN = msgspec.json.Decoder(_Foreign)
+
+
+class Cache:
+    def __init__(
+        self, world: World, client: Client, ownership: Ownership, metrics: Metrics, watch_seconds: int
+    ) -> None:
+        self._world, self._ownership, self._metrics = world, ownership, metrics
+        self.listeners: list[Listener] = []
+        # Of other shards' objects only the revision is kept, so that one in use is not removed.
+        self.foreign: dict[str, str] = {}
+        # The versions that we wrote and the watch has yet to bring back.
+        self._echoes: dict[str, list[str]] = {}
+        self._early: dict[str, list[Item]] = {}
+        self.reflectors = {kind: Reflector(client, Scope(kind), self, watch_seconds) for kind in kinds.CUSTOM_KINDS}
+
+    @contextmanager
+    def writing(self, key: str) -> Iterator[None]:
+        """The watch is often faster than the reply. What it brings waits for that, since it is mostly the echo."""
+        early = self._early[key] = list[Item]()
+        try:
+            yield
+        finally:
+            del self._early[key]
+            for item in early:
+                self.put(kinds.object_kind(key), item)
+
+    def wrote(self, before: FederatedObject, patch: Manifest, metadata: Manifest) -> None:
+        """Take our own write into the cache at once."""
+        cached, version = self._world.object(before.key), metadata["resourceVersion"]
+        if cached is None or cached.resource_version != before.resource_version or version == before.resource_version:
+            return
+        after = replace(before.patched(patch), resource_version=version, generation=metadata["generation"])
+        self._world.put(before.kind, before.key, after)
+        self._echoes.setdefault(before.key, []).append(version)
+
+    def drop_foreign(self) -> None:
+        for key in [key for key in self._world.objects if not self._ownership.keeps(key)]:
+            obj = self._world.object(key)
+            self.remove(kinds.object_kind(key), key)
+            self.foreign[key] = _revision(obj.stored if obj else None)
+
+    def put(self, kind: Kind, item: Item) -> None:
+        if kind in kinds.OBJECTS:
+            if item.key in self._early:
+                self._early[item.key].append(item)
+                return
+            if not self._ownership.keeps(item.key):
+                annotations = nesting.read_metadata(_FOREIGN, item.body).metadata.annotations or {}
+                self.foreign[item.key] = _revision(trigger_record.read(annotations.get(keys.TRIGGERS)))
+                return
+            self.foreign.pop(item.key, None)
+            if self._already_has(item.key, item.version):
+                return
+        value = parsing.parse_live(kind, item.body, to_write=True)
+        problem = getattr(value, "problem", None)
+        if problem and problem != getattr(self._world.get(kind, item.key), "problem", None):
+            log.warning("cannot read a resource", extra={"kind": kind.name, "key": item.key, "why": problem})
+        self._store(kind, item.key, value)
+
+    def remove(self, kind: Kind, key: str) -> None:
+        if kind in kinds.OBJECTS:
+            self._early.get(key, []).clear()
+            self._echoes.pop(key, None)
+            self.foreign.pop(key, None)
+        self._store(kind, key, None)
+
+    def known(self, kind: Kind) -> Iterable[str]:
+        return [*self._world.keys(kind), *(key for key in self.foreign if kinds.object_kind(key) is kind)]
+
+    def watch_broke(self, kind: Kind, cause: str) -> None:
+        self._metrics.watch_restarts.labels(kind.name, cause).inc()
+
+    def _already_has(self, key: str, version: str) -> bool:
+        # Any other version ends the wait for echoes: a list may be older than our write, and rewinds the cache.
+        echoes = self._echoes.pop(key, [])
+        if version in echoes:
+            if later := echoes[echoes.index(version) + 1 :]:
+                self._echoes[key] = later
+            return True
+        cached = self._world.object(key)
+        return cached is not None and cached.resource_version == version
+
+    def _store(self, kind: Kind, key: str, value: Any) -> None:
+        old = self._world.put(kind, key, value)
+        for listener in self.listeners:
+            listener(kind, key, old, value)
+
+
+def _revision(stored: Stored | None) -> str:
+    return intern(stored.fleet) if stored and stored.inline is None else ""

@@ -1,0 +1,1 @@
+"""Moves that no edit or cluster change asked for."""

@@ -1,0 +1,38 @@
+"""Measuring the MaxFillUp pools, and emptying the last cluster of those that ask for it."""
+
+import logging
+import math
+
+from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.engine.simulation import pools
+from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.kube.queue import WorkQueue
+from kubeadmiral_py.remote.caller import Caller
+
+log = logging.getLogger(__name__)
+
+COOL_DOWN = 60.0
+
+
+class Compaction:
+    def __init__(self, world: World, queue: WorkQueue, caller: Caller, clock: Clock) -> None:
+        self._world, self._queue, self._caller, self._clock = world, queue, caller, clock
+        self._compacted = -math.inf
+        self.desired: dict[str, int] = {}
+        self.vacating: dict[str, tuple[str, ...]] = {}  # by key, for its next pass
+
+    async def round(self, *, may_move: bool) -> None:
+        found = await self._caller.run(pools.pools(self._world, self._clock.time()))
+        self.desired = {pool.profile: pool.desired for pool in found}
+        if not may_move or self._clock.monotonic() < self._compacted + COOL_DOWN:
+            return
+        self.vacating.clear()
+        for pool in found:
+            if pool.compact and not await self._caller.run(pools.obstacle(self._world, pool, self._clock.time())):
+                log.info("emptying a cluster", extra={"profile": pool.profile, "cluster": pool.tail[0]})
+                self._compacted = self._clock.monotonic()
+                for key in sorted(pool.members & self._world.indexes.by_cluster[pool.tail[0]]):
+                    self.vacating[key] = pool.tail
+                    self._queue.add(key, Priority.BACKLOG)
+                return

@@ -1,0 +1,199 @@
+"""Putting the controller together, and running it until it is told to stop."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.kinds import Kind
+from kubeadmiral_py.controller.binding.checkpoints import Notes
+from kubeadmiral_py.controller.binding.freshness import Doubts
+from kubeadmiral_py.controller.binding.writer import Writer
+from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
+from kubeadmiral_py.controller.cache.informers import Cache
+from kubeadmiral_py.controller.config import Config, Priority
+from kubeadmiral_py.controller.descheduler.compaction import Compaction
+from kubeadmiral_py.controller.observability import gauges
+from kubeadmiral_py.controller.observability.metrics import Metrics
+from kubeadmiral_py.controller.observability.reporter import Reporter
+from kubeadmiral_py.controller.queue.event_handlers import Router
+from kubeadmiral_py.controller.queue.evictions import Evictions
+from kubeadmiral_py.controller.queue.unschedulable import Waiting
+from kubeadmiral_py.controller.queue.workers import Workers
+from kubeadmiral_py.controller.reconciler import Reconciler
+from kubeadmiral_py.controller.remote.plugins import Plugins
+from kubeadmiral_py.controller.remote.registration import Registrations
+from kubeadmiral_py.controller.shadow import Shadow
+from kubeadmiral_py.controller.sharding.election import Election
+from kubeadmiral_py.controller.sharding.handover import Handover
+from kubeadmiral_py.controller.sharding.ownership import Ownership
+from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.errors import Error
+from kubeadmiral_py.kube.client import Client
+from kubeadmiral_py.kube.events import EventRecorder
+from kubeadmiral_py.kube.queue import WorkQueue
+
+log = logging.getLogger(__name__)
+
+TICK, TIDY_INTERVAL = 0.5, 10.0
+_GRACE = 5.0
+
+
+class Controller:
+    def __init__(self, client: Client, config: Config) -> None:
+        self.config, self._client, self.clock = config, client, client.transport.clock
+        world = self.world = World(config.options)
+        queue = self.queue = WorkQueue(self.clock, len(Priority))
+        metrics = self.metrics = Metrics()
+        ownership = self.ownership = Ownership(config.shards)
+        self.cache = Cache(world, client, ownership, metrics, config.watch_seconds)
+        self.bookkeeping = Bookkeeping(world, client, metrics, config.watch_seconds)
+        self.notes = Notes(world, queue, ownership, self.bookkeeping)
+        self.router = Router(world, queue, metrics, self.clock)
+        self.workers = Workers(queue, config.workers, self.clock)
+        self.plugins = Plugins(world, queue, self.workers, metrics, self.clock, config.plugin_concurrency)
+        self.events = EventRecorder(client, "scheduler", lambda: len(queue) > 0)
+        self.reporter = Reporter(self.events)
+        self.shadow = Shadow(world, queue, self.plugins, self.clock) if config.shadow else None
+        doubts = Doubts(world, client, self.cache.reflectors[kinds.CLUSTER])
+        writer = Writer(
+            world, client, self.cache, self.bookkeeping, self.notes, ownership, metrics, self.workers.headroom, doubts
+        )
+        self.waiting = Waiting(world, queue, self.clock)
+        self.evictions = Evictions(config.max_evictions, ownership, queue, self.clock)
+        self.compaction = Compaction(world, queue, self.plugins.caller, self.clock)
+        self.reconciler = Reconciler(
+            world,
+            queue,
+            ownership,
+            self.bookkeeping,
+            self.plugins,
+            writer,
+            self.reporter,
+            metrics,
+            self.waiting,
+            self.evictions,
+            self.compaction,
+        )
+        self._registrations = Registrations(world, self.plugins.caller, self.events)
+        self._reflectors = [*self.cache.reflectors.values(), self.bookkeeping.reflector]
+        self.cache.listeners += [self._changed, self.shadow.changed] if self.shadow else [self._changed]
+        client.transport.on_reply = lambda sent, status: metrics.requests.labels(
+            sent.method, sent.resource, status
+        ).inc()
+        gauges.register(self)
+
+    def unready(self) -> str | None:
+        return (
+            None if all(reflector.synced.is_set() for reflector in self._reflectors) else "the caches have not synced"
+        )
+
+    async def run(self, stop: asyncio.Event) -> None:
+        try:
+            async with self._client.sibling() as for_leases, asyncio.TaskGroup() as group:
+                background = [group.create_task(reflector.run()) for reflector in self._reflectors]
+                handover = Handover(
+                    self.world,
+                    self.ownership,
+                    self.cache,
+                    self.bookkeeping,
+                    self.notes,
+                    self.router,
+                    self.workers,
+                    group,
+                )
+                election = Election(for_leases, self.config, handover) if self.config.elect else None
+                working = group.create_task(self._work(handover, election))
+                await stop.wait()
+                log.info("stopping")
+                await self.workers.stop(_GRACE)
+                working.cancel()
+                await asyncio.wait([working])
+                await self._sign_off(handover, election)
+                for task in (*background, *handover.taking_up.values()):
+                    task.cancel()
+        except* Error as errors:
+            raise _first(errors) from None
+        finally:
+            await self.workers.stop(0)
+            await self.plugins.caller.keep_only(())
+
+    async def _work(self, handover: Handover, election: Election | None) -> None:
+        for reflector in self._reflectors:
+            await reflector.synced.wait()
+        log.info(
+            "the caches have synced", extra={"objects": len(self.world.objects), "clusters": len(self.world.clusters)}
+        )
+        self.workers.start((self.shadow or self.reconciler).reconcile)
+        duties = [self._every(TICK, self._tick), self._every(TIDY_INTERVAL, self._tidy), self.events.run()]
+        duties.append(self._every(TIDY_INTERVAL, self._compact))  # on its own, since it may wait for a plugin
+        if election:
+            self.ownership.holds = election.holds
+            duties.append(election.run())
+        else:
+            self.ownership.holds = lambda _: not self.shadow
+            for number in range(self.config.shards):
+                handover.gained(number)
+        async with asyncio.TaskGroup() as group:
+            for duty in duties:
+                group.create_task(duty)
+
+    async def _sign_off(self, handover: Handover, election: Election | None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(2 * _GRACE):
+                await (election.resign() if election else handover.wind_up(0))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                await self.events.flush()
+
+    def _changed(self, kind: Kind, key: str, old: Any, new: Any) -> None:
+        is_object = kind in kinds.OBJECTS
+        if is_object and new is None:
+            self.reporter.forget(key)
+            self.plugins.forget(key)
+            self.waiting.forget(key)
+            self.evictions.forget(key)
+        if self.ownership.works_on(key) if is_object else self.ownership.active:
+            self.router.changed(kind, key, old, new)
+
+    async def _every(self, interval: float, chore: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            await self.clock.sleep(interval)
+            try:
+                await chore()
+            except Error as error:
+                log.warning("cannot store or remove bookkeeping; it is retried", extra={"why": str(error)})
+
+    async def _tick(self) -> None:
+        self.plugins.probe()
+        self.waiting.wake()
+        self.evictions.wake()
+        if self.ownership.may_write(""):
+            self._registrations.announce()
+        if not (self.queue or self.router.sweep_is_due):
+            await self._store_notes()
+
+    async def _compact(self) -> None:
+        if self.ownership.active:
+            await self.compaction.round(may_move=self.ownership.may_write_any() and not self.queue)
+        else:
+            self.compaction.desired = {}
+
+    async def _tidy(self) -> None:
+        await self.plugins.caller.keep_only(self.world.remote_targets())
+        if self.ownership.may_write_any():
+            await self.bookkeeping.restore(self.ownership.may_write_any)
+        # One replica removes revisions: the one that has the cluster-wide objects.
+        guard = (lambda: self.ownership.may_write("")) if self.ownership.may_write("") else None
+        await self.bookkeeping.remove_unused(self.world.revisions_in_use().union(self.cache.foreign.values()), guard)
+        await self._store_notes()
+
+    async def _store_notes(self) -> None:
+        for number in self.notes.due & self.ownership.active:
+            await self.notes.store(number)
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

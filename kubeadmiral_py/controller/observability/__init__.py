@@ -1,0 +1,1 @@
+"""Logs, Events, metrics and health routes."""

@@ -1,0 +1,57 @@
+"""The metrics that are read from the controller's state when they are scraped."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from kubeadmiral_py.controller.config import Priority
+
+if TYPE_CHECKING:
+    from kubeadmiral_py.controller.manager import Controller
+
+
+def register(controller: "Controller") -> None:
+    sample, queue, world = controller.metrics.sample, controller.queue, controller.world
+    indexes, ownership = world.indexes, controller.ownership
+
+    def ours(object_keys: Collection[str]) -> Collection[str]:
+        return (
+            object_keys if len(ownership.active) == ownership.shards else list(filter(ownership.works_on, object_keys))
+        )
+
+    sample(
+        "queue_depth", "Objects waiting.", lambda: {p.name.lower(): queue.depth(p) for p in Priority}, label="priority"
+    )
+    sample("queue_oldest_age_seconds", "How long the oldest has waited.", queue.oldest_age)
+    sample("objects", "Federated objects in the cache.", lambda: len(world.objects))
+    sample("clusters", "Joined clusters.", lambda: len(world.fleet.clusters))
+    sample("shards", "The shards that there are.", lambda: controller.config.shards)
+    sample("shards_held", "The shards that this replica works on.", lambda: len(controller.ownership.active))
+    sample("unplaced_objects", "Objects with a policy, and no cluster.", lambda: len(ours(indexes.unplaced)))
+    sample(
+        "failing_objects", "Objects whose last pass failed or was blocked.", lambda: len(controller.reporter.failing)
+    )
+    sample(
+        "pending_replicas",
+        "Replicas that wait for room.",
+        lambda: sum(indexes.pending[key] for key in ours(indexes.pending)),
+    )
+    sample("held_evictions", "Moves that wait for --max-evictions-per-minute.", lambda: len(controller.evictions.held))
+    sample(
+        "failed_over_objects", "Objects that are away from a failed cluster.", lambda: len(ours(indexes.failed_over))
+    )
+    sample(
+        "pool_desired_clusters",
+        "The clusters that a MaxFillUp profile needs.",
+        lambda: controller.compaction.desired,
+        label="profile",
+    )
+    sample("events_waiting", "Events not written yet.", lambda: len(controller.events))
+    sample("events_dropped", "Events given up.", lambda: controller.events.dropped, counter=True)
+    if shadow := controller.shadow:
+        sample("shadow_comparisons", "The live scheduler's decisions replayed.", lambda: shadow.compared, counter=True)
+        sample(
+            "shadow_differences",
+            "Objects on which we differ from the live scheduler.",
+            lambda: {name: len(differing) for name, differing in shadow.differences.items()},
+            label="difference",
+        )

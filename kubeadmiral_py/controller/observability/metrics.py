@@ -1,0 +1,88 @@
+"""The metrics: KubeAdmiral's under its names, and ours under `kubeadmiral_py_`."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from prometheus_client import CollectorRegistry, Counter, Metric, ProcessCollector
+from prometheus_client.registry import Collector
+
+from kubeadmiral_py.controller.observability.summary import Summary
+from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
+from kubeadmiral_py.engine.scheduler.trace import Timing
+
+_THEIRS = "kubeadmiral_controller_manager_"
+_OURS = "kubeadmiral_py_"
+_RESULTS = {Status.SCHEDULED: "scheduled", Status.UNSCHEDULABLE: "unschedulable", Status.FAILED: "error"}
+
+Reading = Callable[[], float | Mapping[str, float]]
+
+
+class _Sampled(Collector):
+    """A value, or one for each value of a label, that is read only when scraped."""
+
+    def __init__(self, name: str, description: str, metric_type: str, label: str, read: Reading) -> None:
+        self._head, self._label, self._read = (name, description, metric_type), label, read
+
+    def collect(self) -> Iterator[Metric]:
+        metric, reading = Metric(*self._head), self._read()
+        name = metric.name + ("_total" if metric.type == "counter" else "")
+        if isinstance(reading, Mapping):
+            for value, amount in reading.items():
+                metric.add_sample(name, {self._label: value}, amount)
+        else:
+            metric.add_sample(name, {}, reading)
+        yield metric
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self.incoming = self._counter(_THEIRS + "queue_incoming_federated_object", "Objects queued.", "event")
+        self._attempts = self._counter(_THEIRS + "schedule_attempts", "Attempts to schedule.", "profile", "result")
+        self._attempt_time = self._summary("scheduling_attempt_duration", "An attempt.", "profile", "result")
+        self._stage_time = self._summary(
+            "scheduler_framework_extension_point_duration", "A stage.", "extension_point", "profile", "status"
+        )
+        self._plugin_time = self._summary(
+            "scheduler_plugin_execution_duration", "A plugin.", "extension_point", "plugin", "status"
+        )
+        self._passes = self._summary("scheduler_latency", "A pass over an object.").labels()
+        # Untyped, because prometheus-client would add _total to a counter's name.
+        throughput = _Sampled(_THEIRS + "scheduler_throughput", "Passes.", "unknown", "", lambda: self._passes.count)
+        self.registry.register(throughput)
+
+        self.writes = self._counter(_OURS + "writes", "Writes to federated objects.").inc
+        self.conflicts = self._counter(_OURS + "conflicts", "Writes refused because the object had changed.").inc
+        self.requests = self._counter(_OURS + "api_requests", "Replies from the API server.", "method", "kind", "code")
+        self.skips = self._counter(_OURS + "skipped_writes", "Writes that a settled note made needless.").inc
+        self.plugin_calls = self._counter(
+            _OURS + "plugin_calls", "Calls to remote plugins.", "plugin", "stage", "result"
+        )
+        self.watch_restarts = self._counter(_OURS + "watch_restarts", "Watches that broke.", "kind", "cause")
+
+    def _counter(self, name: str, description: str, *labels: str) -> Counter:
+        return Counter(name, description, labels, registry=self.registry)
+
+    def _summary(self, name: str, what: str, *labels: str) -> Summary:
+        return Summary(f"{_THEIRS}{name}_seconds", f"Time taken. {what}", labels, self.registry)
+
+    def sample(self, name: str, description: str, read: Reading, *, label: str = "", counter: bool = False) -> None:
+        self.registry.register(_Sampled(_OURS + name, description, "counter" if counter else "gauge", label, read))
+
+    def observe(self, outcome: Outcome, seconds: float) -> None:
+        self._passes.observe(seconds)
+        if result := _RESULTS.get(outcome.status):
+            self._attempts.labels(outcome.profile, result).inc()
+            self._attempt_time.labels(outcome.profile, result).observe(seconds)
+        if outcome.trace:
+            self._observe_plugins(outcome.profile, outcome.trace.timings)
+
+    def _observe_plugins(self, profile: str, timings: list[Timing]) -> None:
+        stages: dict[str, float] = {}
+        failed_stage = None
+        for stage, plugin, seconds, failed in timings:
+            self._plugin_time.labels(stage, plugin, "Error" if failed else "Success").observe(seconds)
+            stages[stage] = stages.get(stage, 0.0) + seconds
+            failed_stage = stage if failed else failed_stage
+        for stage, seconds in stages.items():
+            self._stage_time.labels(stage, profile, "Error" if stage == failed_stage else "Success").observe(seconds)

@@ -1,0 +1,64 @@
+"""Telling people what happened: an Event and a log line when an outcome changes, and none when it repeats."""
+
+import logging
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.text import placement_text
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.reconcile.decision import HELD_REASON, SCHEDULE_REASON, Notice, Outcome, Status
+from kubeadmiral_py.errors import PluginError
+from kubeadmiral_py.kube.events import EventRecorder, Reference
+
+log = logging.getLogger(__name__)
+
+
+class Reporter:
+    def __init__(self, recorder: EventRecorder) -> None:
+        self._recorder = recorder
+        self.failing: dict[str, str] = {}
+        self._warned: dict[str, set[Notice]] = {}
+
+    def forget(self, key: str) -> None:
+        self.failing.pop(key, None)
+        self._warned.pop(key, None)
+
+    def report(self, key: str, obj: FederatedObject | None, outcome: Outcome) -> None:
+        if outcome.status is Status.LEFT:
+            self.failing.pop(key, None)
+            return
+        self._report_warnings(key, obj, outcome)
+        if outcome.status in (Status.FAILED, Status.BLOCKED):
+            # One outage shows as a time-out, a refusal and more in turn, and is still one piece of news.
+            cause = outcome.error.plugin if isinstance(outcome.error, PluginError) else outcome.message
+            if self.failing.get(key) != cause:
+                self.failing[key] = cause
+                self._say(key, obj, "Warning", Notice(f"the placement is kept: {outcome.message}"))
+            return
+        recovered = self.failing.pop(key, None) is not None
+        if outcome.status is Status.SCHEDULED and outcome.result and (outcome.moves or recovered):
+            where = placement_text(outcome.result.counts) or f"no cluster ({outcome.message})"
+            self._say(key, obj, "Normal", Notice(f"scheduled to {where}: {outcome.due.trigger}", SCHEDULE_REASON))
+
+    def _report_warnings(self, key: str, obj: FederatedObject | None, outcome: Outcome) -> None:
+        warnings = outcome.warnings + [Notice(outcome.message)] * (outcome.status is Status.UNSCHEDULABLE)
+        earlier = self._warned.pop(key, set())
+        for warning in warnings:
+            if warning not in earlier:
+                self._say(key, obj, "Warning", warning)
+        lasting = {warning for warning in earlier if warning.reason != HELD_REASON}
+        # Only a pass that scheduled has looked at everything that could be wrong.
+        if standing := set(warnings) if outcome.result else lasting.union(warnings):
+            self._warned[key] = standing
+
+    def _say(self, key: str, obj: FederatedObject | None, event_type: str, notice: Notice) -> None:
+        log.log(logging.WARNING if event_type == "Warning" else logging.INFO, notice.message, extra={"object": key})
+        if obj is None:
+            return
+        namespace, name = kinds.split_key(key)
+        references = [Reference(kinds.API_VERSION, obj.kind.name, namespace, name, obj.uid)]
+        if obj.owner_uid:
+            source = kinds.split_key(obj.template.key)[1]
+            references.append(Reference(*obj.template.type_id, namespace, source, obj.owner_uid))
+        for reference in references:
+            # Named by the object's version, so that a restart does not say it again.
+            self._recorder.record(reference, event_type, notice.reason, notice.message, obj.resource_version)

@@ -1,0 +1,1 @@
+"""Deciding which object is reconciled next, and how many at once."""

@@ -1,0 +1,63 @@
+"""Waking the objects that wait for something other than a trigger: room, a deadline, or a cluster's readiness."""
+
+import math
+from typing import NamedTuple
+
+from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.engine.model.fleet import Fleet, Layout, Mask
+from kubeadmiral_py.engine.plugins.replicas.room import fitting
+from kubeadmiral_py.engine.reconcile.decision import Outcome
+from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.kube.queue import WorkQueue
+
+
+class _Wait(NamedTuple):
+    layout: Layout  # any other may give another answer
+    full: Mask | None  # where it waits for room
+
+
+class Waiting:
+    def __init__(self, world: World, queue: WorkQueue, clock: Clock) -> None:
+        self._world, self._queue, self._clock = world, queue, clock
+        self._waits: dict[str, _Wait] = {}
+        self._looked_at: tuple[Fleet, int] | None = None
+
+    def note(self, key: str, outcome: Outcome) -> None:
+        result, trace, obj = outcome.result, outcome.trace, self._world.object(key)
+        if outcome.wake_at < math.inf:
+            self._queue.add_after(key, Priority.AFFECTED, max(0.0, outcome.wake_at - self._clock.time()))
+        if obj and outcome.moves and (profile := self._world.profile_of(obj)) and profile.failover:
+            self._queue.add(key, Priority.BACKLOG)  # its new clusters bring their own deadlines
+        if outcome.waits:
+            layout = trace.cycle.layout if trace else self._world.fleet.layout
+            self._waits[key] = _Wait(layout, result.full if result else None)
+            self._looked_at = None  # room may have appeared during the write
+        else:
+            self.forget(key)
+
+    def forget(self, key: str) -> None:
+        self._waits.pop(key, None)
+
+    def wake(self) -> None:
+        world, now = self._world, self._clock.time()
+        reservations = world.claims.reservations
+        reservations.lapse(now)
+        if not self._waits or self._looked_at == (world.fleet, reservations.releases):
+            return
+        fleet = world.fleet
+        self._looked_at = fleet, reservations.releases
+        has_room: dict[int, Mask] = {}  # by the request's identity, which equal requests share
+        due = []
+        for key, wait in self._waits.items():
+            if wait.layout is not fleet.layout:
+                due.append(key)
+            elif wait.full is not None and (obj := world.object(key)):
+                request = obj.template.demand.full
+                if id(request) not in has_room:
+                    has_room[id(request)] = fitting(fleet, reservations, request, now) > 0
+                if (has_room[id(request)] & wait.full).any():
+                    due.append(key)
+        for key in world.oldest_first(due):
+            del self._waits[key]
+            self._queue.add(key, Priority.AFFECTED)

@@ -1,0 +1,86 @@
+"""Taking keys off the queue, up to a number at a time."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.controller.queue.concurrency import Headroom
+from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.kube.queue import WorkQueue
+
+Work = Callable[[str, int], Awaitable[None]]
+
+# Every request has a time-out, and its retries a limit, well within these.
+_STUCK_WITHOUT_PROGRESS, _STUCK_IN_ONE_PASS = 300, 1800
+
+
+class Workers:
+    def __init__(self, queue: WorkQueue, count: int, clock: Clock) -> None:
+        self._queue, self._count, self._clock = queue, count, clock
+        self._work: Work | None = None
+        self._tasks: dict[asyncio.Task[None], str] = {}
+        self._aside = 0
+        self.headroom = Headroom(count, clock)
+        self._dispatch_is_due = False
+        self._progressed = clock.monotonic()
+        queue.on_ready = self._wake
+
+    def start(self, work: Work) -> None:
+        self._work = work
+        self._wake()
+
+    async def stop(self, grace: float) -> None:
+        self._work = None
+        await self.finish(lambda _: True, grace)
+
+    async def finish(self, chosen: Callable[[str], bool], grace: float) -> None:
+        """Let the passes under way on these keys end, and cancel those that take too long."""
+        if tasks := [task for task, key in self._tasks.items() if chosen(key)]:
+            _, late = await asyncio.wait(tasks, timeout=grace)
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """While a pass waits for a plugin, another may take its place."""
+        self._aside += 1
+        self._wake()
+        try:
+            yield
+        finally:
+            self._aside -= 1
+
+    def problem(self) -> str | None:
+        now, active = self._clock.monotonic(), self._queue.active
+        waited = max(self._queue.oldest_age(), now - min(active.values(), default=now))
+        if min(waited, now - self._progressed) > _STUCK_WITHOUT_PROGRESS:
+            return f"work is waiting, and no pass has ended for {_STUCK_WITHOUT_PROGRESS} s"
+        return next((f"stuck on {key}" for key, since in active.items() if now - since > _STUCK_IN_ONE_PASS), None)
+
+    def _wake(self) -> None:
+        if not self._dispatch_is_due:
+            self._dispatch_is_due = True
+            asyncio.get_running_loop().call_soon(self._dispatch)
+
+    def _dispatch(self) -> None:
+        self._dispatch_is_due = False
+        if self._queue.depth(Priority.EDIT):
+            self.headroom.edited()
+            self._fill(Priority.EDIT, self._count)
+        # In batches: decisions that follow one another find the processor's caches warm, and cost half as much.
+        if len(self._tasks) - self._aside <= (width := self.headroom.width) // 2:
+            self._fill(Priority.AFFECTED, width)
+            self._fill(Priority.BACKLOG, width)
+
+    def _fill(self, priority: Priority, width: int) -> None:
+        while self._work and len(self._tasks) - self._aside < width and (key := self._queue.pop(priority)):
+            task = asyncio.ensure_future(self._work(key, priority))
+            self._tasks[task] = key
+            task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._queue.done(self._tasks.pop(task))
+        self._progressed = self._clock.monotonic()
+        self._wake()

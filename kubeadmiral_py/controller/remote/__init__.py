@@ -1,0 +1,1 @@
+"""Calling remote plugins without letting them hold up the workers."""

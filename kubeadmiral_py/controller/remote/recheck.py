@@ -1,0 +1,48 @@
+"""Peers can be placed while a decision waits for a plugin, so it is made again with the replies in hand."""
+
+from collections.abc import Callable
+from typing import Any
+
+from kubeadmiral_py.api.calls import Call
+from kubeadmiral_py.engine.framework.interfaces import Steps
+from kubeadmiral_py.engine.reconcile.decision import Outcome
+from kubeadmiral_py.errors import SchedulingError
+
+_Replies = list[tuple[object, Any]]  # a question, and its answer or error
+
+
+def rechecked(decide: Callable[[], Steps[Outcome]]) -> Steps[Outcome]:
+    """The outcome of the first run that has to wait for nothing."""
+    replies: _Replies = []
+    first = outcome = yield from _run(decide(), replies)
+    known = 0
+    while known < len(replies):
+        known = len(replies)
+        outcome = yield from _run(decide(), replies)
+    if outcome.trace and first.trace:
+        outcome.trace.timings = first.trace.timings  # only there did the plugins take their time
+    return outcome
+
+
+def _run(steps: Steps[Outcome], replies: _Replies) -> Steps[Outcome]:
+    try:
+        call = next(steps)
+        while True:
+            reply = yield from _reply(call, replies)
+            call = steps.throw(reply) if isinstance(reply, SchedulingError) else steps.send(reply)
+    except StopIteration as stop:
+        outcome: Outcome = stop.value
+        return outcome
+
+
+def _reply(call: Call, replies: _Replies) -> Steps[Any]:
+    question = call.plugin, call.stage, call.subject, [cluster.name for cluster in call.clusters], call.scores
+    for asked, reply in replies:
+        if asked == question:
+            return reply
+    try:
+        reply = yield call
+    except SchedulingError as error:
+        reply = error
+    replies.append((question, reply))
+    return reply

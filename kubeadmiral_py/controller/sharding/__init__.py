@@ -1,0 +1,1 @@
+"""Which replica writes which objects."""

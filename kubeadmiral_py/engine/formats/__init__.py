@@ -1,0 +1,1 @@
+"""What the scheduler stores, one module for each format in docs/formats.md."""

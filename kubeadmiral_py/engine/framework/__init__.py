@@ -1,0 +1,1 @@
+"""The contracts between the scheduler and its plugins. No rule lives here."""

@@ -1,0 +1,1 @@
+"""Immutable values parsed from the resources."""

@@ -1,0 +1,108 @@
+"""An object's `spec.placements` and `spec.overrides`: reading our entry in each, and replacing it among the others'."""
+
+from collections.abc import Mapping
+from sys import intern
+from typing import Any
+
+import msgspec
+
+from kubeadmiral_py.api import keys, podspec, slim
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.engine.model.template import as_count
+
+# Each cluster's replicas, or None where the workload is duplicated.
+Counts = dict[str, int | None]
+
+_ORDINALS = "/spec/ordinals"
+
+
+class _Cluster(msgspec.Struct):
+    cluster: str
+
+
+class _Patch(msgspec.Struct):
+    path: str
+
+
+class _PatchedCluster(_Cluster):
+    patches: list[_Patch] | None = None
+
+
+class PlacementEntry(msgspec.Struct):
+    controller: str
+    placement: list[_Cluster] | None = None
+
+
+class OverrideEntry(msgspec.Struct):
+    controller: str
+    clusters: list[_PatchedCluster] | None = None
+
+
+class Entries(msgspec.Struct, frozen=True, gc=False):
+    placed: tuple[str, ...]
+    encoded: bytes
+
+    @classmethod
+    def of(cls, placements: list[Manifest] | None, overrides: list[Manifest] | None) -> "Entries":
+        if not placements and not overrides:
+            return _EMPTY
+        placed = tuple(intern(item["cluster"]) for item in _ours(placements or [], "placement"))
+        return cls(placed, slim.encoded((placements or [], overrides or [])))
+
+    def lists(self) -> list[list[Manifest]]:
+        """The placements and the overrides, with every controller's entries."""
+        decoded: list[list[Manifest]] = msgspec.json.decode(self.encoded)
+        return decoded
+
+    def patches(self) -> dict[str, list[Manifest]]:
+        """Our patches, by cluster."""
+        _, overrides = self.lists()
+        return {item["cluster"]: item.get("patches") or [] for item in _ours(overrides, "clusters")}
+
+    def counts(self, pointer: str) -> Counts:
+        counts: Counts = dict.fromkeys(self.placed)
+        if counts and pointer:
+            for cluster, patches in self.patches().items():
+                replaced = [p for p in patches if p["path"] == pointer and p.get("op") in ("replace", "", None)]
+                if replaced and cluster in counts:
+                    counts[cluster] = as_count(replaced[0].get("value"))
+        return counts
+
+    def starts(self) -> dict[str, int]:
+        """Each cluster's first ordinal."""
+        if _ORDINALS.encode() not in self.encoded:
+            return {}
+        listed = ((name, p) for name, patches in self.patches().items() for p in patches if p["path"] == _ORDINALS)
+        return {name: as_count(podspec.dig(patch, ("value", "start"))) or 0 for name, patch in listed}
+
+    def spec_patch(self, counts: Mapping[str, int | None], pointer: str, starts: Mapping[str, int]) -> Manifest | None:
+        """The merge patch for `spec` that makes `counts` our entries, or None if they already are."""
+        placements, overrides = self.lists()
+        ordered = sorted(counts)
+        placement = [{"cluster": name} for name in ordered]
+        clusters: list[Manifest] = [
+            {"cluster": name, "patches": [{"op": "replace", "path": pointer, "value": counts[name]}]}
+            for name in ordered
+            if counts[name] is not None
+        ]
+        for item in clusters if starts else ():
+            if item["cluster"] in starts:
+                item["patches"].append({"op": "add", "path": _ORDINALS, "value": {"start": starts[item["cluster"]]}})
+        new_placements = _replaced(placements, "placement", placement)
+        new_overrides = _replaced(overrides, "clusters", clusters)
+        if (new_placements, new_overrides) == (placements, overrides):
+            return None
+        return {"placements": new_placements or None, "overrides": new_overrides or None}
+
+
+_EMPTY = Entries((), b"[[],[]]")
+
+
+def _ours(listed: list[Manifest], field: str) -> list[Any]:
+    return next((entry.get(field) or [] for entry in listed if entry["controller"] == keys.SCHEDULER), [])
+
+
+def _replaced(listed: list[Manifest], field: str, items: list[Manifest]) -> list[Manifest]:
+    position = next((i for i, entry in enumerate(listed) if entry["controller"] == keys.SCHEDULER), len(listed))
+    ours = [{"controller": keys.SCHEDULER, field: items}] if items else []
+    return [*listed[:position], *ours, *listed[position + 1 :]]

@@ -1,0 +1,148 @@
+"""A federated object, slim enough to cache by the hundred thousand.
+
+It holds what scheduling reads in a form that is quick to read, and the rest encoded or not at all.
+"""
+
+from typing import Any
+
+import msgspec
+
+from kubeadmiral_py.api import keys, kinds, podspec
+from kubeadmiral_py.api.kinds import Kind, Manifest
+from kubeadmiral_py.api.resources import federated as schema
+from kubeadmiral_py.api.schema import validate
+from kubeadmiral_py.api.selectors import parse_integer
+from kubeadmiral_py.api.slim import shared
+from kubeadmiral_py.engine.formats import trigger_record
+from kubeadmiral_py.engine.formats.trigger_record import Stored
+from kubeadmiral_py.engine.model import entries
+from kubeadmiral_py.engine.model.entries import Counts, Entries
+from kubeadmiral_py.engine.model.template import Template, as_count
+from kubeadmiral_py.errors import InputError
+
+_KEPT_ANNOTATIONS = (
+    *keys.USER_ANNOTATIONS,
+    keys.PENDING_CONTROLLERS,
+    keys.AUTO_MIGRATION_INFO,
+    *keys.SCHEDULER_ANNOTATIONS,
+)
+
+
+class _Owner(msgspec.Struct, rename="camel"):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool | None = None
+
+
+class _Metadata(msgspec.Struct, rename="camel"):
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 1
+    creation_timestamp: str | None = None
+    deletion_timestamp: str | None = None
+    labels: dict[str, str] | None = None
+    annotations: dict[str, str] | None = None
+    owner_references: list[_Owner] | None = None
+
+
+class _Spec(msgspec.Struct):
+    template: dict[str, Any]
+    placements: list[entries.PlacementEntry] | None = None
+    overrides: list[entries.OverrideEntry] | None = None
+
+
+class _Body(msgspec.Struct):
+    metadata: _Metadata
+    spec: _Spec
+
+
+class FederatedObject(msgspec.Struct, frozen=True, gc=False):
+    key: str
+    uid: str
+    resource_version: str
+    generation: int
+    created: str
+    deleting: bool
+    owner_uid: str | None  # of the template's own object, if that controls this one
+    policy_key: str | None  # with a namespace for a PropagationPolicy, without for a cluster-wide one
+    annotations: dict[str, str]
+    stored: Stored | None
+    template: Template
+    entries: Entries
+    remainder: bytes | None = None  # see `update`
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "FederatedObject":
+        try:
+            body = msgspec.convert(manifest, _Body)
+        except msgspec.ValidationError as error:
+            validate(schema.FederatedObject, manifest, exact=False)  # slower, but it explains itself better
+            raise InputError(str(error).replace("`$.", "`")) from None
+        try:
+            template = Template.of(body.spec.template)
+        except msgspec.ValidationError as error:
+            raise InputError(f"spec.template: {error}".replace("`$.", "`")) from None
+        metadata, spec = body.metadata, manifest["spec"]
+        annotations = metadata.annotations or {}
+        return cls(
+            key=kinds.make_key(metadata.namespace, metadata.name),
+            uid=metadata.uid,
+            resource_version=metadata.resource_version,
+            generation=metadata.generation,
+            created=shared(metadata.creation_timestamp or ""),
+            deleting=metadata.deletion_timestamp is not None,
+            owner_uid=_owner_uid(metadata, template),
+            policy_key=_policy_key(metadata),
+            annotations={name: shared(annotations[name]) for name in _KEPT_ANNOTATIONS if name in annotations},
+            stored=trigger_record.read(annotations.get(keys.TRIGGERS)),
+            template=template,
+            entries=Entries.of(spec.get("placements"), spec.get("overrides")),
+        )
+
+    @property
+    def kind(self) -> Kind:
+        return kinds.object_kind(self.key)
+
+    @property
+    def pending_replicas(self) -> int:
+        return max(0, parse_integer(self.annotations.get(keys.PENDING_REPLICAS)) or 0)
+
+    @property
+    def copy_size(self) -> int:
+        """The replicas on a cluster that has no count. A workload without replicas counts as one."""
+        whole = as_count(self.template.usual_replicas)
+        return 1 if whole is None else whole
+
+    def running(self, counts: Counts) -> dict[str, int]:
+        return {cluster: self.copy_size if count is None else count for cluster, count in counts.items()}
+
+    def patched(self, patch: Manifest) -> "FederatedObject":
+        """The object after a merge patch of the scheduler's own."""
+        written = podspec.dig(patch, ("metadata", "annotations")) or {}
+        annotations = self.annotations | {name: written[name] for name in _KEPT_ANNOTATIONS if name in written}
+        spec = patch.get("spec")
+        return msgspec.structs.replace(
+            self,
+            annotations={name: shared(text) for name, text in annotations.items() if text is not None},
+            stored=trigger_record.read(written[keys.TRIGGERS]) if keys.TRIGGERS in written else self.stored,
+            entries=Entries.of(spec["placements"], spec["overrides"]) if spec else self.entries,
+            generation=self.generation + bool(spec),
+            remainder=None,
+        )
+
+
+def _policy_key(metadata: _Metadata) -> str | None:
+    labels = metadata.labels or {}
+    if metadata.namespace and keys.POLICY_LABEL in labels:
+        return shared(kinds.make_key(metadata.namespace, labels[keys.POLICY_LABEL]))
+    return labels.get(keys.CLUSTER_POLICY_LABEL)
+
+
+def _owner_uid(metadata: _Metadata, template: Template) -> str | None:
+    source = (*template.type_id, kinds.split_key(template.key)[1])
+    owners = metadata.owner_references or ()
+    return next((o.uid for o in owners if o.controller and (o.api_version, o.kind, o.name) == source), None)

@@ -1,0 +1,147 @@
+"""The joined clusters in name order, as masks and columns.
+
+A fleet never changes, so an attempt keeps a consistent view for as long as it runs. Masks belong to the layout, which
+outlives heartbeats; resource columns belong to the fleet. Both are built on first use and must not be written to.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kubeadmiral_py.api import gojson
+from kubeadmiral_py.api.cluster import MAX_AMOUNT, Cluster, Traits
+from kubeadmiral_py.api.kinds import TypeId
+from kubeadmiral_py.api.selectors import Requirement, Taint, Toleration
+from kubeadmiral_py.engine.formats.fleet_revision import Revision
+
+T = TypeVar("T")
+Mask = NDArray[np.bool_]
+Column = NDArray[np.int64]
+Indices = NDArray[np.intp]
+
+_MEMO_ENTRIES = 4096
+
+
+class Memo:
+    def __init__(self) -> None:
+        self._memo: dict[Hashable, Any] = {}
+
+    def memo(self, key: Hashable, build: Callable[[], T]) -> T:
+        found: T | None = self._memo.get(key)
+        if found is None:
+            if len(self._memo) >= _MEMO_ENTRIES:
+                self._memo.clear()
+            found = self._memo[key] = build()
+            if isinstance(found, np.ndarray):
+                found.flags.writeable = False
+        return found
+
+
+class Layout(Memo):
+    def __init__(self, clusters: list[Cluster]) -> None:
+        super().__init__()
+        self.names = [cluster.name for cluster in clusters]
+        self.traits = [cluster.traits for cluster in clusters]
+        self.index = {name: position for position, name in enumerate(self.names)}
+        self.all = self.where(lambda _: True)
+        self.none = ~self.all
+        self.ready = self.where(lambda traits: traits.ready)
+        self.terminating = self.where(lambda traits: traits.terminating)
+        self.unlimited = self.where(lambda traits: traits.unlimited)
+        self.unreadable = {cluster.name: cluster.problem for cluster in clusters if cluster.problem}
+
+    @cached_property
+    def revision(self) -> Revision:
+        return Revision.of({name: traits.hashes for name, traits in zip(self.names, self.traits, strict=True)})
+
+    @cached_property
+    def name_hashes(self) -> Column:
+        return np.array([gojson.fnv32(name.encode()) for name in self.names], np.int64)
+
+    @cached_property
+    def troubled(self) -> frozenset[str]:
+        return frozenset(
+            n for n, traits in zip(self.names, self.traits, strict=True) if traits.taints or not traits.ready
+        )
+
+    @cached_property
+    def tainted(self) -> dict[Taint, list[int]]:
+        holders: dict[Taint, list[int]] = {}
+        for position, traits in enumerate(self.traits):
+            for taint in traits.taints:
+                holders.setdefault(taint, []).append(position)
+        return holders
+
+    def where(self, holds: Callable[[Traits], bool]) -> Mask:
+        return np.fromiter(map(holds, self.traits), np.bool_, len(self.traits))
+
+    def named(self, names: Iterable[str]) -> Mask:
+        mask = self.none.copy()
+        for name in names:
+            if name in self.index:
+                mask[self.index[name]] = True
+        return mask
+
+    def column(self, amounts: Mapping[str, int], default: int = 0) -> Column:
+        column = np.full(len(self.names), default, np.int64)
+        for name, amount in amounts.items():
+            if name in self.index:
+                column[self.index[name]] = max(-MAX_AMOUNT, min(amount, MAX_AMOUNT))
+        return column
+
+    def serving(self, type_id: TypeId) -> Mask:
+        return self.memo(type_id, lambda: self.where(lambda traits: traits.types is None or type_id in traits.types))
+
+    def label_codes(self, key: str) -> tuple[list[str | None], Column]:
+        """A label's distinct values in order, with None first for its absence, and each cluster's place among them."""
+
+        def build() -> tuple[list[str | None], Column]:
+            held = [traits.labels.get(key) for traits in self.traits]
+            values = [None, *sorted({value for value in held if value is not None})]
+            codes = {value: code for code, value in enumerate(values)}
+            return values, np.array([codes[value] for value in held], np.int64)
+
+        return self.memo(("label", key), build)
+
+    def meeting(self, requirement: Requirement) -> Mask:
+        def build() -> Mask:
+            values, codes = self.label_codes(requirement.key)
+            return np.array([requirement.matches(value) for value in values])[codes]
+
+        return self.memo(requirement, build)
+
+    def untolerated(self, tolerations: tuple[Toleration, ...], effect: str) -> Column:
+        """How many of each cluster's taints with this effect are not tolerated."""
+
+        def build() -> Column:
+            counts = np.zeros(len(self.names), np.int64)
+            for taint, holders in self.tainted.items():
+                if taint.effect == effect and not any(toleration.tolerates(taint) for toleration in tolerations):
+                    np.add.at(counts, holders, 1)
+            return counts
+
+        return self.memo((tolerations, effect), build)
+
+
+class Fleet(Memo):
+    def __init__(self, clusters: Iterable[Cluster], earlier: "Fleet | None" = None) -> None:
+        """`earlier` lends its layout, and must differ only in resources."""
+        super().__init__()
+        self.clusters = sorted((cluster for cluster in clusters if cluster.traits.joined), key=lambda c: c.name)
+        self.layout: Layout = earlier.layout if earlier else Layout(self.clusters)
+
+    def allocatable(self, resource: str) -> Column:
+        return self.memo(("allocatable", resource), lambda: _column((c.allocatable for c in self.clusters), resource))
+
+    def available(self, resource: str) -> Column:
+        return self.memo(("available", resource), lambda: _column((c.available for c in self.clusters), resource))
+
+    def used(self, resource: str) -> Column:
+        return self.memo(("used", resource), lambda: (self.allocatable(resource) - self.available(resource)).clip(0))
+
+
+def _column(amounts: Iterable[dict[str, int]], resource: str) -> Column:
+    return np.array([listed.get(resource, 0) for listed in amounts], np.int64)

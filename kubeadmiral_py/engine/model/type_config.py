@@ -1,0 +1,37 @@
+"""A type config, reduced to what scheduling reads."""
+
+from dataclasses import dataclass
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.kinds import TypeId
+from kubeadmiral_py.api.resources.typeconfig import FederatedTypeConfig
+from kubeadmiral_py.engine.formats.pending_controllers import Groups
+
+
+@dataclass(frozen=True)
+class TypeConfig:
+    name: str
+    type_id: TypeId
+    plural: str
+    namespaced: bool
+    controllers: Groups
+    downstream: Groups
+    replicas_path: tuple[str, ...]
+    replicas_pointer: str
+
+    @classmethod
+    def of(cls, resource: FederatedTypeConfig) -> "TypeConfig":
+        source = resource.spec.source_type
+        controllers = tuple(map(tuple, resource.spec.controllers))
+        ours = next((i for i, group in enumerate(controllers) if keys.SCHEDULER in group), len(controllers))
+        path = tuple(filter(None, resource.spec.path_definition.replicas_spec.split(".")))
+        return cls(
+            name=resource.metadata.name,
+            type_id=source.type_id,
+            plural=source.plural_name,
+            namespaced=source.scope == "Namespaced",
+            controllers=controllers,
+            downstream=controllers[ours + 1 :],
+            replicas_path=path,
+            replicas_pointer="".join("/" + step.replace("~", "~0").replace("/", "~1") for step in path),
+        )

@@ -1,0 +1,75 @@
+"""A profile's `pluginConfig`: which implementation each entry names, and its arguments, checked."""
+
+from collections.abc import Set
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import Field
+
+from kubeadmiral_py.api.resources.profile import PluginConfig
+from kubeadmiral_py.api.schema import Model, validate
+from kubeadmiral_py.engine.formats import trigger_record
+from kubeadmiral_py.engine.plugins import registry
+from kubeadmiral_py.errors import InputError
+
+_MAX_WEIGHT = 10**6
+_COMMON = ("plugin", "weight")
+
+
+class _Common(Model):
+    plugin: str | None = None
+    weight: int = Field(1, ge=0, le=_MAX_WEIGHT)
+
+
+@dataclass(frozen=True)
+class Entry:
+    implementation: str
+    args: Any = None  # a checked model for our plugins, and as given for others
+    weight: int = 1
+
+
+@dataclass
+class Entries:
+    by_name: dict[str, Entry] = field(default_factory=dict)
+    hash: str = ""
+    problem: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def read(listed: list[PluginConfig], installed: Set[str]) -> Entries:
+    entries, counted = Entries(), []
+    for place, config in enumerate(listed):
+        args = {} if config.args is None else config.args
+        known = config.name in registry.NAMES or config.name in installed
+        if not known and not (isinstance(args, dict) and args.keys() & _COMMON):
+            # KubeAdmiral ignores these entries, so one that is not meant for us must change nothing.
+            if close := get_close_matches(config.name, registry.NAMES, 1, 0.8):
+                entries.warnings.append(f"pluginConfig entry {config.name} is ignored (did you mean {close[0]}?)")
+            continue
+        counted.append((config.name, args))
+        path = f"spec.pluginConfig[{place}]"
+        try:
+            if config.name in entries.by_name:
+                raise InputError(f"{path}.name: {config.name} has two entries")
+            entries.by_name[config.name] = _entry(config.name, args, f"{path}.args")
+        except InputError as error:
+            entries.problem = entries.problem or f"{error} (plugin {config.name})"
+    entries.hash = trigger_record.short_hash(sorted(counted, key=lambda pair: pair[0])) if counted else ""
+    return entries
+
+
+def default_entry(name: str) -> Entry:
+    return _entry(name, {}, f"the pluginConfig entry for {name}: args")
+
+
+def _entry(name: str, args: Any, path: str) -> Entry:
+    common = validate(_Common, args, exact=False, path=path)
+    implementation, own = common.plugin or name, {k: v for k, v in args.items() if k not in _COMMON}
+    if implementation not in registry.NAMES:
+        return Entry(implementation, own, common.weight)
+    if "weight" in args and implementation not in registry.SCORING:
+        raise InputError(f"{path}.weight: only a score plugin takes a weight")
+    return Entry(
+        implementation, validate(registry.arguments(implementation), own, exact=True, path=path), common.weight
+    )

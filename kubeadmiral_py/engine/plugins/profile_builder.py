@@ -1,0 +1,119 @@
+"""A profile resolved to the plugins that it runs. It is built once, not for each object."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from kubeadmiral_py.api import calls
+from kubeadmiral_py.api.resources.profile import PluginEdits, ProfileSpec
+from kubeadmiral_py.api.resources.webhook import SchedulerPluginWebhookConfiguration
+from kubeadmiral_py.engine.framework.interfaces import Filter, Plugin, Score, Select
+from kubeadmiral_py.engine.plugins import plugin_config, registry, remote
+from kubeadmiral_py.engine.plugins.failover import Failover, FailoverArgs
+from kubeadmiral_py.engine.plugins.lock_policy import LockPolicyArgs
+from kubeadmiral_py.engine.plugins.plugin_config import Entry
+from kubeadmiral_py.engine.plugins.replicas.sharing import Strategy
+from kubeadmiral_py.errors import InputError, SchedulingError
+
+DEFAULT_NAME = "default"
+STAGES = ("filter", "score", "select")
+
+
+@dataclass(eq=False)
+class Profile:
+    name: str
+    config_hash: str = ""
+    plugins: dict[str, Plugin] = field(default_factory=dict)
+    filters: tuple[tuple[str, Filter], ...] = ()
+    scores: tuple[tuple[str, Score], ...] = ()
+    selects: tuple[tuple[str, Select], ...] = ()
+    weights: dict[str, int] = field(default_factory=dict)
+    strategy: Strategy | None = None
+    strategy_name: str = ""
+    failover: Failover | None = None
+    locked: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    problem: str | None = None  # fails every attempt to schedule, but not a pass that has nothing to do
+
+    @cached_property
+    def reads_peers(self) -> bool:
+        return any(plugin.reads_peers for plugin in self.plugins.values())
+
+    @cached_property
+    def is_self_contained(self) -> bool:
+        return not any(plugin.target or plugin.reads_peers for plugin in self.plugins.values())
+
+    def local(self) -> "Profile":
+        """With only the filters that make no call, and do not depend on other workloads."""
+        outside = {name for name, plugin in self.plugins.items() if plugin.target or plugin.reads_peers}
+        return replace(self, filters=tuple(each for each in self.filters if each[0] not in outside))
+
+
+@dataclass
+class ProfileBuilder:
+    katalyst: bool
+    installed: Set[str]
+    webhooks: Mapping[str, Any]
+
+    def build(self, name: str, spec: ProfileSpec) -> Profile:
+        entries = plugin_config.read(spec.plugin_config, self.installed)
+        profile = Profile(name, entries.hash, weights={n: entry.weight for n, entry in entries.by_name.items()})
+        try:
+            if entries.problem:
+                raise SchedulingError(entries.problem)
+            stages = [self._stage(profile, stage, getattr(spec.plugins, stage), entries.by_name) for stage in STAGES]
+            profile.filters, profile.scores, profile.selects = stages
+            for unused in sorted(entries.by_name.keys() - profile.plugins.keys()):
+                self._entry_alone(profile, unused, entries.by_name[unused], entries.warnings)
+        except (SchedulingError, InputError) as error:
+            profile.problem = f"SchedulingProfile {name}: {error}"
+        profile.warnings = tuple(f"SchedulingProfile {name}: {warning}" for warning in entries.warnings)
+        return profile
+
+    def _stage(
+        self, profile: Profile, stage: str, edits: PluginEdits, entries: dict[str, Entry]
+    ) -> tuple[tuple[str, Any], ...]:
+        disabled = {plugin.name for plugin in edits.disabled}
+        names = [name for name in registry.defaults(stage, self.katalyst) if disabled.isdisjoint((name, "*"))]
+        chosen = {}
+        for name in [*names, *(plugin.name for plugin in edits.enabled)]:
+            if name in chosen:
+                raise SchedulingError(f"{stage} plugin {name} is enabled twice")
+            if name not in profile.plugins:
+                profile.plugins[name] = self._plugin(name, entries.get(name) or plugin_config.default_entry(name))
+            chosen[name] = getattr(profile.plugins[name], stage)
+            if chosen[name] is None:
+                raise SchedulingError(f"{name} is not a {stage} plugin")
+        return tuple(chosen.items())
+
+    def _entry_alone(self, profile: Profile, name: str, entry: Entry, warnings: list[str]) -> None:
+        """An entry for a plugin that no stage enables."""
+        if entry.implementation in registry.STRATEGIES:
+            if profile.strategy:
+                raise SchedulingError(
+                    f"spec.pluginConfig has two replica strategies, {profile.strategy_name} and {name}"
+                )
+            profile.strategy, profile.strategy_name = registry.STRATEGIES[entry.implementation][1](entry.args), name
+        elif isinstance(entry.args, FailoverArgs):
+            profile.failover = Failover.of(entry.args)
+        elif isinstance(entry.args, LockPolicyArgs):
+            profile.locked += tuple(entry.args.annotations)
+        elif isinstance(entry.args, calls.ExtenderArgs) and not (entry.args.filter_verb or entry.args.prioritize_verb):
+            profile.plugins[name] = self._plugin(name, entry)  # it only binds, and there is no stage for that
+        else:
+            warnings.append(f"pluginConfig entry {name} has no effect, since the plugin is not enabled")
+
+    def _plugin(self, name: str, entry: Entry) -> Plugin:
+        implementation = entry.implementation
+        if implementation in registry.NAMES:
+            return registry.build(name, implementation, entry.args)
+        if implementation in self.installed:
+            return remote.webhook(name, calls.Installed(implementation, entry.args))
+        webhook = self.webhooks.get(implementation)
+        if webhook is None:
+            raise SchedulingError(f"plugin {implementation} does not exist")
+        readable = isinstance(webhook, SchedulerPluginWebhookConfiguration)
+        if problem := calls.payload_problem(webhook.spec) if readable else webhook.problem:
+            raise SchedulingError(f"webhook {implementation} is not registered: {problem}")
+        return remote.webhook(name, webhook.spec)

@@ -1,0 +1,1 @@
+"""The replica strategies, one module for each."""

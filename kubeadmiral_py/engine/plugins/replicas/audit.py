@@ -1,0 +1,31 @@
+"""Saying so when the counts miss the total or a bound, as KubeAdmiral's rules sometimes do."""
+
+from kubeadmiral_py.engine.framework.cycle_state import Workload
+
+
+def misses(workload: Workload, selected: list[str], counts: dict[str, int], pending: int = 0) -> list[str]:
+    settings, migration, total = workload.settings, workload.migration, workload.total or 0
+    listed, placed = settings.listed, sum(counts.values())
+    if settings.binpack and migration.scheduled:
+        cause = "Binpack is waiting for the member clusters' reports"
+    elif settings.avoid_disruption and workload.current:
+        cause = "avoidDisruption leaves running replicas where they are"
+    else:
+        cause = "other bounds come first"
+
+    found = []
+    if placed + pending < total:
+        weightless = not settings.binpack and listed.weights and not all(map(listed.weights.get, selected))
+        why = "the other selected clusters have weight 0" if weightless else "no selected cluster may take more"
+        found.append(f"only {placed} of {total} replicas are placed: {cause if migration.scheduled else why}")
+    elif placed > total and not migration.estimates:
+        found.append(f"{placed} replicas are placed for {total} wanted: {cause}")
+    if listed.clusters or migration.limits:
+        for name in selected:
+            count = counts.get(name, 0)
+            most = min(listed.maximums.get(name, count), migration.limits.get(name, count))
+            if count > most:
+                found.append(f"{name} has {count} replicas, above its maximum of {most}: {cause}")
+            elif count < listed.minimums.get(name, 0):
+                found.append(f"{name} has {count} replicas, below its minimum of {listed.minimums[name]}: {cause}")
+    return found

@@ -1,0 +1,98 @@
+"""EvenSpread: level by level, keep the failure domains as equal as their room allows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from kubeadmiral_py.api.schema import Model
+from kubeadmiral_py.api.selectors import Requirement
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.interfaces import Verdict
+from kubeadmiral_py.engine.model.fleet import Column, Indices, Layout, Mask
+from kubeadmiral_py.engine.plugins.affinity import meeting_all
+from kubeadmiral_py.engine.plugins.replicas.apportion import apportion
+from kubeadmiral_py.engine.plugins.replicas.sharing import Division, Offer, Sharing, Window
+
+
+class EvenSpreadArgs(Model):
+    topology_keys: list[str] = Field(["topology.kubernetes.io/zone"], min_length=1, max_length=10)
+
+
+class _Member(NamedTuple):
+    least: int
+    most: int
+    path: list[int]  # its domain at each level, and last its place among the members
+
+
+class EvenSpread(Sharing):
+    def __init__(self, args: EvenSpreadArgs) -> None:
+        self._keys = tuple(args.topology_keys)
+
+    def filter(self, cycle: Cycle, standing: Mask) -> Verdict:
+        passed = meeting_all(cycle.layout, (Requirement(key, "Exists") for key in self._keys))
+        return Verdict(passed, f"cluster(s) lacked a topology label ({', '.join(self._keys)})")
+
+    def prefer(self, offer: Offer, clusters: Indices, is_current: Mask) -> Indices:
+        """One from each domain in turn. Clusters that stay have had their domain's turn."""
+        layout = offer.cycle.layout
+        staying = np.array([layout.index[name] for name in offer.stay], np.intp)
+        everyone = np.concatenate((staying, clusters))
+        tier = np.concatenate((np.zeros(len(staying), np.int16), 2 - is_current.astype(np.int16)))
+        places = np.argsort(tier, kind="stable")
+        for domains in self._domains(layout)[::-1]:
+            places = places[
+                np.argsort(
+                    tier[places].astype(np.int64) * len(places) + _turns(domains[everyone[places]]), kind="stable"
+                )
+            ]
+        return places[len(staying) :] - len(staying)
+
+    def share(self, offer: Offer, window: Window, division: Division) -> list[int]:
+        layout, staying = offer.cycle.layout, list(offer.stay.values())
+        positions = [*window.clusters.tolist(), *map(layout.index.__getitem__, offer.stay)]
+        paths = self._domains(layout)[:, positions].T.tolist()
+        bounds = zip(window.least + staying, window.most + staying, paths, strict=True)
+        members = [_Member(least, most, [*path, place]) for place, (least, most, path) in enumerate(bounds)]
+        counts = [member.least for member in members]
+        _spread(window.total + sum(staying), members, 0, counts)
+        return counts[: len(window.clusters)]
+
+    def _domains(self, layout: Layout) -> Column:
+        """A row for each level. A zone's name may repeat in another region, and is then another domain."""
+
+        def build() -> Column:
+            rows = [np.zeros(len(layout.names), np.int64)]
+            for key in self._keys:
+                values, codes = layout.label_codes(key)
+                rows.append(np.unique(rows[-1] * len(values) + codes, return_inverse=True)[1])
+            return np.array(rows[1:], np.int64)
+
+        return layout.memo(("domains", self._keys), build)
+
+
+def _turns(domains: Column) -> Column:
+    """For each entry, how many before it are of the same domain."""
+    grouped = np.argsort(
+        domains.astype(np.uint16) if len(domains) and domains.max() < 2**16 else domains, kind="stable"
+    )
+    sizes = np.bincount(domains)
+    turns = np.empty(len(domains), np.int64)
+    turns[grouped] = np.arange(len(domains)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return turns
+
+
+def _spread(total: int, members: list[_Member], level: int, counts: list[int]) -> None:
+    if len(members) == 1:
+        counts[members[0].path[-1]] = total
+        return
+    domains: dict[int, list[_Member]] = {}
+    for member in members:
+        domains.setdefault(member.path[level], []).append(member)
+    least = [sum(member.least for member in domain) for domain in domains.values()]
+    most = [sum(member.most for member in domain) for domain in domains.values()]
+    for share, low, domain in zip(
+        apportion(total, [1] * len(least), least, most), least, domains.values(), strict=True
+    ):
+        if share > low:
+            _spread(share, domain, level + 1, counts)

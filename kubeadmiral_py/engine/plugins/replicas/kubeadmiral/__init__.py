@@ -1,0 +1,1 @@
+"""KubeAdmiral's two planners, Spread and Binpack. Their quirks are kept on purpose."""

@@ -1,0 +1,89 @@
+"""Spread (plugin ClusterCapacityWeight): share replicas out by weight."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kubeadmiral_py.api import gojson
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.model.fleet import Indices
+from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.bounds import (
+    Bounds,
+    Plan,
+    below,
+    bounds_of,
+    grant_minimums,
+    keeps_overflow,
+)
+from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import spread_weights
+
+# From about this many clusters on, hashing them as one column is faster.
+_MANY = 24
+
+_Order = Callable[[list[Bounds]], list[Bounds]]
+
+
+def spread(cycle: Cycle, selected: Indices, total: int) -> dict[str, int]:
+    by_name = np.sort(selected)
+    clusters = bounds_of(cycle, by_name)
+    for cluster, weight in zip(clusters, spread_weights(cycle, by_name), strict=True):
+        cluster.weight = weight
+    order = _order_for(cycle)
+    plan = _share_out(total, order(clusters))
+    if not keeps_overflow(cycle):
+        plan.overflow = {name: max(0, min(extra, plan.remaining)) for name, extra in plan.overflow.items()}
+    if cycle.workload.settings.avoid_disruption:
+        plan.counts = _approach(plan.counts, clusters, order)
+    return plan.totals(clusters)
+
+
+def _order_for(cycle: Cycle) -> _Order:
+    """Heaviest first. Ties go by a hash with the workload's key, so that no cluster is first for every workload."""
+    layout, key = cycle.layout, cycle.workload.source.template.key.encode()
+
+    def order(clusters: list[Bounds]) -> list[Bounds]:
+        if len({cluster.weight for cluster in clusters}) == len(clusters):
+            return sorted(clusters, key=lambda cluster: -cluster.weight)
+        seeds = layout.name_hashes[[layout.index[cluster.name] for cluster in clusters]]
+        many = len(clusters) >= _MANY
+        hashes = gojson.fnv32(key, seeds).tolist() if many else [gojson.fnv32(key, seed) for seed in seeds.tolist()]
+        return [clusters[i] for i in sorted(range(len(clusters)), key=lambda i: (-clusters[i].weight, hashes[i]))]
+
+    return order
+
+
+def _share_out(replicas: int, clusters: list[Bounds]) -> Plan:
+    plan = grant_minimums(replicas, clusters)
+    raised = True
+    while raised and plan.remaining > 0 and (weight := sum(cluster.weight for cluster in clusters)) > 0:
+        raised, at_start, still_open = False, plan.remaining, []
+        for cluster in clusters:
+            old = plan.counts[cluster.name]
+            offered = old + min(-(-at_start * cluster.weight // weight), plan.remaining)
+            new = min(offered, cluster.maximum, cluster.limit)
+            if new > cluster.estimate:
+                plan.overflow[cluster.name] = plan.overflow.get(cluster.name, 0) + new - cluster.estimate
+                new = cluster.estimate
+            if new == offered:
+                still_open.append(cluster)
+            plan.counts[cluster.name] = new
+            plan.remaining -= new - old
+            raised |= new > old
+        clusters = still_open
+    return plan
+
+
+def _approach(ideal: dict[str, int], clusters: list[Bounds], order: _Order) -> dict[str, int]:
+    """From what is held, go towards the ideal only as far as the change in the total demands."""
+    counts = {cluster.name: cluster.held for cluster in clusters}
+    shortfall = sum(ideal.values()) - sum(counts.values())
+    direction = 1 if shortfall > 0 else -1
+    movers = [
+        Bounds(c.name, maximum=below(c.maximum, c.held) if shortfall > 0 else c.held, weight=gap)
+        for c in clusters
+        if (gap := (ideal[c.name] - c.held) * direction) > 0
+    ]
+    if shortfall:
+        for name, moved in _share_out(abs(shortfall), order(movers)).counts.items():
+            counts[name] += moved * direction
+    return counts

@@ -1,0 +1,137 @@
+"""Ordinals: each cluster runs its own block of a StatefulSet's pod numbers, so no pod name exists twice."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.schema import Model
+from kubeadmiral_py.api.selectors import parse_integer
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.interfaces import Verdict
+from kubeadmiral_py.engine.model.fleet import Column, Layout, Mask
+from kubeadmiral_py.engine.model.template import Template, as_count
+from kubeadmiral_py.engine.plugins.replicas.room import Room, room_of
+from kubeadmiral_py.engine.plugins.replicas.sharing import Division, Offer, Strategy
+from kubeadmiral_py.errors import SchedulingError
+
+_NO_SLOT = -1
+
+
+class OrdinalsArgs(Model):
+    slot_label: str = Field(min_length=1)
+    block_size: int = Field(1, ge=1, lt=2**31)
+
+
+class _Claim(NamedTuple):
+    """A cluster that could run a slot. The least claim is the strongest."""
+
+    is_leaving: bool
+    is_new: bool
+    rank: int
+    name: str
+    most: int
+    runs: int  # of this slot, now
+
+
+def first_ordinal(template: Template) -> int:
+    given = template.ordinals_start
+    if (first := 0 if given is None else as_count(given)) is None:
+        raise SchedulingError(f"the template's spec.ordinals.start must be an integer, 0 or more, not {given!r:.80}")
+    return first
+
+
+class Ordinals(Strategy):
+    interchangeable = False
+
+    def __init__(self, args: OrdinalsArgs) -> None:
+        self._label, self._size = args.slot_label, args.block_size
+
+    def filter(self, cycle: Cycle, standing: Mask) -> Verdict:
+        workload = cycle.workload
+        if workload.config.type_id.kind != "StatefulSet":
+            raise SchedulingError(f"it is for StatefulSets, not for a {workload.config.type_id.kind}")
+        placed_with = workload.source.annotations.get(keys.ORDINAL_BLOCK_SIZE, str(self._size))
+        if workload.current and placed_with != str(self._size):
+            raise SchedulingError(
+                f"it was placed with blockSize {placed_with}, and {self._size} would part ordinals from their volumes"
+            )
+        return Verdict(self._slots(cycle.layout) != _NO_SLOT, f"cluster(s) had no slot number in label {self._label}")
+
+    def divide(self, offer: Offer) -> Division:
+        layout, room = offer.cycle.layout, room_of(offer.cycle)
+        first = first_ordinal(offer.cycle.workload.source.template)
+        ordinals = range(first, first + offer.total)
+        claims = self._claims(offer, room, range(first // self._size, (ordinals.stop - 1) // self._size + 1))
+        running = {start // self._size for start in offer.cycle.workload.source.entries.starts().values()}
+        owns = {
+            slot: range(max(slot * self._size, first), min((slot + 1) * self._size, ordinals.stop)) for slot in claims
+        }
+        strongest = ((slot, _strongest(rivals, len(owns[slot]))) for slot, rivals in claims.items())
+        winners = sorted((slot not in running, slot, claim) for slot, claim in strongest if claim)
+        if offer.limit is not None:
+            del winners[offer.limit + len(offer.stay) :]
+        division = Division({}, block_size=self._size, room=room)
+        for _, slot, claim in winners:
+            start, owned = owns[slot].start, len(owns[slot])
+            division.counts[claim.name], division.starts[claim.name] = min(owned, claim.most), start
+            if owned <= claim.most and not claim.is_leaving:
+                del claims[slot]
+        awaited = layout.named(claim.name for rivals in claims.values() for claim in rivals)
+        if claims:
+            awaited[offer.candidates] |= np.isin(self._slots(layout)[offer.candidates], list(claims))
+        division.full = room.by_resources & awaited
+        return division
+
+    def _claims(self, offer: Offer, room: Room, wanted: range) -> dict[int, list[_Claim]]:
+        cycle = offer.cycle
+        layout, workload = cycle.layout, cycle.workload
+        running = {name: start // self._size for name, start in workload.source.entries.starts().items()}
+        labelled = self._slots(layout)
+        offered = labelled[offer.candidates]
+        relevant = offer.candidates[
+            (offered >= wanted.start) & (offered < wanted.stop) | cycle.current[offer.candidates]
+        ]
+        fixed = [layout.index[name] for name in (*offer.stay, *offer.leaving)]
+        claims: dict[int, list[_Claim]] = {}
+        positions = np.concatenate((np.array(fixed, np.intp), relevant))
+        columns = (
+            column.tolist() for column in (positions, labelled[positions], room.held[positions], room.most[positions])
+        )
+        covered: set[int] = set()  # the slots that some candidate has room for, so that no later newcomer can win them
+        for rank, (position, slot, held, most) in enumerate(zip(*columns, strict=True)):
+            name = layout.names[position]
+            if rank >= len(fixed) and not held and name not in offer.start:
+                if slot in covered:
+                    continue
+                if most >= self._size:
+                    covered.add(slot)
+            if (rank < len(fixed) or cycle.course.gentle) and held:
+                slot = running.get(name, slot)  # a new label counts only once something triggers
+            runs = held if running.get(name, slot) == slot else 0
+            is_new = not (offer.start.get(name) or name in offer.stay) or bool(held and not runs)
+            if slot in wanted:
+                claim = _Claim(
+                    name in offer.leaving,
+                    is_new and name not in offer.leaving,
+                    rank,
+                    name,
+                    held if rank < len(fixed) else most,
+                    runs,
+                )
+                claims.setdefault(slot, []).append(claim)
+        return claims
+
+    def _slots(self, layout: Layout) -> Column:
+        def build() -> Column:
+            numbers = (parse_integer(traits.labels.get(self._label)) for traits in layout.traits)
+            return np.array([_NO_SLOT if number is None or number < 0 else number for number in numbers], np.int64)
+
+        return layout.memo(("slots", self._label), build)
+
+
+def _strongest(claims: list[_Claim], owned: int) -> _Claim | None:
+    """A slot changes hands only to a cluster with room for all of it that runs now and is still wanted."""
+    needed = max(1, *(min(claim.runs, claim.most, owned) for claim in claims))
+    return min((claim for claim in claims if claim.most >= needed), default=None)

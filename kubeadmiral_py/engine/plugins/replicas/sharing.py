@@ -1,0 +1,109 @@
+"""What a replica strategy is, and the rules that most of them share: room, selection, minimums and stability."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.interfaces import Verdict
+from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
+from kubeadmiral_py.engine.plugins.replicas.room import Room, room_of
+
+
+@dataclass(slots=True)
+class Offer:
+    cycle: Cycle
+    total: int  # for the candidates and those that stay, together
+    candidates: Indices  # best first
+    limit: int | None  # on the candidates that are used
+    start: dict[str, int]  # what to grow or shrink from: the present counts, unless replicas are going back
+    stay: dict[str, int]  # not candidates: they keep this many
+    leaving: dict[str, int]  # not candidates: they keep what finds no other place
+
+    @property
+    def stable(self) -> bool:
+        return self.cycle.workload.settings.avoid_disruption or self.cycle.course.gentle
+
+
+@dataclass(slots=True)
+class Division:
+    counts: dict[str, int]  # with those that stay
+    starts: dict[str, int] = field(default_factory=dict)  # each cluster's first ordinal
+    block_size: int | None = None
+    full: Mask | None = None  # where more free resources could change the answer
+    weights: dict[str, int] = field(default_factory=dict)
+    room: Room | None = None
+
+
+class Strategy(ABC):
+    reserves = True
+    interchangeable = True  # any cluster can run any of the replicas
+
+    def filter(self, cycle: Cycle, standing: Mask) -> Verdict | None:
+        return None
+
+    @abstractmethod
+    def divide(self, offer: Offer) -> Division: ...
+
+
+class Window(NamedTuple):
+    """The chosen clusters, in the strategy's order, and the bounds between which `total` is shared."""
+
+    clusters: Indices
+    total: int
+    least: list[int]
+    most: list[int]
+    start: list[int]
+
+
+class Sharing(Strategy):
+    """A strategy whose replicas are alike, so that it only has to share out a number."""
+
+    def divide(self, offer: Offer) -> Division:
+        layout, room = offer.cycle.layout, room_of(offer.cycle)
+        start = layout.column(offer.start)
+        most = self.cut(offer, room.most, start)
+        wanted = self.order(offer, offer.candidates)
+        chosen = usable = wanted[most[wanted] > 0]
+        is_limited = offer.limit is not None and len(usable) >= offer.limit
+        division, is_current = Division(dict(offer.stay), room=room), start > 0
+        while True:
+            if is_limited:
+                chosen = wanted = usable[np.sort(self.prefer(offer, usable, is_current[usable])[: offer.limit])]
+            counts = self.share(offer, _window(offer, chosen, start, most), division)
+            if offer.stable or not is_limited or not is_current[emptied := chosen[np.equal(counts, 0)]].any():
+                break
+            # Choose again as the next pass would, for which these hold nothing.
+            is_current[emptied] = False
+            usable = usable[~np.isin(usable, emptied[room.gainable[emptied] == 0])]
+        division.counts |= {layout.names[at]: count for at, count in zip(chosen.tolist(), counts, strict=True) if count}
+        division.full = layout.none.copy()
+        division.full[wanted] = (room.by_resources & (most == room.most))[wanted]
+        return division
+
+    def cut(self, offer: Offer, most: Column, start: Column) -> Column:
+        return most
+
+    def order(self, offer: Offer, clusters: Indices) -> Indices:
+        return clusters
+
+    def prefer(self, offer: Offer, clusters: Indices, is_current: Mask) -> Indices:
+        """Places in `clusters`, in the order in which `maxClusters` admits them."""
+        return np.argsort(~is_current, kind="stable")
+
+    @abstractmethod
+    def share(self, offer: Offer, window: Window, division: Division) -> list[int]: ...
+
+
+def _window(offer: Offer, chosen: Indices, start: Column, room: Column) -> Window:
+    """Stability comes before minimums, as it does for Spread."""
+    total = offer.total - sum(offer.stay.values())
+    least, most, base = [0] * len(chosen), room[chosen].tolist(), np.minimum(start, room)[chosen].tolist()
+    if offer.stable:
+        least, most = (base, most) if sum(base) <= total else (least, base)
+    if minimums := offer.cycle.workload.settings.listed.minimums:
+        floors = offer.cycle.layout.column(minimums)[chosen].clip(least, most).astype(np.int64).tolist()
+        least, most = (floors, most) if sum(floors) <= total else (least, floors)
+    return Window(chosen, min(total, sum(most)), least, most, base)

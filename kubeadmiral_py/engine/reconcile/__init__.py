@@ -1,0 +1,1 @@
+"""Deciding one object: resolve what it names, compare triggers, schedule, permit and build the patch."""

@@ -1,0 +1,148 @@
+"""An object together with everything that it names, looked up once for a pass."""
+
+from dataclasses import dataclass
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.engine.formats import trigger_record
+from kubeadmiral_py.engine.formats.trigger_record import Record
+from kubeadmiral_py.engine.framework.cycle_state import Cycle, Workload
+from kubeadmiral_py.engine.model import migration
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.policy import Policy
+from kubeadmiral_py.engine.model.settings import Settings, with_overrides
+from kubeadmiral_py.engine.model.type_config import TypeConfig
+from kubeadmiral_py.engine.plugins.profile_builder import Profile
+from kubeadmiral_py.engine.plugins.replicas.ordinals import Ordinals, first_ordinal
+from kubeadmiral_py.engine.reconcile import triggers
+from kubeadmiral_py.engine.reconcile.decision import MIGRATION_REASON, Notice
+from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.errors import SchedulingError
+
+_VISIBLE = (keys.GPU,)
+_VISIBLE_WITH_KATALYST = (keys.GPU, *keys.KATALYST_RESOURCES)
+
+
+class MissingReferenceError(SchedulingError):
+    """Retrying is of no use: the object is woken when what it names appears."""
+
+
+def untyped(obj: FederatedObject) -> str:
+    return "no FederatedTypeConfig has the source type {} {}".format(*obj.template.type_id)
+
+
+@dataclass(slots=True)
+class Subject:
+    world: World
+    obj: FederatedObject
+    config: TypeConfig
+    policy: Policy | None
+    profile: Profile
+    annotations: dict[str, str]  # with the applied migration brought up to date
+    warnings: list[Notice]
+
+    @classmethod
+    def of(cls, world: World, obj: FederatedObject, config: TypeConfig) -> "Subject":
+        policy = None if obj.policy_key is None else world.policy(obj.policy_key)
+        if policy is None and obj.policy_key is not None:
+            raise MissingReferenceError(f"{kinds.policy_kind(obj.policy_key).name} {obj.policy_key} does not exist")
+        profile_name = policy.spec.scheduling_profile if policy else ""
+        profile = world.profile(profile_name)
+        if profile is None:
+            raise MissingReferenceError(f"SchedulingProfile {profile_name} does not exist")
+        subject = cls(world, obj, config, policy, profile, obj.annotations, [])
+        subject._derive_migration()
+        return subject
+
+    @classmethod
+    def find(cls, world: World, key: str) -> "Subject":
+        obj = world.objects[key]
+        if not isinstance(obj, FederatedObject):
+            raise SchedulingError(f"the object cannot be read: {obj.problem}")
+        if (config := world.type_config(obj.template.type_id)) is None:
+            raise MissingReferenceError(untyped(obj))
+        return cls.of(world, obj, config)
+
+    def _derive_migration(self) -> None:
+        asked = self.annotations.get(keys.MIGRATION)
+        if asked is not None:
+            try:
+                applied = migration.derive_applied(asked, has_replicas=self.replicas is not None)
+                self.annotations = self.annotations | {keys.APPLIED_MIGRATION: applied}
+            except ValueError as error:
+                self.warnings.append(Notice(f"annotation {keys.MIGRATION} is ignored: {error}", MIGRATION_REASON))
+        elif keys.APPLIED_MIGRATION in self.annotations:
+            self.annotations = {k: v for k, v in self.annotations.items() if k != keys.APPLIED_MIGRATION}
+
+    @property
+    def replicas(self) -> int | None:
+        return self.obj.template.replicas(self.config.replicas_path)
+
+    @property
+    def auto_migration_info(self) -> str | None:
+        wanted = self.policy and self.policy.spec.auto_migration
+        return self.annotations.get(keys.AUTO_MIGRATION_INFO) if wanted else None
+
+    def record(self, now: float) -> Record:
+        demand, policy = self.obj.template.demand, self.policy
+        if demand.problem:
+            raise SchedulingError(demand.problem)
+        return Record(
+            annotations=triggers.annotations_hash(self.annotations),
+            replicas=self.replicas or 0,
+            request=demand.hash,
+            auto_migration=trigger_record.text_hash(self.auto_migration_info),
+            policy=policy.name if policy else "",
+            policy_content=policy.content_hash if policy else "",
+            plugin_config=self.profile.config_hash,
+            first_ordinal=first_ordinal(self.obj.template) if isinstance(self.profile.strategy, Ordinals) else 0,
+            ended_migrations=self._ended_migrations(now) if self.profile.failover else 0,
+        )
+
+    def _ended_migrations(self, now: float) -> int:
+        applied = migration.read(self.annotations.get(keys.APPLIED_MIGRATION), None)
+        return sum(until <= now for until in applied.unavailable_until.values())
+
+    @property
+    def is_divided(self) -> bool:
+        return self.policy is not None and self.settings().divide and self.replicas is not None
+
+    @property
+    def is_sticky(self) -> bool:
+        return self.policy is not None and self.settings().sticky and bool(self.obj.entries.placed)
+
+    def settings(self) -> Settings:
+        if (policy := self.policy) is None:
+            raise SchedulingError("it has no policy label")
+        locked, annotations = self.profile.locked, self.annotations
+        allowed = {name: text for name, text in annotations.items() if name not in locked} if locked else annotations
+        return with_overrides(policy.settings, allowed)
+
+    def cycle(self, now: float) -> Cycle:
+        obj, config = self.obj, self.config
+        settings = self.settings()
+        warnings = [*settings.problems, *self.profile.warnings]
+        for name in filter(self.annotations.__contains__, self.profile.locked):
+            warnings.append(f"annotation {name} is ignored: SchedulingProfile {self.profile.name} has LockPolicy")
+        total = self.replicas if settings.divide else None
+        if settings.divide and config.replicas_path and total is None:
+            raise SchedulingError(
+                f"Divide needs a replica count, and the template has no {'.'.join(config.replicas_path)}"
+            )
+        if settings.divide and not config.replicas_path and obj.template.usual_replicas is not None:
+            cause = f"FederatedTypeConfig {config.name} has no pathDefinition.replicasSpec"
+            warnings.append(f"every cluster gets all the replicas, though the mode is Divide: {cause}")
+        request = obj.template.demand.request
+        visible = _VISIBLE_WITH_KATALYST if self.world.options.katalyst else _VISIBLE
+        workload = Workload(
+            source=obj,
+            config=config,
+            settings=settings,
+            total=total,
+            request={name: request[name] for name in visible if name in request},
+            current=obj.entries.counts(config.replicas_pointer),
+            migration=migration.read(self.annotations.get(keys.APPLIED_MIGRATION), self.auto_migration_info),
+        )
+        cycle = Cycle(workload, self.world.fleet, now, self.world.claims, warnings=warnings)
+        if self.profile.failover:
+            cycle.course = self.profile.failover.course(cycle)
+        return cycle

@@ -1,1 +1,0 @@
-"""Dividing replicas among the selected clusters, one module for each strategy."""

@@ -1,0 +1,1 @@
+"""One scheduling cycle: filter, score, select and assign replicas."""

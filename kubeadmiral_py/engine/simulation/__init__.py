@@ -1,0 +1,1 @@
+"""Trying a change without making it: faults, and emptying a pool's last cluster."""

@@ -1,0 +1,124 @@
+"""The pool of a MaxFillUp profile: how large it should be, and whether its last used cluster can be emptied."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.engine.framework.interfaces import Steps
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.fleet import Mask
+from kubeadmiral_py.engine.plugins.profile_builder import Profile
+from kubeadmiral_py.engine.plugins.replicas.max_fill_up import MaxFillUp
+from kubeadmiral_py.engine.plugins.replicas.room import fitting
+from kubeadmiral_py.engine.reconcile.decide import decide
+from kubeadmiral_py.engine.reconcile.decision import Status
+from kubeadmiral_py.engine.reconcile.resolve import Subject
+from kubeadmiral_py.engine.reconcile.steps import Ask
+from kubeadmiral_py.engine.scheduler import pipeline
+from kubeadmiral_py.engine.scheduler.trace import Trace
+from kubeadmiral_py.engine.simulation import faults, packing
+from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.errors import SchedulingError
+
+
+@dataclass
+class Pool:
+    profile: str
+    compact: bool
+    members: set[str] = field(default_factory=set)  # the keys of its divided workloads
+    clusters: list[str] = field(default_factory=list)  # in order
+    used: int = 0  # the position of the last used cluster, from 1
+    pending: int = 0
+    desired: int = 0
+
+    @property
+    def tail(self) -> tuple[str, ...]:
+        """The last used cluster, and the empty ones after it."""
+        return tuple(self.clusters[self.used - 1 :]) if self.used else ()
+
+
+def pools(world: World, now: float) -> Steps[list[Pool]]:
+    found = []
+    for name in sorted(world.profiles):
+        with suppress(SchedulingError):
+            profile = world.profile(name)
+            if profile and isinstance(profile.strategy, MaxFillUp) and not profile.problem:
+                found.append((yield from _pool(world, profile, profile.strategy, now)))
+    return found
+
+
+def _pool(world: World, profile: Profile, strategy: MaxFillUp, now: float) -> Steps[Pool]:
+    pool, layout = Pool(profile.name, strategy.compact), world.fleet.layout
+    used: set[str] = set()
+    usable: dict[Hashable, Mask] = {}
+    waiting = []
+    for subject in _divided(world, profile):
+        obj = subject.obj
+        pool.members.add(obj.key)
+        used.update(obj.entries.placed)
+        if obj.pending_replicas:
+            waiting.append((obj.template.demand.full, obj.pending_replicas))
+        alike = subject.settings(), obj.template.type_id, obj.annotations.get(keys.APPLIED_MIGRATION)
+        if alike not in usable:
+            with suppress(SchedulingError):
+                usable[alike] = yield from pipeline.run_filters(Trace(subject.cycle(now)), profile.local(), layout.all)
+    within = layout.named(used)
+    for mask in usable.values():
+        within |= mask
+    order = strategy.in_order(layout)
+    pool.clusters = [layout.names[position] for position in order[within[order]].tolist()]
+    pool.used = max((place for place, name in enumerate(pool.clusters, 1) if name in used), default=0)
+    pool.pending = sum(replicas for _, replicas in waiting)
+    if pool.clusters:
+        pool.desired = pool.used + packing.bins(waiting, world.clusters[pool.clusters[pool.used - 1]].allocatable)
+    else:
+        pool.desired = min(1, pool.pending)  # there is no size to go by
+    return pool
+
+
+def _divided(world: World, profile: Profile) -> Iterator[Subject]:
+    for key in world.objects_using({profile.name}):
+        with suppress(SchedulingError):
+            subject = Subject.find(world, key)
+            if subject.is_divided and not subject.obj.deleting:
+                yield subject
+
+
+def obstacle(world: World, pool: Pool, now: float) -> Steps[str | None]:
+    """Why the last used cluster cannot be emptied, or None if it can. It is tried on a copy."""
+    if pool.pending or pool.used < 2:
+        return "replicas are pending" if pool.pending else "no cluster comes before the last used one"
+    last = pool.tail[0]
+    residents = sorted(world.indexes.by_cluster[last], key=lambda key: (key not in pool.members, key))
+    trial = world.excerpt(residents)
+    for key in residents:
+        if key not in pool.members and trial.clusters[last] is world.clusters.get(last):
+            trial.put(kinds.CLUSTER, last, faults.drained(trial.clusters[last]))
+        before = trial.object(key)
+        if before is None or before.deleting:
+            continue
+        outcome = yield from decide(trial, key, now, Ask(out_of_turn=True, vacate=pool.tail * (key in pool.members)))
+        trial.take_write(key, outcome.patch, outcome.revision)
+        after = trial.object(key) or before
+        if outcome.status in (Status.FAILED, Status.BLOCKED):
+            return f"{key} cannot be scheduled: {outcome.message}"
+        reserves = bool(outcome.result and outcome.result.reserves)
+        if last in after.entries.placed or not _is_whole(trial, before, after, reserves, now):
+            sticky = Subject.find(trial, key).is_sticky
+            return f"{key} is sticky" if sticky else f"{key} does not fit anywhere else"
+    return None
+
+
+def _is_whole(trial: World, before: FederatedObject, after: FederatedObject, reserves: bool, now: float) -> bool:
+    """Whether it lost no replica. One that does not check for room itself is checked, and charged, here."""
+    had, has = trial.replicas_by_cluster(before), trial.replicas_by_cluster(after)
+    if not has or (None not in trial.counts(after).values() and sum(has.values()) < sum(had.values())):
+        return False
+    reservations, request = trial.claims.reservations, after.template.demand.full
+    for name, count in () if reserves else has.items():
+        if (gain := count - had.get(name, 0)) > 0:
+            if fitting(trial.fleet, reservations, request, now)[trial.fleet.layout.index[name]] < gain:
+                return False
+            reservations.charge(name, request, gain)
+    return True

@@ -1,0 +1,1 @@
+"""All that is mutable: indexes, the assume cache, capacity, checkpoints and the undo log."""

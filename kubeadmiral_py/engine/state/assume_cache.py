@@ -1,0 +1,50 @@
+"""What one object's placement means for the next object's.
+
+A decision counts from the moment it is made, not from when its write lands: otherwise objects that are scheduled at
+the same time would not see each other.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from kubeadmiral_py.api.cluster import Cluster
+from kubeadmiral_py.engine.model.entries import Counts
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.state.peers import Peers
+from kubeadmiral_py.engine.state.reservations import Reservations
+
+
+class Claims:
+    def __init__(
+        self,
+        objects: Mapping[str, object],
+        clusters: Mapping[str, Cluster],
+        counts: Callable[[FederatedObject], Counts],
+    ) -> None:
+        self._objects = objects
+        self._assumed: dict[str, FederatedObject] = {}
+        self.peers = Peers(self._all, counts)
+        self.reservations = Reservations(clusters)
+
+    def stored(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
+        if key not in self._assumed:
+            self._update(old, new)
+
+    def assume(self, obj: FederatedObject) -> None:
+        self._update(self._counted(obj.key), obj)
+        self._assumed[obj.key] = obj
+
+    def settle(self, key: str) -> None:
+        """The write has landed or failed, so the stored object counts again."""
+        if assumed := self._assumed.pop(key, None):
+            self._update(assumed, self._counted(key))
+
+    def _counted(self, key: str) -> FederatedObject | None:
+        found = self._assumed.get(key) or self._objects.get(key)
+        return found if isinstance(found, FederatedObject) else None
+
+    def _all(self) -> Iterator[FederatedObject]:
+        return filter(None, map(self._counted, self._objects))
+
+    def _update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
+        self.peers.update(old, new)
+        self.reservations.update(old, new)

@@ -1,0 +1,67 @@
+"""The federated objects, indexed by what can make them due."""
+
+from collections.abc import Hashable, Iterable, Set
+from typing import Generic, TypeVar
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.kinds import TypeId
+from kubeadmiral_py.engine.model.federated import FederatedObject
+
+K = TypeVar("K", bound=Hashable)
+
+
+class Index(Generic[K]):
+    def __init__(self) -> None:
+        self._keys: dict[K, set[str]] = {}
+
+    def __getitem__(self, value: K) -> Set[str]:
+        return self._keys.get(value) or frozenset()
+
+    def values(self) -> Set[K]:
+        return self._keys.keys()
+
+    def move(self, key: str, old: Iterable[K], new: Iterable[K]) -> None:
+        if old == new:
+            return
+        for value in old:
+            if (members := self._keys.get(value)) is not None:
+                members.discard(key)
+                if not members:
+                    del self._keys[value]
+        for value in new:
+            self._keys.setdefault(value, set()).add(key)
+
+
+class ObjectIndexes:
+    def __init__(self) -> None:
+        self.by_policy: Index[str] = Index()
+        self.by_type: Index[TypeId] = Index()
+        self.by_cluster: Index[str] = Index()
+        self.by_revision: Index[str] = Index()
+        self.pending: dict[str, int] = {}  # replicas, by key
+        self.unplaced: set[str] = set()  # they have a policy and replicas, and no cluster
+        self.failed_over: set[str] = set()
+
+    def update(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
+        self.by_policy.move(key, _policy(old), _policy(new))
+        self.by_type.move(key, (old.template.type_id,) if old else (), (new.template.type_id,) if new else ())
+        self.by_cluster.move(key, old.entries.placed if old else (), new.entries.placed if new else ())
+        self.by_revision.move(key, _revision(old), _revision(new))
+        if new and (replicas := new.pending_replicas):
+            self.pending[key] = replicas
+        else:
+            self.pending.pop(key, None)
+        (self.unplaced.add if new and _is_unplaced(new) else self.unplaced.discard)(key)
+        (self.failed_over.add if new and keys.FAILED_OVER_FROM in new.annotations else self.failed_over.discard)(key)
+
+
+def _is_unplaced(obj: FederatedObject) -> bool:
+    return not (obj.entries.placed or obj.policy_key is None or obj.template.usual_replicas == 0 or obj.deleting)
+
+
+def _policy(obj: FederatedObject | None) -> tuple[str, ...]:
+    return (obj.policy_key,) if obj and obj.policy_key is not None else ()
+
+
+def _revision(obj: FederatedObject | None) -> tuple[str, ...]:
+    return (obj.stored.fleet,) if obj and obj.stored and obj.stored.inline is None else ()

@@ -1,0 +1,88 @@
+"""Placed workloads grouped by namespace and a template label. A label is indexed once a plugin asks about it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from kubeadmiral_py.api import kinds, podspec
+from kubeadmiral_py.engine.model.entries import Counts
+from kubeadmiral_py.engine.model.federated import FederatedObject
+
+_NOT_CREATED_YET = "~"  # sorts after every timestamp
+
+
+class _Peer(NamedTuple):
+    created: str
+    key: str
+    replicas: dict[str, int]
+
+
+class _Group:
+    def __init__(self) -> None:
+        self.members: dict[str, _Peer] = {}
+        self.replicas: Counter[str] = Counter()
+        self._oldest: list[_Peer] | None = []
+
+    def put(self, key: str, peer: _Peer | None) -> None:
+        if old := self.members.pop(key, None):
+            self.replicas.subtract(old.replicas)
+            if self._oldest and old in self._oldest:
+                self._oldest = None
+        if peer:
+            self.members[key] = peer
+            self.replicas.update(peer.replicas)
+            if self._oldest is not None:
+                self._oldest = sorted([*self._oldest, peer])[:2]
+
+    def oldest_but(self, key: str) -> _Peer | None:
+        if self._oldest is None:
+            self._oldest = sorted(self.members.values())[:2]
+        return next((peer for peer in self._oldest if peer.key != key), None)
+
+
+class Peers:
+    def __init__(
+        self, objects: Callable[[], Iterable[FederatedObject]], counts: Callable[[FederatedObject], Counts]
+    ) -> None:
+        self._objects, self._counts = objects, counts
+        self._groups: dict[str, dict[tuple[str, str], _Group]] = {}
+
+    def clear(self) -> None:
+        self._groups.clear()
+
+    def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
+        for label in self._groups:
+            if old and (name := _group_name(old, label)) and (group := self._groups[label].get(name)):
+                group.put(old.key, None)
+                if not group.members:
+                    del self._groups[label][name]
+            if new:
+                self._add(label, new)
+
+    def first_cluster(self, obj: FederatedObject, label: str) -> str:
+        """Of the oldest peer, or empty if there is none."""
+        oldest = self._group(obj, label).oldest_but(obj.key)
+        return min(oldest.replicas) if oldest else ""
+
+    def replicas(self, obj: FederatedObject, label: str) -> dict[str, int]:
+        group = self._group(obj, label)
+        own = group.members[obj.key].replicas if obj.key in group.members else {}
+        return {cluster: count - own.get(cluster, 0) for cluster, count in group.replicas.items()}
+
+    def _group(self, obj: FederatedObject, label: str) -> _Group:
+        if label not in self._groups:
+            self._groups[label] = {}
+            for other in self._objects():
+                self._add(label, other)
+        name = _group_name(obj, label)
+        return (self._groups[label].get(name) if name else None) or _Group()
+
+    def _add(self, label: str, obj: FederatedObject) -> None:
+        if obj.entries.placed and not obj.deleting and (name := _group_name(obj, label)):
+            peer = _Peer(obj.created or _NOT_CREATED_YET, obj.key, obj.running(self._counts(obj)))
+            self._groups[label].setdefault(name, _Group()).put(obj.key, peer)
+
+
+def _group_name(obj: FederatedObject, label: str) -> tuple[str, str] | None:
+    value = podspec.dig(obj.template.manifest(), ("metadata", "labels", label))
+    return (kinds.split_key(obj.key)[0], value) if isinstance(value, str) else None

@@ -1,0 +1,41 @@
+"""Bringing a world to rest, as the controller would once the other controllers have had their turns."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from kubeadmiral_py.engine.reconcile.decision import Status
+from kubeadmiral_py.engine.reconcile.steps import Ask
+from kubeadmiral_py.offline.runner import Runner
+
+_IN_THE_END = Ask(out_of_turn=True)
+
+
+@dataclass
+class Passes:
+    """By key."""
+
+    causes: dict[str, str] = field(default_factory=dict)  # of a move
+    reasons: dict[str, str] = field(default_factory=dict)  # whatever else was said
+    failed: dict[str, str] = field(default_factory=dict)
+    evicted: set[str] = field(default_factory=set)
+
+
+def settle(runner: Runner, order: Sequence[str], progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> Passes:
+    """One pass over all, and more over those that wait, for as long as anything moves."""
+    passes = Passes()
+    while order:
+        waiting, moved = [], False
+        for key in progress(order):
+            outcome = runner.reconcile(key, _IN_THE_END)
+            if said := outcome.message or "; ".join(notice.message for notice in outcome.warnings):
+                passes.reasons[key] = said
+            if outcome.moves:
+                moved = True
+                passes.causes.setdefault(key, outcome.due.trigger or "")
+                passes.evicted.update([key] * outcome.evicts)
+            if outcome.status in (Status.FAILED, Status.BLOCKED):
+                passes.failed[key] = outcome.message
+            elif outcome.waits:
+                waiting.append(key)
+        order = runner.world.oldest_first(waiting) if moved else ()
+    return passes

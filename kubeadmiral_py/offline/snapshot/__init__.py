@@ -1,1 +1,0 @@
-"""What `kubeadmiral_py.snapshot` exports."""

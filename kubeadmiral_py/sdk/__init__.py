@@ -1,0 +1,21 @@
+"""The kit for writing a scheduler plugin. See docs/writing-a-plugin.md."""
+
+from kubeadmiral_py.sdk._calling import Refusal
+from kubeadmiral_py.sdk._extender import Extender
+from kubeadmiral_py.sdk._models import Binding, Cluster, ClusterScore, Node, Pod, SchedulingUnit
+from kubeadmiral_py.sdk._plugin import Plugin
+from kubeadmiral_py.sdk._server import application, serve
+
+__all__ = [
+    "Binding",
+    "Cluster",
+    "ClusterScore",
+    "Extender",
+    "Node",
+    "Plugin",
+    "Pod",
+    "Refusal",
+    "SchedulingUnit",
+    "application",
+    "serve",
+]

@@ -1,0 +1,18 @@
+"""A forkable picture of a fleet, on which to try placements. See docs/snapshot.md."""
+
+from kubeadmiral_py.errors import Error, InputError, PluginError, SchedulingError
+from kubeadmiral_py.snapshot._errors import MisuseError, NoClusterError, RefusedError
+from kubeadmiral_py.snapshot._snapshot import ClusterInfo, Fork, Snapshot
+
+__all__ = [
+    "ClusterInfo",
+    "Error",
+    "Fork",
+    "InputError",
+    "MisuseError",
+    "NoClusterError",
+    "PluginError",
+    "RefusedError",
+    "SchedulingError",
+    "Snapshot",
+]
