@@ -67,7 +67,7 @@ def _decision(manifests: list[Manifest]) -> float:
         inventory.add(files.given(manifests))
         gc.collect()
         started = time.perf_counter()
-        statuses = {outcome.status for _, outcome in Runner(inventory.world, 0).reconcile_all()}
+        statuses = {decision.status for _, decision in Runner(inventory.world, 0).reconcile_all()}
         spans.append((time.perf_counter() - started) / len(inventory.world.objects))
         if Status.SCHEDULED not in statuses or statuses - {Status.SCHEDULED, Status.UNSCHEDULABLE}:
             raise RuntimeError(f"the input was not scheduled: {statuses}")

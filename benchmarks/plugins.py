@@ -16,7 +16,7 @@ from benchmarks.figures import Figure
 from kubeadmiral_py import sdk
 from kubeadmiral_py.api import calls, keys, kinds
 from kubeadmiral_py.engine.reconcile.decide import decide
-from kubeadmiral_py.engine.reconcile.decision import Outcome
+from kubeadmiral_py.engine.reconcile.decision import Decision
 from kubeadmiral_py.engine.store.world import Options, World
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.inventory import Inventory
@@ -48,10 +48,10 @@ async def _seconds(world: World, concurrency: int) -> float:
     try:
         for _ in range(DECISIONS + 1):
             started, steps = time.perf_counter(), decide(world, key, 0)
-            outcome: Outcome = await caller.run(steps)
+            decision: Decision = await caller.run(steps)
             spans.append(time.perf_counter() - started)
-            if outcome.result is None or len(outcome.result.counts) != CLUSTERS // 2:
-                raise RuntimeError(f"the filter was not applied: {outcome.message}")
+            if decision.result is None or len(decision.result.counts) != CLUSTERS // 2:
+                raise RuntimeError(f"the filter was not applied: {decision.message}")
     finally:
         await caller.keep_only(())
     return statistics.median(spans[1:])

@@ -2,7 +2,7 @@ import click
 
 from kubeadmiral_py.cli import inputs, options, render
 from kubeadmiral_py.engine.simulation import pools
-from kubeadmiral_py.offline.converge import settle
+from kubeadmiral_py.offline.converge import converge
 from kubeadmiral_py.offline.runner import Runner
 
 
@@ -14,7 +14,7 @@ def command(source: inputs.Source, output: str) -> None:
     inventory = source.read()
     world = inventory.world
     with Runner(world, source.now) as runner:
-        settle(runner, list(world.objects), lambda keys: render.progress(keys, "Settling", len(keys)))
+        converge(runner, list(world.objects), lambda keys: render.progress(keys, "Settling", len(keys)))
         found = runner.finish(pools.pools(world, source.now))
         advice = [(pool, runner.finish(pools.obstacle(world, pool, source.now))) for pool in found]
 

@@ -2,7 +2,7 @@ import click
 
 from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.cli import inputs, options, render
-from kubeadmiral_py.offline.converge import settle
+from kubeadmiral_py.offline.converge import converge
 from kubeadmiral_py.offline.runner import Runner
 
 
@@ -18,7 +18,7 @@ def command(source: inputs.Source, output: str) -> None:
     world = inventory.world
     before = list(filter(None, map(world.object, world.objects)))
     with Runner(world, source.now) as runner:
-        passes = settle(runner, list(world.objects), lambda keys: render.progress(keys, "Scheduling", len(keys)))
+        passes = converge(runner, list(world.objects), lambda keys: render.progress(keys, "Scheduling", len(keys)))
     moves = [
         (old.key, world.counts(old), world.counts(new), passes.causes[old.key])
         for old in before

@@ -39,8 +39,8 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
         "object": explanation.key,
         "status": next_pass.status,
         "message": next_pass.message,
-        "trigger": next_pass.due.trigger,
-        "deferred": next_pass.due.deferred,
+        "trigger": next_pass.trigger.cause,
+        "deferred": next_pass.trigger.deferred,
         "stored": explanation.stored,
         "today": explanation.today,
         "differs": explanation.differs,
@@ -51,15 +51,15 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
 
 
 def _next_pass(explanation: Explanation) -> str:
-    outcome = explanation.next_pass
-    match outcome.status:
-        case Status.SCHEDULED | Status.UNSCHEDULABLE if outcome.due.trigger:
-            return f"schedules it, because {outcome.due.trigger}"
+    decision = explanation.next_pass
+    match decision.status:
+        case Status.SCHEDULED | Status.UNSCHEDULABLE if decision.trigger.cause:
+            return f"schedules it, because {decision.trigger.cause}"
         case Status.DEFERRED:
-            return f"moves nothing, because the policy defers a change ({outcome.message})"
+            return f"moves nothing, because the policy defers a change ({decision.message})"
         case Status.FAILED | Status.BLOCKED:
-            return f"keeps the placement, because {outcome.message}"
-    return f"moves nothing: {outcome.message or 'nothing has triggered since it was scheduled'}"
+            return f"keeps the placement, because {decision.message}"
+    return f"moves nothing: {decision.message or 'nothing has triggered since it was scheduled'}"
 
 
 def _print(explanation: Explanation, everything: bool) -> None:

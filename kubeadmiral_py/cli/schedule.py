@@ -23,7 +23,7 @@ def command(
     inventory = inputs.from_files(paths, recursive, options.engine(enable_katalyst_support, triggers))
     with Runner(inventory.world, now) as runner:
         passes = render.progress(runner.reconcile_all(), "Scheduling", len(inventory.world.objects))
-        rows = [report.row_for(runner, key, outcome) for key, outcome in passes]
+        rows = [report.row_for(runner, key, decision) for key, decision in passes]
 
     if output != "table":
         render.as_list(report.written(inventory, rows), output)

@@ -6,7 +6,7 @@ from kubeadmiral_py.kube.lease import Timing
 from kubeadmiral_py.remote.caller import DEFAULT_CONCURRENCY
 
 
-class Priority(IntEnum):
+class QueueClass(IntEnum):
     EDIT = 0  # somebody changed the object, and is waiting
     AFFECTED = 1  # its policy changed, or a cluster that it runs on
     BACKLOG = 2

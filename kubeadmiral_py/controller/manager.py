@@ -8,22 +8,22 @@ from typing import Any
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind
-from kubeadmiral_py.controller.binding.checkpoints import Notes
-from kubeadmiral_py.controller.binding.freshness import Doubts
+from kubeadmiral_py.controller.binding.checkpoints import CheckpointWriter
+from kubeadmiral_py.controller.binding.freshness import FreshnessCheck
 from kubeadmiral_py.controller.binding.writer import Writer
 from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
-from kubeadmiral_py.controller.cache.informers import Cache
-from kubeadmiral_py.controller.config import Config, Priority
+from kubeadmiral_py.controller.cache.informers import Informers
+from kubeadmiral_py.controller.config import Config, QueueClass
 from kubeadmiral_py.controller.descheduler.compaction import Compaction
 from kubeadmiral_py.controller.observability import gauges
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.observability.reporter import Reporter
-from kubeadmiral_py.controller.queue.event_handlers import Router
+from kubeadmiral_py.controller.queue.event_handlers import EventHandlers
 from kubeadmiral_py.controller.queue.evictions import Evictions
-from kubeadmiral_py.controller.queue.unschedulable import Waiting
+from kubeadmiral_py.controller.queue.unschedulable import UnschedulableQueue
 from kubeadmiral_py.controller.queue.workers import Workers
 from kubeadmiral_py.controller.reconciler import Reconciler
-from kubeadmiral_py.controller.remote.plugins import Plugins
+from kubeadmiral_py.controller.remote.plugins import RemotePlugins
 from kubeadmiral_py.controller.remote.registration import Registrations
 from kubeadmiral_py.controller.shadow import Shadow
 from kubeadmiral_py.controller.sharding.election import Election
@@ -45,23 +45,31 @@ class Controller:
     def __init__(self, client: Client, config: Config) -> None:
         self.config, self._client, self.clock = config, client, client.transport.clock
         world = self.world = World(config.options)
-        queue = self.queue = WorkQueue(self.clock, len(Priority))
+        queue = self.queue = WorkQueue(self.clock, len(QueueClass))
         metrics = self.metrics = Metrics()
         ownership = self.ownership = Ownership(config.shards)
-        self.cache = Cache(world, client, ownership, metrics, config.watch_seconds)
+        self.cache = Informers(world, client, ownership, metrics, config.watch_seconds)
         self.bookkeeping = Bookkeeping(world, client, metrics, config.watch_seconds)
-        self.notes = Notes(world, queue, ownership, self.bookkeeping)
-        self.router = Router(world, queue, metrics, self.clock)
+        self.checkpoints = CheckpointWriter(world, queue, ownership, self.bookkeeping)
+        self.handlers = EventHandlers(world, queue, metrics, self.clock)
         self.workers = Workers(queue, config.workers, self.clock)
-        self.plugins = Plugins(world, queue, self.workers, metrics, self.clock, config.plugin_concurrency)
+        self.plugins = RemotePlugins(world, queue, self.workers, metrics, self.clock, config.plugin_concurrency)
         self.events = EventRecorder(client, "scheduler", lambda: len(queue) > 0)
         self.reporter = Reporter(self.events)
         self.shadow = Shadow(world, queue, self.plugins, self.clock) if config.shadow else None
-        doubts = Doubts(world, client, self.cache.reflectors[kinds.CLUSTER])
+        freshness = FreshnessCheck(world, client, self.cache.reflectors[kinds.CLUSTER])
         writer = Writer(
-            world, client, self.cache, self.bookkeeping, self.notes, ownership, metrics, self.workers.headroom, doubts
+            world,
+            client,
+            self.cache,
+            self.bookkeeping,
+            self.checkpoints,
+            ownership,
+            metrics,
+            self.workers.concurrency,
+            freshness,
         )
-        self.waiting = Waiting(world, queue, self.clock)
+        self.unschedulable = UnschedulableQueue(world, queue, self.clock)
         self.evictions = Evictions(config.max_evictions, ownership, queue, self.clock)
         self.compaction = Compaction(world, queue, self.plugins.caller, self.clock)
         self.reconciler = Reconciler(
@@ -73,7 +81,7 @@ class Controller:
             writer,
             self.reporter,
             metrics,
-            self.waiting,
+            self.unschedulable,
             self.evictions,
             self.compaction,
         )
@@ -99,8 +107,8 @@ class Controller:
                     self.ownership,
                     self.cache,
                     self.bookkeeping,
-                    self.notes,
-                    self.router,
+                    self.checkpoints,
+                    self.handlers,
                     self.workers,
                     group,
                 )
@@ -153,10 +161,10 @@ class Controller:
         if is_object and new is None:
             self.reporter.forget(key)
             self.plugins.forget(key)
-            self.waiting.forget(key)
+            self.unschedulable.forget(key)
             self.evictions.forget(key)
         if self.ownership.works_on(key) if is_object else self.ownership.active:
-            self.router.changed(kind, key, old, new)
+            self.handlers.changed(kind, key, old, new)
 
     async def _every(self, interval: float, chore: Callable[[], Awaitable[None]]) -> None:
         while True:
@@ -168,12 +176,12 @@ class Controller:
 
     async def _tick(self) -> None:
         self.plugins.probe()
-        self.waiting.wake()
+        self.unschedulable.wake()
         self.evictions.wake()
         if self.ownership.may_write(""):
             self._registrations.announce()
-        if not (self.queue or self.router.sweep_is_due):
-            await self._store_notes()
+        if not (self.queue or self.handlers.sweep_is_due):
+            await self._store_checkpoints()
 
     async def _compact(self) -> None:
         if self.ownership.active:
@@ -188,11 +196,11 @@ class Controller:
         # One replica removes revisions: the one that has the cluster-wide objects.
         guard = (lambda: self.ownership.may_write("")) if self.ownership.may_write("") else None
         await self.bookkeeping.remove_unused(self.world.revisions_in_use().union(self.cache.foreign.values()), guard)
-        await self._store_notes()
+        await self._store_checkpoints()
 
-    async def _store_notes(self) -> None:
-        for number in self.notes.due & self.ownership.active:
-            await self.notes.store(number)
+    async def _store_checkpoints(self) -> None:
+        for number in self.checkpoints.due & self.ownership.active:
+            await self.checkpoints.store(number)
 
 
 def _first(error: BaseException) -> BaseException:

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 from kubeadmiral_py.controller.binding.writer import Writer
 from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
-from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.controller.config import QueueClass
 from kubeadmiral_py.controller.descheduler.compaction import Compaction
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.observability.reporter import Reporter
 from kubeadmiral_py.controller.queue.evictions import Evictions
-from kubeadmiral_py.controller.queue.unschedulable import Waiting
-from kubeadmiral_py.controller.remote.plugins import Plugins
+from kubeadmiral_py.controller.queue.unschedulable import UnschedulableQueue
+from kubeadmiral_py.controller.remote.plugins import RemotePlugins
 from kubeadmiral_py.controller.sharding.ownership import Ownership
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
-from kubeadmiral_py.engine.reconcile.steps import USUAL, Ask
+from kubeadmiral_py.engine.reconcile.decision import Decision, Status
+from kubeadmiral_py.engine.reconcile.steps import DEFAULT_OPTIONS, DecideOptions
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import Error, PluginError, SchedulingError
 from kubeadmiral_py.kube.queue import WorkQueue
@@ -33,76 +33,78 @@ class Reconciler:
     queue: WorkQueue
     ownership: Ownership
     bookkeeping: Bookkeeping
-    plugins: Plugins
+    plugins: RemotePlugins
     writer: Writer
     reporter: Reporter
     metrics: Metrics
-    waiting: Waiting
+    unschedulable: UnschedulableQueue
     evictions: Evictions
     compaction: Compaction
 
-    async def reconcile(self, key: str, priority: int) -> None:
+    async def reconcile(self, key: str, queue_class: int) -> None:
         started = time.perf_counter()
         try:
-            outcome = await self._pass(key, priority)
+            decision = await self._pass(key, queue_class)
         except Exception as error:
-            outcome = self._broke(key, priority, error)
+            decision = self._broke(key, queue_class, error)
         finally:
-            self.plugins.lanes.leave(key)
-        if outcome is None or key not in self.world.objects:
+            self.plugins.limiter.leave(key)
+        if decision is None or key not in self.world.objects:
             return
-        self.metrics.observe(outcome, time.perf_counter() - started)
-        self.reporter.report(key, self.world.object(key), outcome)
-        self.waiting.note(key, outcome)
+        self.metrics.observe(decision, time.perf_counter() - started)
+        self.reporter.report(key, self.world.object(key), decision)
+        self.unschedulable.note(key, decision)
         self.compaction.vacating.pop(key, None)
-        if outcome.status is not Status.FAILED:
+        if decision.status is not Status.FAILED:
             self.queue.forget(key)
-        elif not (isinstance(outcome.error, PluginError) and self.plugins.retry(key, outcome.error)):
-            self.queue.retry(key, max(priority, Priority.AFFECTED))
+        elif not (isinstance(decision.error, PluginError) and self.plugins.retry(key, decision.error)):
+            self.queue.retry(key, max(queue_class, QueueClass.AFFECTED))
 
-    async def _pass(self, key: str, priority: int) -> Outcome | None:
+    async def _pass(self, key: str, queue_class: int) -> Decision | None:
         if (obj := self.world.object(key)) and obj.stored and obj.stored.inline is None:
-            await self.bookkeeping.look_up(self.world.settled.fleet_of(obj))
+            await self.bookkeeping.look_up(self.world.checkpoints.fleet_of(obj))
         if key not in self.world.objects or not self.ownership.works_on(key):
             self.evictions.forget(key)
             return None
         obj = self.world.object(key)
         vacate = self.compaction.vacating.get(key)
-        outcome = await self.plugins.decide(key, priority, Ask(vacate=vacate) if vacate else USUAL)
-        if outcome and not self.evictions.admits(key, outcome):
-            obj, outcome = self.world.object(key), await self._hold(key, priority, outcome)
-        if obj and outcome:
-            await self._carry_out(obj, outcome)
-        return outcome
+        decision = await self.plugins.decide(
+            key, queue_class, DecideOptions(vacate=vacate) if vacate else DEFAULT_OPTIONS
+        )
+        if decision and not self.evictions.admits(key, decision):
+            obj, decision = self.world.object(key), await self._hold(key, queue_class, decision)
+        if obj and decision:
+            await self._carry_out(obj, decision)
+        return decision
 
-    async def _hold(self, key: str, priority: int, move: Outcome) -> Outcome | None:
+    async def _hold(self, key: str, queue_class: int, move: Decision) -> Decision | None:
         """The move waits, but the other controllers need not: they may be carrying a user's edit."""
         if key not in self.world.objects:
             return None
-        outcome = await self.plugins.decide(key, priority, Ask(only_sign_off=True))
-        if outcome and outcome.status is Status.UNCHANGED:
-            outcome.status = Status.DEFERRED
-            outcome.warnings.append(self.evictions.notice(move))
-        return outcome
+        decision = await self.plugins.decide(key, queue_class, DecideOptions(only_sign_off=True))
+        if decision and decision.status is Status.UNCHANGED:
+            decision.status = Status.DEFERRED
+            decision.warnings.append(self.evictions.notice(move))
+        return decision
 
-    async def _carry_out(self, obj: FederatedObject, outcome: Outcome) -> None:
-        if outcome.patch and outcome.moves:
+    async def _carry_out(self, obj: FederatedObject, decision: Decision) -> None:
+        if decision.patch and decision.moves:
             if not self.ownership.may_write(obj.key):
                 raise WriteRefusedError
-            self.world.claims.assume(obj.patched(outcome.patch))
+            self.world.assume_cache.assume(obj.patched(decision.patch))
         try:
-            await self.plugins.bind(obj.key, outcome)
-            await self.writer.write(obj, outcome)
+            await self.plugins.bind(obj.key, decision)
+            await self.writer.write(obj, decision)
         except Error as error:
             if not (isinstance(error, ApiError) and (error.status == 0 or error.status >= 500)):
-                self.evictions.refund(outcome)
+                self.evictions.refund(decision)
             raise
         finally:
-            self.world.claims.settle(obj.key)
-        if outcome.result:
+            self.world.assume_cache.forget(obj.key)
+        if decision.result:
             self.plugins.bound.pop(obj.key, None)
 
-    def _broke(self, key: str, priority: int, error: Exception) -> Outcome | None:
+    def _broke(self, key: str, queue_class: int, error: Exception) -> Decision | None:
         """None if it is no fault of the object's, and is simply tried again."""
         status = error.status if isinstance(error, ApiError) else None
         if status == 409:
@@ -111,9 +113,9 @@ class Reconciler:
             log.warning("a write failed, and is retried", extra={"object": key, "why": str(error)})
         elif not isinstance(error, Error):
             log.error("a pass broke", exc_info=error, extra={"object": key})
-            return Outcome(Status.FAILED, f"internal error: {error!r}")
+            return Decision(Status.FAILED, f"internal error: {error!r}")
         elif status != 404 and not isinstance(error, WriteRefusedError):
-            return Outcome(Status.FAILED, str(error), error=error if isinstance(error, SchedulingError) else None)
+            return Decision(Status.FAILED, str(error), error=error if isinstance(error, SchedulingError) else None)
         if key in self.world.objects:
-            self.queue.retry(key, priority, _LONGEST_DELAY_FOR_THE_SERVER)
+            self.queue.retry(key, queue_class, _LONGEST_DELAY_FOR_THE_SERVER)
         return None

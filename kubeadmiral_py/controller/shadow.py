@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.api.text import placement_text
-from kubeadmiral_py.controller.config import Priority
-from kubeadmiral_py.controller.remote.plugins import Plugins
+from kubeadmiral_py.controller.config import QueueClass
+from kubeadmiral_py.controller.remote.plugins import RemotePlugins
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.policy import Policy
-from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
-from kubeadmiral_py.engine.reconcile.steps import Ask
+from kubeadmiral_py.engine.reconcile.decision import Decision, Status
+from kubeadmiral_py.engine.reconcile.steps import DecideOptions
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import PluginError
 from kubeadmiral_py.kube.clock import Clock
@@ -30,7 +30,7 @@ GRACE = 10.0
 class Shadow:
     world: World
     queue: WorkQueue
-    plugins: Plugins
+    plugins: RemotePlugins
     clock: Clock
     # "decided": it scheduled, and we would have chosen otherwise. "pending": we would move it now, and it has not.
     differences: dict[str, set[str]] = field(default_factory=lambda: {"decided": set(), "pending": set()})
@@ -50,61 +50,61 @@ class Shadow:
         elif isinstance(old, FederatedObject) and isinstance(new, FederatedObject) and old.stored != new.stored:
             self._before[key] = old
 
-    async def reconcile(self, key: str, priority: int) -> None:
+    async def reconcile(self, key: str, queue_class: int) -> None:
         try:
-            await self._replay(key, priority)
-            await self._look_ahead(key, priority)
+            await self._replay(key, queue_class)
+            await self._look_ahead(key, queue_class)
         except Exception:
             log.exception("a pass broke", extra={"object": key})
         finally:
-            self.plugins.lanes.leave(key)
+            self.plugins.limiter.leave(key)
 
-    async def _replay(self, key: str, priority: int) -> None:
+    async def _replay(self, key: str, queue_class: int) -> None:
         """Decide again what the live scheduler has just decided, from the object as it found it."""
         obj, before = self.world.object(key), self._before.get(key)
         if not (obj and before and self._has_seen_the_basis_of(obj)):
             return
-        if outcome := await self.plugins.decide(key, priority, Ask(instead=before)):
+        if decision := await self.plugins.decide(key, queue_class, DecideOptions(instead=before)):
             if self._before.get(key) is before:
                 del self._before[key]
-            if outcome.result and replace(before.template, packed=b"") == replace(obj.template, packed=b""):
+            if decision.result and replace(before.template, packed=b"") == replace(obj.template, packed=b""):
                 self.compared += 1
-                self._note("decided", obj, outcome, outcome.result.counts != self.world.counts(obj))
+                self._note("decided", obj, decision, decision.result.counts != self.world.counts(obj))
 
     def _has_seen_the_basis_of(self, obj: FederatedObject) -> bool:
         """Our watches on clusters and policies may be behind the live scheduler's, or ahead."""
         policy = self.world.policies.get(obj.policy_key or "")
         content = policy.content_hash if isinstance(policy, Policy) else ""
-        ours = self.world.fleet.layout.revision.id, content
+        ours = self.world.fleet.index.revision.id, content
         return obj.stored is not None and (obj.stored.fleet, obj.stored.record.policy_content) == ours
 
-    async def _look_ahead(self, key: str, priority: int) -> None:
+    async def _look_ahead(self, key: str, queue_class: int) -> None:
         obj = self.world.object(key)
-        if obj is None or (outcome := await self.plugins.decide(key, priority)) is None:
+        if obj is None or (decision := await self.plugins.decide(key, queue_class)) is None:
             return
-        if outcome.status is not Status.FAILED:
+        if decision.status is not Status.FAILED:
             self._failing.discard(key)
             self.queue.forget(key)
         elif key not in self._failing:
             self._failing.add(key)
-            log.warning(f"we would fail, and keep the placement: {outcome.message}", extra={"object": key})
-        if isinstance(outcome.error, PluginError):
-            self.plugins.retry(key, outcome.error)
-        if not outcome.moves:
+            log.warning(f"we would fail, and keep the placement: {decision.message}", extra={"object": key})
+        if isinstance(decision.error, PluginError):
+            self.plugins.retry(key, decision.error)
+        if not decision.moves:
             self._due_since.pop(key, None)
         elif (left := self._due_since.setdefault(key, self.clock.monotonic()) + GRACE - self.clock.monotonic()) > 0:
-            self.queue.add_after(key, Priority.BACKLOG, left)
+            self.queue.add_after(key, QueueClass.BACKLOG, left)
             return
-        self._note("pending", obj, outcome, outcome.moves)
+        self._note("pending", obj, decision, decision.moves)
 
-    def _note(self, difference: str, obj: FederatedObject, outcome: Outcome, differs: bool) -> None:
+    def _note(self, difference: str, obj: FederatedObject, decision: Decision, differs: bool) -> None:
         known = self.differences[difference]
-        if not differs or outcome.result is None:
+        if not differs or decision.result is None:
             known.discard(obj.key)
         elif difference == "decided" or obj.key not in known:
             known.add(obj.key)
-            facts = {"live": placement_text(self.world.counts(obj)), "ours": placement_text(outcome.result.counts)}
+            facts = {"live": placement_text(self.world.counts(obj)), "ours": placement_text(decision.result.counts)}
             log.warning(
                 "we would differ from the live scheduler",
-                extra={"object": obj.key, "difference": difference, **facts, "trigger": outcome.due.trigger},
+                extra={"object": obj.key, "difference": difference, **facts, "trigger": decision.trigger.cause},
             )

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.engine.reconcile.decision import Status
-from kubeadmiral_py.engine.reconcile.steps import Ask
+from kubeadmiral_py.engine.reconcile.steps import DecideOptions
 from kubeadmiral_py.offline.runner import Runner
 
-_IN_THE_END = Ask(out_of_turn=True)
+_IN_THE_END = DecideOptions(out_of_turn=True)
 
 
 @dataclass
@@ -20,22 +20,22 @@ class Passes:
     evicted: set[str] = field(default_factory=set)
 
 
-def settle(runner: Runner, order: Sequence[str], progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> Passes:
+def converge(runner: Runner, order: Sequence[str], progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> Passes:
     """One pass over all, and more over those that wait, for as long as anything moves."""
     passes = Passes()
     while order:
         waiting, moved = [], False
         for key in progress(order):
-            outcome = runner.reconcile(key, _IN_THE_END)
-            if said := outcome.message or "; ".join(notice.message for notice in outcome.warnings):
+            decision = runner.reconcile(key, _IN_THE_END)
+            if said := decision.message or "; ".join(notice.message for notice in decision.warnings):
                 passes.reasons[key] = said
-            if outcome.moves:
+            if decision.moves:
                 moved = True
-                passes.causes.setdefault(key, outcome.due.trigger or "")
-                passes.evicted.update([key] * outcome.evicts)
-            if outcome.status in (Status.FAILED, Status.BLOCKED):
-                passes.failed[key] = outcome.message
-            elif outcome.waits:
+                passes.causes.setdefault(key, decision.trigger.cause or "")
+                passes.evicted.update([key] * decision.evicts)
+            if decision.status in (Status.FAILED, Status.BLOCKED):
+                passes.failed[key] = decision.message
+            elif decision.waits:
                 waiting.append(key)
         order = runner.world.oldest_first(waiting) if moved else ()
     return passes

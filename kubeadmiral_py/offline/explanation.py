@@ -9,9 +9,9 @@ import numpy as np
 from kubeadmiral_py.api import gojson, keys, kinds, times
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import spread_weights
-from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
-from kubeadmiral_py.engine.reconcile.resolve import Subject
-from kubeadmiral_py.engine.reconcile.steps import Ask
+from kubeadmiral_py.engine.reconcile.decision import Decision, Status
+from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
+from kubeadmiral_py.engine.reconcile.steps import DecideOptions
 from kubeadmiral_py.engine.scheduler import pipeline
 from kubeadmiral_py.engine.scheduler.trace import Trace
 from kubeadmiral_py.errors import SchedulingError
@@ -36,7 +36,7 @@ class Standing:
 @dataclass
 class Explanation:
     key: str
-    next_pass: Outcome
+    next_pass: Decision
     stored: Counts
     today: Counts | None  # if it were scheduled now; None if that fails
     today_note: str
@@ -56,7 +56,7 @@ def explain(runner: Runner, key: str) -> Explanation:
         for earlier in list(takewhile(key.__ne__, world.objects)):  # they go first, and may take its room
             runner.reconcile(earlier)
     next_pass = runner.preview(key)
-    today = next_pass if next_pass.trace else runner.preview(key, Ask(force=True))
+    today = next_pass if next_pass.trace else runner.preview(key, DecideOptions(force=True))
     explanation = Explanation(
         key=key,
         next_pass=next_pass,
@@ -66,18 +66,18 @@ def explain(runner: Runner, key: str) -> Explanation:
         warnings=list(dict.fromkeys(notice.message for notice in (*next_pass.warnings, *today.warnings))),
     )
     if today.trace:
-        subject = Subject.find(world, key)
+        resolved = ResolvedObject.find(world, key)
         if today.trace.feasible is None and today.status is not Status.FAILED:  # sticky, so no plugin has run
             with suppress(SchedulingError):
-                runner.finish(pipeline.survey(today.trace, subject.profile))
-        explanation.settings = _settings(subject)
-        explanation.notes = _failover_notes(subject, today.trace)
-        explanation.clusters = _standings(today.trace, explanation.today or {}, subject.is_sticky)
+                runner.finish(pipeline.filter_score_select(today.trace, resolved.profile))
+        explanation.settings = _settings(resolved)
+        explanation.notes = _failover_notes(resolved, today.trace)
+        explanation.clusters = _standings(today.trace, explanation.today or {}, resolved.is_sticky)
     return explanation
 
 
 def _standings(trace: Trace, counts: Counts, sticky: bool) -> list[Standing]:
-    cycle, names = trace.cycle, trace.cycle.layout.names
+    cycle, names = trace.cycle, trace.cycle.index.names
     workload, refusals = cycle.workload, trace.refusals()
     ranked = [] if trace.selected is None or cycle.arranges or sticky else trace.selected.clusters.tolist()
     selected = {*counts, *map(names.__getitem__, ranked)}
@@ -87,7 +87,7 @@ def _standings(trace: Trace, counts: Counts, sticky: bool) -> list[Standing]:
         standing.feasible = True
         standing.scores = {p: int(s if isinstance(s, int) else s[place]) for p, s in trace.scores.items()}
     weights = _weights(trace, ranked)
-    listed, migration, room = workload.settings.listed, workload.migration, trace.division and trace.division.room
+    listed, migration, room = workload.settings.listed, workload.migration, trace.assignment and trace.assignment.room
     bounds = {
         "min": listed.minimums,
         "max": listed.maximums,
@@ -112,16 +112,16 @@ def _standings(trace: Trace, counts: Counts, sticky: bool) -> list[Standing]:
 
 def _weights(trace: Trace, ranked: list[int]) -> dict[str, int]:
     cycle = trace.cycle
-    if trace.division or not ranked or cycle.workload.total is None or cycle.workload.settings.binpack:
-        return trace.division.weights if trace.division else {}
+    if trace.assignment or not ranked or cycle.workload.total is None or cycle.workload.settings.binpack:
+        return trace.assignment.weights if trace.assignment else {}
     with suppress(SchedulingError):
         weights = spread_weights(cycle, np.sort(ranked))
-        return dict(zip(map(cycle.layout.names.__getitem__, sorted(ranked)), weights, strict=True))
+        return dict(zip(map(cycle.index.names.__getitem__, sorted(ranked)), weights, strict=True))
     return {}
 
 
-def _settings(subject: Subject) -> list[tuple[str, str, str]]:
-    settings, profile, policy_key = subject.settings(), subject.profile, subject.obj.policy_key or ""
+def _settings(resolved: ResolvedObject) -> list[tuple[str, str, str]]:
+    settings, profile, policy_key = resolved.settings(), resolved.profile, resolved.obj.policy_key or ""
     policy = f"{kinds.policy_kind(policy_key).name} {policy_key}"
     affinity = {"required": settings.required_terms, "preferred": settings.preferred_terms or None}
     rows = []
@@ -139,7 +139,7 @@ def _settings(subject: Subject) -> list[tuple[str, str, str]]:
             text = value if isinstance(value, str) else gojson.encode(value)
             rows.append((name, "none" if value is None else text, f"annotation {annotation}" if overridden else policy))
     of_profile = f"SchedulingProfile {profile.name}"
-    if subject.is_divided:
+    if resolved.is_divided:
         classic = ("Binpack" if settings.binpack else "Spread", policy)
         rows.append(("strategy", *((profile.strategy_name, of_profile) if profile.strategy else classic)))
         rows.append(("avoidDisruption", gojson.encode(settings.avoid_disruption), policy))
@@ -151,22 +151,22 @@ def _settings(subject: Subject) -> list[tuple[str, str, str]]:
     return rows
 
 
-def _failover_notes(subject: Subject, trace: Trace) -> list[str]:
-    failover, course = subject.profile.failover, trace.cycle.course
-    if failover is None or subject.is_sticky:
+def _failover_notes(resolved: ResolvedObject, trace: Trace) -> list[str]:
+    failover, constraints = resolved.profile.failover, trace.cycle.constraints
+    if failover is None or resolved.is_sticky:
         return []
     notes = [
         f"{', '.join(sorted(clusters))}: {meaning}"
         for clusters, meaning in (
-            (course.frozen - course.leaving, "unready, so it keeps what it has and gains nothing"),
-            (course.leaving, "unready for too long, so replicas leave as far as they have somewhere to go"),
-            (course.avoided, "it failed over from here, and does not go back yet"),
-            (course.returning, "ready again for long enough, so replicas go back"),
+            (constraints.pinned - constraints.draining, "unready, so it keeps what it has and gains nothing"),
+            (constraints.draining, "unready for too long, so replicas leave as far as they have somewhere to go"),
+            (constraints.last_resort, "it failed over from here, and does not go back yet"),
+            (constraints.returning, "ready again for long enough, so replicas go back"),
         )
         if clusters
     ]
-    if failover.is_suspended(trace.cycle.layout):
+    if failover.is_suspended(trace.cycle.index):
         notes.append(f"more than {failover.max_unready_percent}% of the fleet is unready, so nothing fails over")
-    if course.next_deadline < float("inf"):
-        notes.append(f"the next deadline is at {times.format_time(course.next_deadline)}")
+    if constraints.next_deadline < float("inf"):
+        notes.append(f"the next deadline is at {times.format_time(constraints.next_deadline)}")
     return notes

@@ -7,8 +7,8 @@ from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine.model.entries import Counts
-from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
-from kubeadmiral_py.engine.reconcile.steps import Ask
+from kubeadmiral_py.engine.reconcile.decision import Decision, Status
+from kubeadmiral_py.engine.reconcile.steps import DecideOptions
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.runner import Runner
 
@@ -31,19 +31,19 @@ class Row:
         return self.status in _TROUBLE
 
 
-def row_for(runner: Runner, key: str, outcome: Outcome) -> Row:
+def row_for(runner: Runner, key: str, decision: Decision) -> Row:
     obj = runner.world.object(key)
     if obj is None:
-        return Row(key, "", key, outcome.status, {}, outcome.message, [], None)
-    status, message, counts = outcome.status, outcome.message, runner.world.counts(obj)
+        return Row(key, "", key, decision.status, {}, decision.message, [], None)
+    status, message, counts = decision.status, decision.message, runner.world.counts(obj)
     if not counts and (status is Status.DEFERRED or (status is Status.UNCHANGED and not message)):
         # The reason is not stored, so ask again.
-        today = runner.preview(key, Ask(force=True))
+        today = runner.preview(key, DecideOptions(force=True))
         status = today.status if today.status is Status.UNSCHEDULABLE else status
         message = today.message or "it would fit now, but nothing has triggered" + (f" ({message})" if message else "")
-    warnings = [warning.message for warning in outcome.warnings]
+    warnings = [warning.message for warning in decision.warnings]
     return Row(
-        key, obj.template.type_id.kind, obj.template.key or key, status, counts, message, warnings, outcome.patch
+        key, obj.template.type_id.kind, obj.template.key or key, status, counts, message, warnings, decision.patch
     )
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.reconcile.decide import decide
-from kubeadmiral_py.engine.reconcile.decision import Outcome
-from kubeadmiral_py.engine.reconcile.steps import USUAL, Ask
+from kubeadmiral_py.engine.reconcile.decision import Decision
+from kubeadmiral_py.engine.reconcile.steps import DEFAULT_OPTIONS, DecideOptions
 from kubeadmiral_py.engine.store.world import World
 
 if TYPE_CHECKING:
@@ -48,13 +48,13 @@ class Runner:
             self._caller = Caller(time.monotonic)
         return self._loop.run(self._caller.finish(steps, call))
 
-    def preview(self, key: str, ask: Ask = USUAL) -> Outcome:
-        return self.finish(decide(self.world, key, self.now, ask))
+    def preview(self, key: str, options: DecideOptions = DEFAULT_OPTIONS) -> Decision:
+        return self.finish(decide(self.world, key, self.now, options))
 
-    def reconcile(self, key: str, ask: Ask = USUAL) -> Outcome:
-        outcome = self.preview(key, ask)
-        self.world.take_write(key, outcome.patch, outcome.revision)
-        return outcome
+    def reconcile(self, key: str, options: DecideOptions = DEFAULT_OPTIONS) -> Decision:
+        decision = self.preview(key, options)
+        self.world.take_write(key, decision.patch, decision.revision)
+        return decision
 
-    def reconcile_all(self) -> Iterator[tuple[str, Outcome]]:
+    def reconcile_all(self) -> Iterator[tuple[str, Decision]]:
         return ((key, self.reconcile(key)) for key in list(self.world.objects))

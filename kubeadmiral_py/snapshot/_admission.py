@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Steps, Verdict
 from kubeadmiral_py.engine.model.fleet import Mask
 from kubeadmiral_py.engine.plugins.replicas.room import fitting, room_of
-from kubeadmiral_py.engine.reconcile.resolve import Subject
+from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.scheduler import pipeline
 from kubeadmiral_py.engine.scheduler.trace import Trace
 from kubeadmiral_py.errors import SchedulingError
@@ -15,14 +15,16 @@ from kubeadmiral_py.snapshot._errors import RefusedError
 _ROOM = "Room"
 
 
-def admit(subject: Subject, cycle: Cycle, asked: Mask, replicas: int) -> Steps[tuple[Mask, Trace]]:
-    if subject.profile.problem:
-        raise SchedulingError(subject.profile.problem)
+def admit(resolved: ResolvedObject, cycle: CycleState, asked: Mask, replicas: int) -> Steps[tuple[Mask, Trace]]:
+    if resolved.profile.problem:
+        raise SchedulingError(resolved.profile.problem)
     trace = Trace(cycle)
-    passed = yield from pipeline.run_filters(trace, subject.profile, asked)
+    passed = yield from pipeline.run_filters(trace, resolved.profile, asked)
     if cycle.workload.total is None:
-        request = subject.obj.template.demand.full
-        has_room = (fitting(cycle.fleet, cycle.claims.reservations, request, cycle.now) >= replicas) & ~cycle.current
+        request = resolved.obj.template.demand.full
+        has_room = (
+            fitting(cycle.fleet, cycle.assume_cache.reservations, request, cycle.now) >= replicas
+        ) & ~cycle.current
     else:
         room = room_of(cycle)
         has_room = room.most - room.held >= replicas
@@ -33,7 +35,7 @@ def admit(subject: Subject, cycle: Cycle, asked: Mask, replicas: int) -> Steps[t
 def refusals(trace: Trace, asked: Mask, replicas: int) -> dict[str, RefusedError]:
     cycle, found, errors = trace.cycle, trace.refusals(asked), {}
     for position in np.flatnonzero(asked).tolist():
-        if (name := cycle.layout.names[position]) in found:
+        if (name := cycle.index.names[position]) in found:
             plugin, reason = found[name]
             errors[name] = RefusedError(
                 name, plugin, _lacks(cycle, position, replicas) if plugin == _ROOM else (reason,)
@@ -41,12 +43,12 @@ def refusals(trace: Trace, asked: Mask, replicas: int) -> dict[str, RefusedError
     return errors
 
 
-def _lacks(cycle: Cycle, position: int, replicas: int) -> tuple[str, ...]:
+def _lacks(cycle: CycleState, position: int, replicas: int) -> tuple[str, ...]:
     if cycle.workload.total is None and cycle.current[position]:
         return ("it has a copy already",)
     short = tuple(
         f"Insufficient {resource}"
         for resource, amount in cycle.workload.source.template.demand.full.items()
-        if fitting(cycle.fleet, cycle.claims.reservations, {resource: amount}, cycle.now)[position] < replicas
+        if fitting(cycle.fleet, cycle.assume_cache.reservations, {resource: amount}, cycle.now)[position] < replicas
     )
     return short or ("it is unready or tainted, or the workload is at its limit there",)

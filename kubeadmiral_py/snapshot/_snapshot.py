@@ -10,7 +10,7 @@ import numpy as np
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.resolve import Subject
+from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.store.world import Options
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import files, inventory, names
@@ -49,11 +49,11 @@ class Snapshot:
     def __init__(self, _loaded: Inventory, _now: float | None) -> None:
         if _loaded.errors:
             raise InputError(*_loaded.errors)
-        self._world, self._forks = _loaded.world, _loaded.world.forks
+        self._world, self._undo_log = _loaded.world, _loaded.world.undo_log
         self._runner = Runner(self._world, time.time() if _now is None else _now)
         self._keys: dict[str, str] = {}
         self._last_hit = ""
-        self._world.claims.reservations.lapse(self._runner.now)
+        self._world.assume_cache.reservations.lapse(self._runner.now)
 
     @classmethod
     def from_manifests(
@@ -88,37 +88,37 @@ class Snapshot:
         self._runner.close()
 
     def fork(self) -> None:
-        self._forks.fork()
+        self._undo_log.fork()
 
     def revert(self) -> None:
         """Undo everything since the latest open fork, and close it."""
         self._need_fork()
-        self._forks.revert()
+        self._undo_log.revert()
 
     def commit(self) -> None:
         """Close the latest open fork, and keep its changes. An outer fork can still undo them."""
         self._need_fork()
-        self._forks.commit()
+        self._undo_log.commit()
 
     @contextmanager
     def forked(self) -> Iterator[Fork]:
         """A fork that is reverted unless it is committed, by `Fork.commit` or by `Snapshot.commit`."""
-        depth, fork, ended_well = len(self._forks.marks), Fork(), False
+        depth, fork, ended_well = len(self._undo_log.marks), Fork(), False
         self.fork()
         try:
             yield fork
             ended_well = True
         finally:
-            while (still_open := len(self._forks.marks) - depth) > 0:
+            while (still_open := len(self._undo_log.marks) - depth) > 0:
                 (self.commit if still_open == 1 and ended_well and fork._is_kept else self.revert)()
 
     def clusters(self) -> list[ClusterInfo]:
         """The joined clusters, by name."""
-        return [self.cluster(name) for name in self._world.fleet.layout.names]
+        return [self.cluster(name) for name in self._world.fleet.index.names]
 
     def cluster(self, name: str) -> ClusterInfo:
         self._need_cluster(name)
-        found, reserved = self._world.clusters[name], self._world.claims.reservations.on(name)
+        found, reserved = self._world.clusters[name], self._world.assume_cache.reservations.on(name)
         free = {r: found.available.get(r, 0) - reserved.get(r, 0) for r in (*found.available, *reserved)}
         return ClusterInfo(name, dict(found.traits.labels), found.traits.ready, dict(found.allocatable), free)
 
@@ -134,7 +134,7 @@ class Snapshot:
             raise MisuseError(f"cluster {added.name} has a status, but no true Joined condition")
         self._world.put(kinds.CLUSTER, added.name, added)
         # An earlier cluster of that name may have left reservations behind.
-        self._charge(added.name, self._world.claims.reservations.on(added.name), -1)
+        self._charge(added.name, self._world.assume_cache.reservations.on(added.name), -1)
 
     def remove_cluster(self, name: str) -> None:
         """Its placements go with it."""
@@ -155,11 +155,11 @@ class Snapshot:
 
     def check(self, workload: str, cluster: str, replicas: int | None = None) -> None:
         """Raises `RefusedError` unless `schedule` would succeed."""
-        subject, count = self._request(workload, replicas)
+        resolved, count = self._request(workload, replicas)
         self._need_cluster(cluster)
-        cycle = subject.cycle(self._runner.now)
-        asked = cycle.layout.named([cluster])
-        passed, trace = self._runner.finish(_admission.admit(subject, cycle, asked, count))
+        cycle = resolved.cycle(self._runner.now)
+        asked = cycle.index.named([cluster])
+        passed, trace = self._runner.finish(_admission.admit(resolved, cycle, asked, count))
         if not passed.any():
             raise _admission.refusals(trace, asked, count)[cluster]
 
@@ -172,18 +172,18 @@ class Snapshot:
         self, workload: str, replicas: int | None = None, *, accept: Callable[[ClusterInfo], bool] | None = None
     ) -> str:
         """Schedule on the first cluster that passes and is accepted, going round by name from after the last hit."""
-        subject, count = self._request(workload, replicas)
-        cycle = subject.cycle(self._runner.now)
-        passed, trace = self._runner.finish(_admission.admit(subject, cycle, cycle.layout.all, count))
-        passing = [cycle.layout.names[position] for position in np.flatnonzero(passed).tolist()]
+        resolved, count = self._request(workload, replicas)
+        cycle = resolved.cycle(self._runner.now)
+        passed, trace = self._runner.finish(_admission.admit(resolved, cycle, cycle.index.all, count))
+        passing = [cycle.index.names[position] for position in np.flatnonzero(passed).tolist()]
         for name in sorted(passing, key=lambda name: name <= self._last_hit):
             if accept is None or accept(self.cluster(name)):
-                self._add(subject, count, name)
-                self._forks.record(partial(setattr, self, "_last_hit", self._last_hit))
+                self._add(resolved, count, name)
+                self._undo_log.record(partial(setattr, self, "_last_hit", self._last_hit))
                 self._last_hit = name
                 return name
         declined = {name: RefusedError(name, "accept", ("the caller's function declined it",)) for name in passing}
-        raise NoClusterError(dict(sorted((_admission.refusals(trace, cycle.layout.all, count) | declined).items())))
+        raise NoClusterError(dict(sorted((_admission.refusals(trace, cycle.index.all, count) | declined).items())))
 
     def unschedule(self, workload: str, cluster: str, replicas: int | None = None) -> None:
         """Take replicas off a cluster, all of them by default, and free what they request."""
@@ -198,18 +198,18 @@ class Snapshot:
         left = running - (running if replicas is None else replicas)
         self._shift(obj, cluster, left - running, {cluster: left} if left else {})
 
-    def _request(self, workload: str, replicas: int | None) -> tuple[Subject, int]:
-        subject = Subject.find(self._world, self._object(workload).key)
-        if subject.policy is None:
+    def _request(self, workload: str, replicas: int | None) -> tuple[ResolvedObject, int]:
+        resolved = ResolvedObject.find(self._world, self._object(workload).key)
+        if resolved.policy is None:
             raise MisuseError(f"{workload} has no policy label")
-        if replicas is not None and not (subject.is_divided and _is_count(replicas)):
-            rule = "must be an integer, 1 or more" if subject.is_divided else "is only for a divided workload"
+        if replicas is not None and not (resolved.is_divided and _is_count(replicas)):
+            rule = "must be an integer, 1 or more" if resolved.is_divided else "is only for a divided workload"
             raise MisuseError(f"replicas {rule}")
-        return subject, (replicas or 1) if subject.is_divided else subject.obj.copy_size
+        return resolved, (replicas or 1) if resolved.is_divided else resolved.obj.copy_size
 
-    def _add(self, subject: Subject, count: int, cluster: str) -> None:
-        total = self._world.replicas_by_cluster(subject.obj).get(cluster, 0) + count
-        self._shift(subject.obj, cluster, count, {cluster: total if subject.is_divided else None})
+    def _add(self, resolved: ResolvedObject, count: int, cluster: str) -> None:
+        total = self._world.replicas_by_cluster(resolved.obj).get(cluster, 0) + count
+        self._shift(resolved.obj, cluster, count, {cluster: total if resolved.is_divided else None})
 
     def _shift(self, obj: FederatedObject, cluster: str, gain: int, entry: Mapping[str, int | None]) -> None:
         world = self._world
@@ -220,9 +220,9 @@ class Snapshot:
         self._charge(cluster, obj.template.demand.full, gain)
 
     def _charge(self, cluster: str, request: dict[str, int], replicas: int) -> None:
-        reservations = self._world.claims.reservations
+        reservations = self._world.assume_cache.reservations
         reservations.charge(cluster, request, replicas)
-        self._forks.record(partial(reservations.charge, cluster, request, -replicas))
+        self._undo_log.record(partial(reservations.charge, cluster, request, -replicas))
 
     def _object(self, workload: str) -> FederatedObject:
         if workload not in self._keys:
@@ -243,7 +243,7 @@ class Snapshot:
             raise MisuseError(f"there is no joined cluster {name}")
 
     def _need_fork(self) -> None:
-        if not self._forks.marks:
+        if not self._undo_log.marks:
             raise MisuseError("no fork is open")
 
 

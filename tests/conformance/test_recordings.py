@@ -17,7 +17,7 @@ def one_pass(state, options):
     inventory = Inventory(options)
     inventory.add(Document("world", manifest) for manifest in state.values())
     with Runner(inventory.world, recordings.RECORDED_AT) as runner:
-        rows = [report.row_for(runner, key, outcome) for key, outcome in runner.reconcile_all()]
+        rows = [report.row_for(runner, key, decision) for key, decision in runner.reconcile_all()]
     return {recordings.identity(manifest): manifest for manifest in report.written(inventory, rows)}
 
 

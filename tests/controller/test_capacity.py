@@ -51,7 +51,7 @@ async def test_reported_room_wakes_only_the_objects_that_wait_for_it(live):
     )
 
     await live.change(cluster("a", cpu=8, free=0, probed=START + 60))
-    live.controller.waiting.wake()
+    live.controller.unschedulable.wake()
     await live.settle()
     assert passes == []
 

@@ -1,16 +1,16 @@
-from kubeadmiral_py.controller.queue.concurrency import Headroom
+from kubeadmiral_py.controller.queue.concurrency import AdaptiveConcurrency
 from tests.support.clock import ManualClock
 
 
 def width_after_writes(seconds_at):
     clock = ManualClock()
-    headroom = Headroom(16, clock)
-    headroom.edited()
+    concurrency = AdaptiveConcurrency(16, clock)
+    concurrency.edited()
     for _ in range(500):
-        headroom.wrote(seconds_at(headroom.width))
-    narrowed = headroom.width
+        concurrency.wrote(seconds_at(concurrency.width))
+    narrowed = concurrency.width
     clock.advance(31)
-    return narrowed, headroom.width
+    return narrowed, concurrency.width
 
 
 def test_a_server_that_saturates_gets_few_writes_at_once_until_the_edits_stop():

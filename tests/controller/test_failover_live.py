@@ -18,7 +18,7 @@ def guarded(config=None, **spec):
 
 async def wait(live, seconds):
     live.clock.advance(seconds)
-    live.controller.waiting.wake()
+    live.controller.unschedulable.wake()
     await live.settle()
 
 

@@ -5,7 +5,7 @@ import pytest
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.controller.manager import TIDY_INTERVAL
 from kubeadmiral_py.controller.shadow import GRACE
-from kubeadmiral_py.engine.formats.fleet_revision import Revision
+from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.store.world import Options
 from tests.support.build import DRAIN, NAMESPACE, TYPES, Scene, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.live import until
@@ -46,7 +46,7 @@ async def decide_otherwise(live, *fleet):
 
 
 async def test_it_makes_no_write_request_and_no_bind(live):
-    stub, unused = Stub(bind={}), Revision.of({})
+    stub, unused = Stub(bind={}), FleetRevision.of({})
     with served(stub) as url:
         binding = [extender_profile(url, "bind"), policy("bound", schedulingProfile="x"), app("bound", policy="bound")]
         work = [*binding, app(), app("lost", policy="missing"), webhook(url), unused.manifest()]

@@ -40,7 +40,7 @@ async def staying(live):
 async def noted(live):
     def is_stored():
         live.clock.advance(TICK)
-        return not live.controller.world.settled.unnoted
+        return not live.controller.world.checkpoints.unsaved
 
     await until(is_stored)
     await live.settle()
@@ -71,12 +71,12 @@ async def revisions(live):
 
 
 def present(live):
-    return live.controller.world.fleet.layout.revision.id
+    return live.controller.world.fleet.index.revision.id
 
 
 def hold_back_notes(controller):
     """As if no tick came."""
-    controller._store_notes = lambda: asyncio.sleep(0)
+    controller._store_checkpoints = lambda: asyncio.sleep(0)
 
 
 async def test_a_taint_writes_only_the_objects_that_move(live):
@@ -118,8 +118,8 @@ async def test_schedule_moves_nothing_in_a_dump_with_its_note(live):
     await live.change(FULLER)
     dump, placements = await live.dump(), await live.placements()
     assert scheduled(dump) == placements
-    unnoted = [each for each in dump if checkpoints.LABEL_VALUE not in each["metadata"].get("labels", {}).values()]
-    assert scheduled(unnoted) == placements | {f"{NAMESPACE}/{name}": {"b": 6} for name in STAYING}
+    unsaved = [each for each in dump if checkpoints.LABEL_VALUE not in each["metadata"].get("labels", {}).values()]
+    assert scheduled(unsaved) == placements | {f"{NAMESPACE}/{name}": {"b": 6} for name in STAYING}
 
 
 @pytest.mark.parametrize("stopped", [False, True], ids=["running", "stopped"])
@@ -175,8 +175,8 @@ async def test_an_object_that_is_busy_while_a_note_is_stored_keeps_what_an_earli
     await live.change(FULLER)
     controller, busy = live.controller, f"{NAMESPACE}/{STAYING[0]}"
     controller.queue.active[busy] = live.clock.monotonic()
-    controller.notes.due.add(0)
-    await controller.notes.store(0)
+    controller.checkpoints.due.add(0)
+    await controller.checkpoints.store(0)
     controller.queue.add(busy, 0)
     controller.queue.done(busy)
     await noted(live)

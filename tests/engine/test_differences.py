@@ -74,8 +74,8 @@ def test_a_maximum_that_avoid_disruption_oversteps_is_warned_of():
 def test_fitting_nowhere_counts_the_reasons():
     scene = Scene(*clusters("ab", ready=False), cluster("c", taints=[DRAIN]), policy(), app())
     assert scene.run() == {}
-    assert scene.outcome.status is Status.UNSCHEDULABLE
-    assert scene.outcome.message == (
+    assert scene.decision.status is Status.UNSCHEDULABLE
+    assert scene.decision.message == (
         "0/3 clusters are available: 2 cluster(s) were unready, "
         "1 cluster(s) had taint {drain: }, that the schedulingUnit didn't tolerate"
     )
@@ -98,8 +98,8 @@ def test_missing_or_bad_information_keeps_the_placement(change, status, message)
     scene.run()
     change(scene)
     assert scene.run() == {"a": 3, "b": 3}
-    assert (scene.outcome.status, scene.outcome.patch) == (status, None)
-    assert message in scene.outcome.message
+    assert (scene.decision.status, scene.decision.patch) == (status, None)
+    assert message in scene.decision.message
 
 
 def test_an_unreadable_cluster_keeps_its_workloads_and_gains_none():
@@ -108,8 +108,8 @@ def test_an_unreadable_cluster_keeps_its_workloads_and_gains_none():
     world = scene.edit(scaled(8)).apply(app("new")).inventory().world
     world.put(kinds.CLUSTER, "a", parsing.parse_live(kinds.CLUSTER, cluster("a", cpu="1e1.5")))
     with Runner(world, START) as runner:
-        outcomes = dict(runner.reconcile_all())
-    assert "cluster a, which cannot be read" in outcomes["shop/web"].message
+        decisions = dict(runner.reconcile_all())
+    assert "cluster a, which cannot be read" in decisions["shop/web"].message
     assert world.counts(world.object("shop/web")) == {"a": 3, "b": 3}
     assert world.counts(world.object("shop/new")) == {"b": 6}
 
@@ -125,4 +125,4 @@ def test_input_order_does_not_matter_and_a_second_pass_writes_nothing(seed):
     assert sum(counts.values()) == total
     assert Scene(*rng.sample(members, len(members)), rule, workload).run() == counts
     scene.run()
-    assert scene.outcome.patch is None
+    assert scene.decision.patch is None

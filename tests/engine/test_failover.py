@@ -59,19 +59,23 @@ def left(scene):
 @movable
 def test_replicas_leave_at_the_deadline_and_come_back_at_the_next(strategy):
     scene = three_each(strategy)
-    assert (scene.outcome.wake_at, scene.outcome.watchful) == (math.inf, False)
+    assert (scene.decision.requeue_at, scene.decision.waits_for_clusters) == (math.inf, False)
     assert wait(fail(scene, "a"), AFTER - 1) == EVEN
-    assert (scene.outcome.wake_at, scene.outcome.watchful) == (START + AFTER, True)
+    assert (scene.decision.requeue_at, scene.decision.waits_for_clusters) == (START + AFTER, True)
     away = wait(scene, 1)
     assert (set(away), sum(away.values()), min(away.values()) >= 3) == ({"b", "c"}, 9, True)
-    assert (left(scene), scene.outcome.evicts) == (["a"], True)
-    assert scene.outcome.due.trigger == "a has been unready for too long"
+    assert (left(scene), scene.decision.evicts) == (["a"], True)
+    assert scene.decision.trigger.cause == "a has been unready for too long"
     assert wait(recover(scene, "a"), RETURN_AFTER - 1) == away
-    assert scene.outcome.wake_at == scene.now + 1
+    assert scene.decision.requeue_at == scene.now + 1
     assert (wait(scene, 1), left(scene)) == (EVEN, [])
-    assert scene.outcome.due.trigger == "a has been ready again for long enough"
+    assert scene.decision.trigger.cause == "a has been ready again for long enough"
     scene.run()
-    assert (scene.outcome.patch, scene.outcome.wake_at, scene.outcome.watchful) == (None, math.inf, False)
+    assert (scene.decision.patch, scene.decision.requeue_at, scene.decision.waits_for_clusters) == (
+        None,
+        math.inf,
+        False,
+    )
 
 
 def test_without_the_plugin_an_unready_cluster_keeps_its_replicas():
@@ -83,7 +87,7 @@ def test_without_the_plugin_an_unready_cluster_keeps_its_replicas():
 def test_a_blip_moves_nothing(strategy):
     scene = three_each(strategy)
     assert wait(fail(scene, "a"), 60) == wait(recover(scene, "a"), 3600) == EVEN
-    assert scene.outcome.patch is None
+    assert scene.decision.patch is None
 
 
 @every_strategy
@@ -141,7 +145,7 @@ def test_an_hour_of_flapping_is_one_move_away_and_one_back(strategy):
         if minute < 60 and minute % 6 == 0:
             recover(scene, "a") if minute % 12 else fail(scene, "a")
         counts = wait(scene, 60)
-        if scene.outcome.moves:
+        if scene.decision.moves:
             moves.append((minute + 1, counts.get("a")))
     assert moves == [(5, None), (64, 3)]
 
@@ -165,7 +169,7 @@ def test_only_replicas_with_somewhere_to_go_leave(strategy):
 def test_the_rest_leave_when_room_appears(strategy):
     scene = three_each(strategy).apply(*members(b=0, c=0))
     assert (wait(fail(scene, "a"), AFTER), left(scene)) == (EVEN, [])
-    assert scene.outcome.result.full.tolist() == [False, True, True]
+    assert scene.decision.result.full.tolist() == [False, True, True]
     assert scene.apply(member("c")).run() == {"b": 3, "c": 6}
 
 
@@ -209,7 +213,7 @@ def test_replicas_go_back_as_room_allows_and_are_not_shuffled_meanwhile(strategy
     scene.now += 60
     scene.apply(member("a", free=0, since=since, probed=scene.now), member("b", free=1))
     assert scene.run() == partly
-    assert scene.outcome.result.full[0]
+    assert scene.decision.result.full[0]
     assert (scene.apply(member("a", since=since, probed=scene.now)).run(), left(scene)) == (EVEN, [])
 
 
@@ -219,7 +223,7 @@ def test_a_single_cluster_workload_goes_back_only_when_all_of_it_fits(strategy):
     assert wait(fail(scene, "a"), AFTER) == {"a2": 3}
     since = scene.now
     assert wait(recover(scene, "a", free=1), RETURN_AFTER) == {"a2": 3}
-    assert scene.outcome.result.full[0]
+    assert scene.decision.result.full[0]
     assert scene.apply(member("a", since=since)).run() == {"a": 3}
 
 
@@ -246,14 +250,14 @@ def test_return_after_never(strategy):
     scene = three_each(strategy, {"after": "1m", "returnAfter": "never"})
     away = wait(fail(scene, "a"), 60)
     assert "a" not in away
-    assert (wait(recover(scene, "a"), 10**7), left(scene), scene.outcome.wake_at) == (away, ["a"], math.inf)
+    assert (wait(recover(scene, "a"), 10**7), left(scene), scene.decision.requeue_at) == (away, ["a"], math.inf)
 
 
 @movable
 def test_nothing_moves_while_most_of_the_fleet_is_unready(strategy):
     scene = three_each(strategy)
     assert wait(fail(scene, "a", "b"), 3600) == EVEN
-    assert (scene.outcome.wake_at, scene.outcome.watchful) == (math.inf, True)
+    assert (scene.decision.requeue_at, scene.decision.waits_for_clusters) == (math.inf, True)
     assert set(recover(scene, "b").run()) == {"b", "c"}
 
 
@@ -285,7 +289,7 @@ def test_a_config_map_that_no_cluster_can_take_over_is_never_removed(strategy, s
     scene = guarded(strategy, map(member, "abc"), workload=app(kind="ConfigMap"), mode="Duplicate", **spec)
     assert set(wait(fail(scene, "a"), 3600)) == set(names)
     scene.edit({"metadata": {"annotations": {keys.TOLERATIONS: "[]"}}})
-    assert (set(scene.run()), scene.outcome.status) == (set(names), Status.SCHEDULED)
+    assert (set(scene.run()), scene.decision.status) == (set(names), Status.SCHEDULED)
 
 
 def test_a_duplicated_workload_gives_its_place_to_another_cluster_and_takes_it_back():
@@ -324,8 +328,8 @@ def test_a_damaged_record_moves_nothing(strategy, text):
 )
 def test_a_bad_argument_is_named(args):
     scene = guarded("Spread", [member("a")], failover=args)
-    assert scene.outcome.status is Status.FAILED
-    assert f"args.{next(iter(args))}" in scene.outcome.message
+    assert scene.decision.status is Status.FAILED
+    assert f"args.{next(iter(args))}" in scene.decision.message
 
 
 TAINTED = member("a", taints=[{"key": "drain", "effect": "NoExecute", "timeAdded": times.format_time(START)}])
@@ -336,15 +340,15 @@ BRIEFLY = [TOLERATION | {"tolerationSeconds": 120}]
 @every_strategy
 def test_toleration_seconds_count_from_time_added(strategy):
     scene = three_each(strategy, tolerations=BRIEFLY).apply(TAINTED)
-    assert (wait(scene, 119), scene.outcome.wake_at) == (EVEN, START + 120)
+    assert (wait(scene, 119), scene.decision.requeue_at) == (EVEN, START + 120)
     assert "a" not in wait(scene, 1)
-    assert (scene.outcome.due.trigger, scene.outcome.evicts) == ("a toleration's seconds ran out", True)
+    assert (scene.decision.trigger.cause, scene.decision.evicts) == ("a toleration's seconds ran out", True)
     assert "a" not in scene.edit(scaled(30)).run()
 
 
 def test_a_workload_placed_on_a_tainted_cluster_is_woken_when_its_toleration_ends():
     scene = guarded("Spread", [TAINTED, member("b")], tolerations=BRIEFLY)
-    assert scene.outcome.wake_at == START + 120
+    assert scene.decision.requeue_at == START + 120
 
 
 @pytest.mark.parametrize(("config", "tolerations"), [({}, BRIEFLY), ({"Failover": {}}, [TOLERATION])])
@@ -360,7 +364,7 @@ def test_valid_until_passing_is_a_trigger_under_the_plugin(strategy, config, cou
     web = app(migration_configuration=migration)
     scene = under(strategy, map(member, "ab"), config=config, workload=web, **UNSTABLE)
     assert scene.run() == wait(scene, 89) == {"b": 6}
-    assert scene.outcome.wake_at == (START + 90 if config else math.inf)
+    assert scene.decision.requeue_at == (START + 90 if config else math.inf)
     assert wait(scene, 1) == counts
 
 
@@ -369,7 +373,7 @@ def test_a_failed_clusters_place_goes_to_one_that_can_take_everything(strategy):
     placement = listed(a={"priority": 3}, b={"priority": 2}, c={"priority": 1})
     scene = guarded(strategy, members(a=9, b=2, c=0), maxClusters=1, placement=placement)
     assert wait(fail(scene, "a"), AFTER) == {"a": 9}
-    assert scene.outcome.result.full.tolist() == [False, True, True]
+    assert scene.decision.result.full.tolist() == [False, True, True]
     assert scene.apply(member("c")).run() == {"c": 9}
 
 

@@ -51,7 +51,7 @@ class History:
 
 def check_move(history, before, old_total):
     after, scene, total = history.counts, history.scene, history.total
-    assert scene.outcome.status is not Status.FAILED, scene.outcome.message
+    assert scene.decision.status is not Status.FAILED, scene.decision.message
     assert len(after) <= history.limit
     assert after.total() + pending(scene) <= total
     assert all(0 < count <= history.maximum[name] for name, count in after.items())
@@ -79,7 +79,7 @@ def test_no_history_loses_a_replica_or_leaves_a_cluster_early(strategy, seed):
         history.advance()
         check_move(history, before, old_total)
         scene.run()
-        assert scene.outcome.patch is None
+        assert scene.decision.patch is None
 
     history.ready, history.since = dict.fromkeys(NAMES, True), dict.fromkeys(NAMES, scene.now)
     history.size = dict.fromkeys(NAMES, 20)

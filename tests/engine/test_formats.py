@@ -25,7 +25,7 @@ def without(scene, name):
 
 def due(scene):
     scene.run()
-    return {name: outcome.due.trigger for name, outcome in scene.outcomes.items()}
+    return {name: decision.trigger.cause for name, decision in scene.decisions.items()}
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_reading_it_back_moves_and_writes_nothing(name, now, counts):
     scene = stored(name, now)
     before = dict(scene.manifests)
     assert scene.run() == counts
-    assert (scene.outcome.status, scene.outcome.due.trigger, scene.outcome.patch) == (Status.UNCHANGED, None, None)
+    assert (scene.decision.status, scene.decision.trigger.cause, scene.decision.patch) == (Status.UNCHANGED, None, None)
     bookkeeping = [key for key in scene.manifests if key[0] == "ConfigMap"]
     assert [scene.manifests[key] for key in bookkeeping] == [before[key] for key in bookkeeping]
 
@@ -99,6 +99,6 @@ def test_the_block_size_still_guards_the_ordinals():
     entry = {"name": "Ordinals", "args": {"slotLabel": "slot", "blockSize": 4}}
     scene.apply(merge(scene.manifests[kinds.PROFILE.name, "x"], {"spec": {"pluginConfig": [entry]}}))
     assert scene.run() == {"a": 3, "b": 2}
-    assert "it was placed with blockSize 3" in scene.outcome.message
+    assert "it was placed with blockSize 3" in scene.decision.message
     without(scene, keys.ORDINAL_BLOCK_SIZE).run()
     assert counts_of(scene.object()) == {"a": 4}

@@ -52,5 +52,5 @@ def test_a_locked_sticky_annotation_does_not_stop_failover():
 
 def test_an_unknown_annotation_is_an_error():
     _, scene = placed({"LockPolicy": {"annotations": ["replicas"]}})
-    assert scene.outcome.status is Status.FAILED
-    assert "args.annotations[0]" in scene.outcome.message
+    assert scene.decision.status is Status.FAILED
+    assert "args.annotations[0]" in scene.decision.message

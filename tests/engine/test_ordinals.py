@@ -64,10 +64,10 @@ def test_block_size_cannot_change_under_a_placed_workload():
     before = after_a_pass(scene)
     scene.apply(profile(config={"Ordinals": STRATEGIES["Ordinals"] | {"blockSize": 2}}))
     assert after_a_pass(scene) == before == {"a": (0, 3), "b": (3, 3)}
-    assert scene.outcome.status is Status.FAILED
-    assert "placed with blockSize 3" in scene.outcome.message
+    assert scene.decision.status is Status.FAILED
+    assert "placed with blockSize 3" in scene.decision.message
     assert after_a_pass(scene.apply(profile(config={"Ordinals": STRATEGIES["Ordinals"]}))) == before
-    assert scene.outcome.status is not Status.FAILED
+    assert scene.decision.status is not Status.FAILED
 
 
 def test_a_sticky_workload_keeps_its_ordinals():
@@ -85,4 +85,4 @@ def test_a_deferred_switch_to_ordinals_drops_nothing():
 def test_a_deployment_is_refused():
     scene = under("Ordinals", [member("a")], workload=app())
     assert scene.run() == {}
-    assert "it is for StatefulSets, not for a Deployment" in scene.outcome.message
+    assert "it is for StatefulSets, not for a Deployment" in scene.decision.message

@@ -71,8 +71,8 @@ def test_a_bad_argument_names_profile_and_field_and_keeps_the_placement(name, ar
     scene = scene_with(profile())
     assert scene.run() == {"a": 6}
     assert scene.apply(profile(config={name: args})).edit(scaled(9)).run() == {"a": 6}
-    assert scene.outcome.status == Status.FAILED
-    assert scene.outcome.message.startswith(f"SchedulingProfile x: spec.pluginConfig[0].{field}:")
+    assert scene.decision.status == Status.FAILED
+    assert scene.decision.message.startswith(f"SchedulingProfile x: spec.pluginConfig[0].{field}:")
 
 
 def twice(manifest):
@@ -93,8 +93,8 @@ def twice(manifest):
 def test_a_profile_that_cannot_be_built_fails_the_attempt(plugins, said):
     scene = scene_with(plugins)
     scene.run()
-    assert scene.outcome.status == Status.FAILED
-    assert said in scene.outcome.message
+    assert scene.decision.status == Status.FAILED
+    assert said in scene.decision.message
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_an_entry_that_has_no_effect_is_warned_of(name, said):
 def test_an_edit_counts_as_a_change_of_policy_content(follows, status, counts):
     scene = scene_with(preferring(GREEN), reschedulePolicy={"rescheduleWhen": {"policyContentChanged": follows}})
     assert scene.run() == {"a": 6}
-    assert (scene.apply(preferring(CHEAP)).run(), scene.outcome.status) == (counts, status)
+    assert (scene.apply(preferring(CHEAP)).run(), scene.decision.status) == (counts, status)
 
 
 def test_order_and_entries_meant_for_others_are_no_change():
@@ -121,4 +121,4 @@ def test_order_and_entries_meant_for_others_are_no_change():
     scene.run()
     config = weight | {"Theirs": {"any": "thing"}, "LabelPreference": dict(reversed(CHEAP.items()))}
     scene.apply(profile(config=config, score=["LabelPreference"])).run()
-    assert (scene.outcome.status, scene.outcome.patch, scene.warnings) == (Status.UNCHANGED, None, [])
+    assert (scene.decision.status, scene.decision.patch, scene.warnings) == (Status.UNCHANGED, None, [])

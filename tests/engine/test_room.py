@@ -22,7 +22,7 @@ def test_what_does_not_fit_is_pending(strategy):
     scene = under(strategy, members(a=2.9), 3)
     assert scene.run() == {"a": 2}
     assert annotation(scene.object(), keys.PENDING_REPLICAS) == "1"
-    assert scene.outcome.status is Status.SCHEDULED
+    assert scene.decision.status is Status.SCHEDULED
     assert [warning.split(":")[0] for warning in scene.warnings] == ["1 of 3 replicas are pending"]
 
 
@@ -68,7 +68,7 @@ def test_maximums_limits_and_estimates_cut_room(strategy, spec, annotations):
     scene = under(strategy, [member("a", annotations={keys.AUTOSCALED: "true"})], 3, **spec)
     scene.edit({"metadata": {"annotations": {name: json.dumps(value) for name, value in annotations.items()}}})
     assert (scene.run(), pending(scene)) == ({"a": 2}, 1)
-    assert not scene.outcome.result.full.any()
+    assert not scene.decision.result.full.any()
 
 
 @every_strategy
@@ -85,13 +85,13 @@ def test_a_closed_or_full_cluster_gains_nothing_and_loses_nothing(strategy, spec
 @pytest.mark.parametrize("rules", [{}, {"reschedulePolicy": {}}])
 def test_pending_replicas_are_placed_when_room_appears(strategy, rules):
     scene = under(strategy, members(a=0), 3, **rules)
-    assert (scene.run(), pending(scene), scene.outcome.status) == ({}, 3, Status.UNSCHEDULABLE)
-    assert scene.outcome.result.full.tolist() == [True]
+    assert (scene.run(), pending(scene), scene.decision.status) == ({}, 3, Status.UNSCHEDULABLE)
+    assert scene.decision.result.full.tolist() == [True]
     scene.run()
-    assert scene.outcome.patch is None
+    assert scene.decision.patch is None
     assert scene.apply(member("a", free=2)).run() == {"a": 2}
     assert scene.apply(member("a", free=1, probed=START + 60)).run() == {"a": 3}
-    assert scene.outcome.due.trigger == "room appeared for pending replicas"
+    assert scene.decision.trigger.cause == "room appeared for pending replicas"
     assert annotation(scene.object(), keys.PENDING_REPLICAS) is None
 
 

@@ -71,7 +71,7 @@ def test_even_spread_refuses_a_cluster_that_lacks_a_key():
     scene = under("EvenSpread", [member("a", {"region": "r"}), member("b")], args=REGIONS)
     assert scene.run() == {"a": 6}
     assert scene.apply(app(), member("a")).run() == {}
-    assert "lacked a topology label" in scene.outcome.message
+    assert "lacked a topology label" in scene.decision.message
 
 
 def test_even_spread_picks_max_clusters_across_domains():
@@ -152,8 +152,8 @@ def test_a_duplicated_workload_is_not_the_strategys_business(strategy):
 def test_two_strategies_are_an_error_that_keeps_the_placement():
     scene = under("Proportional", map(member, "ab"))
     assert scene.run() == scene.apply(profile(config={"Proportional": {}, "EvenSpread": {}})).run() == {"a": 3, "b": 3}
-    assert scene.outcome.status is Status.FAILED
-    assert "two replica strategies, EvenSpread and Proportional" in scene.outcome.message
+    assert scene.decision.status is Status.FAILED
+    assert "two replica strategies, EvenSpread and Proportional" in scene.decision.message
 
 
 def test_divide_without_a_replicas_spec_is_warned_about():

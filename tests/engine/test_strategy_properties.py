@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import pytest
 
-from kubeadmiral_py.engine.reconcile.steps import Ask
+from kubeadmiral_py.engine.reconcile.steps import DecideOptions
 from tests.support.build import cluster, listed, scaled
 from tests.support.strategies import SHARING, UNSTABLE, ZONE, blocks, pending, preview, under
 
@@ -139,9 +139,9 @@ def test_the_shared_rules_hold(strategy, seed):
         elif case.stable and strategy != "Ordinals":
             assert step.after <= step.before
         assert case.shuffled.run() == step.after
-        assert not preview(case.scene, Ask(force=True)).moves
+        assert not preview(case.scene, DecideOptions(force=True)).moves
         case.scene.run()
-        assert case.scene.outcome.patch is None
+        assert case.scene.decision.patch is None
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from kubeadmiral_py.engine.reconcile.steps import Ask
+from kubeadmiral_py.engine.reconcile.steps import DecideOptions
 from tests.support.build import START, app, counts_of
 from tests.support.strategies import UNSTABLE, member, members, pending, preview, under
 
@@ -12,7 +12,7 @@ from tests.support.strategies import UNSTABLE, member, members, pending, preview
 def vacated(scene, names, **free):
     scene.now += 60
     scene.apply(*(member(name, free=cpus, probed=scene.now) for name, cpus in free.items()))
-    return counts_of(scene.edit(preview(scene, Ask(vacate=tuple(names))).patch or {}).object())
+    return counts_of(scene.edit(preview(scene, DecideOptions(vacate=tuple(names))).patch or {}).object())
 
 
 @pytest.mark.parametrize(
@@ -32,9 +32,9 @@ def test_a_sticky_workload_stays():
 def test_compaction_is_no_eviction():
     scene = under("MaxFillUp", members(a=0, b=9))
     scene.run()
-    outcome = preview(scene.apply(member("a", probed=START + 60)), Ask(vacate=("b",)))
-    assert (outcome.moves, outcome.evicts) == (True, False)
-    assert outcome.due.trigger == "b is being emptied to compact the pool"
+    decision = preview(scene.apply(member("a", probed=START + 60)), DecideOptions(vacate=("b",)))
+    assert (decision.moves, decision.evicts) == (True, False)
+    assert decision.trigger.cause == "b is being emptied to compact the pool"
 
 
 @pytest.mark.parametrize("seed", range(150))

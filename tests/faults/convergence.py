@@ -18,9 +18,9 @@ def differences(dump, malformed=()):
     inventory.add(Document("dump", manifest) for manifest in dump)
     found = list(inventory.errors)
     with Runner(inventory.world, time.time()) as runner:
-        for key, outcome in runner.reconcile_all():
-            if outcome.patch or (outcome.status is not Status.UNCHANGED and kinds.split_key(key)[1] not in malformed):
-                found.append(f"{key}: `schedule` gives {outcome.status} {outcome.message} {outcome.patch}")
+        for key, decision in runner.reconcile_all():
+            if decision.patch or (decision.status is not Status.UNCHANGED and kinds.split_key(key)[1] not in malformed):
+                found.append(f"{key}: `schedule` gives {decision.status} {decision.message} {decision.patch}")
     fit = {m["metadata"]["name"] for m in dump if m["kind"] == kinds.CLUSTER.name and not m["spec"].get("taints")}
     for manifest in dump:
         name = manifest["metadata"]["name"]

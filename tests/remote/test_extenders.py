@@ -74,7 +74,7 @@ def test_an_extender_with_a_node_cache_is_sent_names():
 def test_only_the_listed_nodes_survive(reply, survivors):
     scene = fleet()
     assert "".join(run(scene, Stub(filter=reply))) == survivors
-    assert scene.outcome.error is None
+    assert scene.decision.error is None
 
 
 def test_both_failure_maps_give_reasons():
@@ -101,7 +101,7 @@ def test_a_filter_error_fails_the_attempt_unless_ignorable(reply, said, ignorabl
     timeout = "50ms" if reply is hang else "5s"
     counts = run(scene.edit(scaled(9)), Stub(filter=reply), ignorable=ignorable, httpTimeout=timeout)
     assert counts == (dict.fromkeys("abc", 3) if ignorable else EVERYWHERE)
-    assert said in (scene.warnings[0] if ignorable else str(scene.outcome.error))
+    assert said in (scene.warnings[0] if ignorable else str(scene.decision.error))
 
 
 @pytest.mark.parametrize(("args", "factor"), [({}, 10), ({"weight": 3}, 30)])
@@ -145,15 +145,15 @@ def test_managed_resources_limit_the_pods_that_it_is_called_for(field, resources
     assert run(scene, stub, managedResources=[{"name": name} for name in GPU]) == (
         {"b": 6} if is_called else EVERYWHERE
     )
-    assert (len(stub.requests), len(scene.outcome.binds)) == ((2, 1) if is_called else (0, 0))
+    assert (len(stub.requests), len(scene.decision.binds)) == ((2, 1) if is_called else (0, 0))
 
 
 def test_bind_is_due_for_each_new_cluster_and_never_called_offline():
     stub, scene = Stub(bind={}), fleet(maxClusters=1)
     assert run(scene, stub) == {"a": 6}
     assert list(run(scene.apply(policy(schedulingProfile="x")).edit(scaled(9)), stub)) == ["a", "b", "c"]
-    assert [[one.name for one in call.clusters] for call in scene.outcome.binds] == [["b"], ["c"]]
-    assert (scene.outcome.status, stub.requests) == (Status.SCHEDULED, [])
+    assert [[one.name for one in call.clusters] for call in scene.decision.binds] == [["b"], ["c"]]
+    assert (scene.decision.status, stub.requests) == (Status.SCHEDULED, [])
 
 
 async def test_bind_names_the_pod_and_the_node_and_reports_an_error():
@@ -161,7 +161,7 @@ async def test_bind_names_the_pod_and_the_node_and_reports_an_error():
     with served(stub) as url:
         scene = fleet(extender_profile(url, "bind"), maxClusters=1).edit({"metadata": {"uid": "1234"}})
         scene.run()
-        (call,) = scene.outcome.binds
+        (call,) = scene.decision.binds
         await caller.make(call)
         stub.replies["bind"] = {"error": "taken"}
         with pytest.raises(SchedulingError, match="it reported: taken"):

@@ -53,7 +53,7 @@ def attempt(hook, stage="filter"):
     scene = Scene(*clusters("ab"), profile(), policy(schedulingProfile="x"), app())
     assert scene.run() == PLACED
     assert scene.apply(hook, profile(**{stage: ["hook"]})).edit(scaled(8)).run() == PLACED
-    assert (scene.outcome.status, scene.outcome.patch) == (Status.FAILED, None)
+    assert (scene.decision.status, scene.decision.patch) == (Status.FAILED, None)
     return scene
 
 
@@ -63,7 +63,7 @@ def test_a_bad_reply_keeps_the_placement(failure, stage, versions):
     reply, said = FAILURES[failure]
     stub = Stub(**{stage: reply})
     with served(stub) as url:
-        error = attempt(webhook(url, versions, httpTimeout="50ms" if "within" in said else "5s"), stage).outcome.error
+        error = attempt(webhook(url, versions, httpTimeout="50ms" if "within" in said else "5s"), stage).decision.error
     assert isinstance(error, PluginError)
     assert (error.plugin, error.stage) == ("hook", stage)
     assert said in error.reason
@@ -73,23 +73,23 @@ def test_a_bad_reply_keeps_the_placement(failure, stage, versions):
 @pytest.mark.parametrize("stage", ["filter", "score", "select"])
 def test_a_cluster_that_was_not_offered_is_an_error(stage):
     with served(Stub(**{stage: {"selectedClusterNames": ["a", "z"], "scores": {"z": 1}}})) as url:
-        assert "cluster 'z', which was not offered" in attempt(webhook(url, BATCH), stage).outcome.message
+        assert "cluster 'z', which was not offered" in attempt(webhook(url, BATCH), stage).decision.message
 
 
 @pytest.mark.parametrize("selected", [True, False])
 def test_a_per_cluster_reply_to_a_batch_is_not_taken_for_a_refusal(selected):
     with served(Stub(filter={"selected": selected})) as url:
-        assert "does not speak batch.v1" in attempt(webhook(url, BATCH)).outcome.message
+        assert "does not speak batch.v1" in attempt(webhook(url, BATCH)).decision.message
 
 
 def test_an_error_for_one_cluster_is_not_a_refusal_of_it():
     with served(Stub(filter=lambda b: {"selected": True} if name_of(b["cluster"]) == "a" else {"error": "x"})) as url:
-        assert attempt(webhook(url)).outcome.message == "filter plugin hook failed: it reported: x"
+        assert attempt(webhook(url)).decision.message == "filter plugin hook failed: it reported: x"
 
 
 def test_a_long_error_is_cut_short():
     with served(Stub(filter={"error": "x" * 100_000})) as url:
-        assert len(attempt(webhook(url)).outcome.message) < 400
+        assert len(attempt(webhook(url)).decision.message) < 400
 
 
 @pytest.mark.parametrize(
@@ -104,13 +104,13 @@ def test_a_long_error_is_cut_short():
 )
 def test_a_webhook_that_cannot_be_called_keeps_the_placement(spec, said):
     with refusing() as url:
-        assert said in attempt(webhook(url, **spec)).outcome.message
+        assert said in attempt(webhook(url, **spec)).decision.message
 
 
 def test_a_password_in_the_url_is_sent_but_never_shown():
     stub = Stub(filter=HANG_UP)
     with served(stub) as url:
-        assert "secret" not in attempt(webhook(url.replace("//", "//user:secret@"))).outcome.message
+        assert "secret" not in attempt(webhook(url.replace("//", "//user:secret@"))).decision.message
     assert stub.requests[0].headers["Authorization"].startswith("Basic ")
 
 

@@ -41,7 +41,7 @@ def attempt(request, parts):
         if request.param == "extender":
             plugin = [extender_profile(url, "filter", tlsConfig=config)]
         scene = Scene(cluster("a"), policy(schedulingProfile="x"), app(), *plugin)
-        return scene.run(), scene.outcome.message
+        return scene.run(), scene.decision.message
 
     return run
 

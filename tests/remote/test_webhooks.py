@@ -77,7 +77,7 @@ def test_reply_keys_match_in_any_case_and_missing_ones_are_zero(reply, passes):
     with served(Stub(filter=reply)) as url:
         scene = scene_with(webhook(url), "filter")
         scene.run()
-    assert scene.outcome.status == (Status.SCHEDULED if passes else Status.UNSCHEDULABLE)
+    assert scene.decision.status == (Status.SCHEDULED if passes else Status.UNSCHEDULABLE)
 
 
 def test_a_batch_filter_makes_one_call_and_gives_reasons():

@@ -97,7 +97,7 @@ class Scene:
 
     def __init__(self, *manifests, now=START, **options):
         self.now, self.options = now, Options(**options)
-        self.manifests, self.outcomes = {}, {}
+        self.manifests, self.decisions = {}, {}
         self.apply(*TYPES, *manifests)
 
     def apply(self, *manifests):
@@ -123,17 +123,17 @@ class Scene:
     def run(self, name="web"):
         world = self.inventory().world
         with Runner(world, self.now) as runner:
-            for key, outcome in runner.reconcile_all():
+            for key, decision in runner.reconcile_all():
                 short = kinds.split_key(key)[1]
-                self.outcomes[short] = outcome
-                self.edit(outcome.patch or {}, short)
+                self.decisions[short] = decision
+                self.edit(decision.patch or {}, short)
         self.apply(*(found.manifest() for found in world.bookkeeping_in_use()))
-        return counts_of(self.object(name)) if name in self.outcomes else None
+        return counts_of(self.object(name)) if name in self.decisions else None
 
     @property
-    def outcome(self):
-        return self.outcomes["web"]
+    def decision(self):
+        return self.decisions["web"]
 
     @property
     def warnings(self):
-        return [warning.message for warning in self.outcome.warnings]
+        return [warning.message for warning in self.decision.warnings]

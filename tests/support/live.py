@@ -58,7 +58,7 @@ class Running(Controller):
     def is_idle(self):
         if self.task.done():
             self.task.result()
-        busy = self.queue or self.queue.active or self.plugins.lanes or self.router.sweep_is_due or self.retrying
+        busy = self.queue or self.queue.active or self.plugins.limiter or self.handlers.sweep_is_due or self.retrying
         return self.ownership.active and not busy
 
     @property
@@ -128,7 +128,7 @@ class Live:
         while writes != self.controller.writes:
             await self.settle()
             writes = self.controller.writes
-            self.controller.waiting.wake()
+            self.controller.unschedulable.wake()
             await self.settle()
 
     async def versions(self):

@@ -37,7 +37,7 @@ class Stub:
 
     def application(self):
         app = web.Application(client_max_size=2**26)
-        app.router.add_route("*", "/{path:.*}", self._handle)
+        app.handlers.add_route("*", "/{path:.*}", self._handle)
         return app
 
     async def _handle(self, request):
@@ -133,12 +133,12 @@ def name_of(manifest):
 
 def scores_of(scene, plugin, name="web"):
     """What a score plugin gave each feasible cluster, its weight included."""
-    trace = scene.outcomes[name].trace
-    names, column = [trace.cycle.layout.names[at] for at in trace.feasible], trace.scores[plugin]
+    trace = scene.decisions[name].trace
+    names, column = [trace.cycle.index.names[at] for at in trace.feasible], trace.scores[plugin]
     return dict.fromkeys(names, column) if isinstance(column, int) else dict(zip(names, column.tolist(), strict=True))
 
 
 def reason_for(scene, cluster):
-    trace = scene.outcome.trace
-    at = trace.cycle.layout.index[cluster]
+    trace = scene.decision.trace
+    at = trace.cycle.index.positions[cluster]
     return next(verdict.reason_for(at) for _, verdict in trace.verdicts if not verdict.passed[at])

@@ -40,6 +40,6 @@ def blocks(scene):
     return {item["cluster"]: (item["patches"][1]["value"]["start"], item["patches"][0]["value"]) for item in listed}
 
 
-def preview(scene, ask):
+def preview(scene, options):
     with Runner(scene.inventory().world, scene.now) as runner:
-        return runner.preview(f"{NAMESPACE}/web", ask)
+        return runner.preview(f"{NAMESPACE}/web", options)

@@ -4,9 +4,9 @@ import asyncio
 import math
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine.model.fleet import Layout
+from kubeadmiral_py.engine.model.fleet import FleetIndex
 from kubeadmiral_py.engine.model.settings import Settings
-from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
+from kubeadmiral_py.engine.reconcile.decision import Decision, Status
 from kubeadmiral_py.engine.store import parsing
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
@@ -18,28 +18,28 @@ _LONGEST_LIST = 90.0
 _GOOD_FOR = 10.0  # one policy's objects share an answer
 
 
-class Doubts:
+class FreshnessCheck:
     def __init__(self, world: World, client: Client, clusters: Reflector) -> None:
         self._world, self._client, self._clusters = world, client, clusters
         self._clock, self._lock = client.transport.clock, asyncio.Lock()
         self._list_began = -math.inf
         self._confirmed: dict[Settings, float] = {}  # until when
 
-    async def clear(self, outcome: Outcome) -> None:
+    async def clear(self, decision: Decision) -> None:
         """Raises if the outcome rests on a fleet that is out of date."""
-        if not (outcome.trace and outcome.moves):
+        if not (decision.trace and decision.moves):
             return
-        layout, workload = outcome.trace.cycle.layout, outcome.trace.cycle.workload
+        index, workload = decision.trace.cycle.index, decision.trace.cycle.workload
         for name in workload.current:
-            await self._confirm_if_gone(name, layout)
-        if outcome.status is Status.UNSCHEDULABLE and workload.current and not outcome.due.by_cluster:
-            await self._confirm_nowhere(workload.settings, layout)
+            await self._confirm_if_gone(name, index)
+        if decision.status is Status.UNSCHEDULABLE and workload.current and not decision.trigger.by_cluster:
+            await self._confirm_nowhere(workload.settings, index)
 
-    async def _confirm_if_gone(self, name: str, layout: Layout) -> None:
+    async def _confirm_if_gone(self, name: str, index: FleetIndex) -> None:
         """A cluster that our watch has not brought yet looks just like one that left."""
-        if name in layout.index:
+        if name in index.positions:
             return
-        confirmed: set[str] = layout.memo("confirmed gone", set)
+        confirmed: set[str] = index.memo("confirmed gone", set)
         if name in confirmed:
             return
         manifest = await self._client.find(kinds.CLUSTER, name)
@@ -47,7 +47,7 @@ class Doubts:
             raise SchedulingError(f"cluster {name} has joined, but the watch on clusters is behind")
         confirmed.add(name)
 
-    async def _confirm_nowhere(self, settings: Settings, layout: Layout) -> None:
+    async def _confirm_nowhere(self, settings: Settings, index: FleetIndex) -> None:
         """An edit may count on a cluster that was added or relabelled just before it."""
         asked = self._clock.monotonic()
         if self._confirmed.get(settings, -math.inf) < asked:
@@ -57,7 +57,7 @@ class Doubts:
             now = self._clock.monotonic()
             self._confirmed = {each: until for each, until in self._confirmed.items() if until >= now}
             self._confirmed[settings] = now + _GOOD_FOR
-        if self._world.fleet.layout is not layout:
+        if self._world.fleet.index is not index:
             raise WriteRefusedError("the fleet has changed since the decision")
 
     async def _list(self) -> None:

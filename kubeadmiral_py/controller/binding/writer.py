@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 
 from kubeadmiral_py.api.kinds import Manifest
-from kubeadmiral_py.controller.binding.checkpoints import Notes
-from kubeadmiral_py.controller.binding.freshness import Doubts
+from kubeadmiral_py.controller.binding.checkpoints import CheckpointWriter
+from kubeadmiral_py.controller.binding.freshness import FreshnessCheck
 from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
-from kubeadmiral_py.controller.cache.informers import Cache
+from kubeadmiral_py.controller.cache.informers import Informers
 from kubeadmiral_py.controller.observability.metrics import Metrics
-from kubeadmiral_py.controller.queue.concurrency import Headroom
+from kubeadmiral_py.controller.queue.concurrency import AdaptiveConcurrency
 from kubeadmiral_py.controller.sharding.ownership import Ownership
 from kubeadmiral_py.engine.model import update
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.decision import Outcome
+from kubeadmiral_py.engine.reconcile.decision import Decision
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.kube.client import Client
 from kubeadmiral_py.kube.transport import Guard
@@ -24,29 +24,29 @@ from kubeadmiral_py.kube.transport import Guard
 class Writer:
     world: World
     client: Client
-    cache: Cache
+    cache: Informers
     bookkeeping: Bookkeeping
-    notes: Notes
+    checkpoints: CheckpointWriter
     ownership: Ownership
     metrics: Metrics
-    headroom: Headroom
-    doubts: Doubts
+    concurrency: AdaptiveConcurrency
+    freshness: FreshnessCheck
 
-    async def write(self, obj: FederatedObject, outcome: Outcome) -> None:
+    async def write(self, obj: FederatedObject, decision: Decision) -> None:
         guard = partial(self.ownership.may_write, obj.key)
-        await self.doubts.clear(outcome)
-        if outcome.revision:
-            await self.bookkeeping.ensure(outcome.revision, guard)
-        if outcome.revision and outcome.skippable:
+        await self.freshness.clear(decision)
+        if decision.revision:
+            await self.bookkeeping.ensure(decision.revision, guard)
+        if decision.revision and decision.skippable:
             if (cached := self.world.object(obj.key)) and (cached.uid, cached.stored) == (obj.uid, obj.stored):
-                self.notes.skip(obj.key, outcome.revision)
+                self.checkpoints.skip(obj.key, decision.revision)
                 self.metrics.skips()
             return
-        if outcome.patch:
+        if decision.patch:
             with self.cache.writing(obj.key):
-                self.cache.wrote(obj, outcome.patch, await self._send(obj, outcome.patch, guard))
-        if outcome.revision:
-            self.world.settled.unnoted.pop(obj.key, None)
+                self.cache.wrote(obj, decision.patch, await self._send(obj, decision.patch, guard))
+        if decision.revision:
+            self.world.checkpoints.unsaved.pop(obj.key, None)
 
     async def _send(self, obj: FederatedObject, patch: Manifest, guard: Guard) -> Manifest:
         guarded = patch | {"metadata": patch["metadata"] | {"resourceVersion": obj.resource_version}}
@@ -55,7 +55,7 @@ class Writer:
             reply = await self.client.update(obj.kind, whole, guard=guard, brief=True)
         else:
             reply = await self.client.patch(obj.kind, obj.key, guarded, guard=guard)
-        self.headroom.wrote(time.perf_counter() - started)
+        self.concurrency.wrote(time.perf_counter() - started)
         self.metrics.writes()
         metadata: Manifest = reply["metadata"]
         return metadata

@@ -9,8 +9,8 @@ from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.engine.formats import fleet_revision
-from kubeadmiral_py.engine.formats.fleet_revision import Revision
-from kubeadmiral_py.engine.state.checkpoints import Note
+from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
+from kubeadmiral_py.engine.state.checkpoints import Checkpoint
 from kubeadmiral_py.engine.store import parsing
 from kubeadmiral_py.engine.store.parsing import Unreadable
 from kubeadmiral_py.engine.store.world import World
@@ -46,12 +46,12 @@ class Bookkeeping:
     def watch_broke(self, kind: Kind, cause: str) -> None:
         self._metrics.watch_restarts.labels(kind.name, cause).inc()
 
-    def _seen(self, key: str, found: Revision | Note | Unreadable) -> None:
+    def _seen(self, key: str, found: FleetRevision | Checkpoint | Unreadable) -> None:
         self.on_server[key] = not isinstance(found, Unreadable)
         earlier = self._world.get(kinds.CONFIG_MAP, key)
         if isinstance(found, Unreadable):
             log.warning("cannot read the scheduler's bookkeeping", extra={"key": key, "why": found.problem})
-        elif not (isinstance(found, Note) and isinstance(earlier, Note) and earlier.epoch > found.epoch):
+        elif not (isinstance(found, Checkpoint) and isinstance(earlier, Checkpoint) and earlier.epoch > found.epoch):
             self._world.put(kinds.CONFIG_MAP, key, found)
 
     async def look_up(self, revision_id: str) -> None:
@@ -68,7 +68,7 @@ class Bookkeeping:
                 log.warning("a fleet revision is lost; the present fleet stands in", extra={"revision": revision_id})
             self._looked_for.add(revision_id)
 
-    async def ensure(self, needed: Revision, guard: Guard) -> None:
+    async def ensure(self, needed: FleetRevision, guard: Guard) -> None:
         key = needed.key
         self._unused.discard(key)
         if self.on_server.get(key):
@@ -81,24 +81,24 @@ class Bookkeeping:
             await self._create(needed, guard)
             self._seen(key, needed)
 
-    async def store_note(self, note: Note, guard: Guard) -> None:
-        if not await self._create(note, guard):
-            await self._client.update(kinds.CONFIG_MAP, note.manifest(), guard=guard)
-        self._seen(note.key, note)
+    async def store_checkpoint(self, checkpoint: Checkpoint, guard: Guard) -> None:
+        if not await self._create(checkpoint, guard):
+            await self._client.update(kinds.CONFIG_MAP, checkpoint.manifest(), guard=guard)
+        self._seen(checkpoint.key, checkpoint)
 
     async def restore(self, guard: Guard) -> None:
         for needed in self._world.bookkeeping_in_use():
-            if isinstance(needed, Revision):
+            if isinstance(needed, FleetRevision):
                 await self.ensure(needed, guard)
             elif not self.on_server.get(needed.key):
-                await self.store_note(needed, guard)
+                await self.store_checkpoint(needed, guard)
 
     async def remove_unused(self, in_use: Set[str], guard: Guard | None) -> None:
         """Remove the revisions that were not needed at the last call either. With no guard, only forget them."""
-        wanted = {fleet_revision.key_for(name) for name in (*in_use, self._world.fleet.layout.revision.id)}
+        wanted = {fleet_revision.key_for(name) for name in (*in_use, self._world.fleet.index.revision.id)}
         self._looked_for &= in_use
         for key, value in list(self._world.bookkeeping.items()):
-            if isinstance(value, Revision) and key not in wanted and key not in self.on_server:
+            if isinstance(value, FleetRevision) and key not in wanted and key not in self.on_server:
                 self._world.put(kinds.CONFIG_MAP, key, None)
         earlier, self._unused = self._unused, {key for key in self.on_server if key.startswith(_REVISION_KEYS)} - wanted
         for key in earlier if guard else ():
@@ -107,7 +107,7 @@ class Bookkeeping:
                     self.on_server.pop(key, None)
                     await self._client.delete(kinds.CONFIG_MAP, key, guard=guard)
 
-    async def _create(self, value: Revision | Note, guard: Guard) -> bool:
+    async def _create(self, value: FleetRevision | Checkpoint, guard: Guard) -> bool:
         """False if it exists."""
         try:
             await in_system_namespace(

@@ -14,7 +14,7 @@ from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.sharding.ownership import Ownership
 from kubeadmiral_py.engine.formats import trigger_record
-from kubeadmiral_py.engine.formats.trigger_record import Stored
+from kubeadmiral_py.engine.formats.trigger_record import StoredRecord
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.store import parsing
 from kubeadmiral_py.engine.store.world import World
@@ -38,7 +38,7 @@ class _Foreign(msgspec.Struct):
 _FOREIGN = msgspec.json.Decoder(_Foreign)
 
 
-class Cache:
+class Informers:
     def __init__(
         self, world: World, client: Client, ownership: Ownership, metrics: Metrics, watch_seconds: int
     ) -> None:
@@ -124,5 +124,5 @@ class Cache:
             listener(kind, key, old, value)
 
 
-def _revision(stored: Stored | None) -> str:
+def _revision(stored: StoredRecord | None) -> str:
     return intern(stored.fleet) if stored and stored.inline is None else ""

@@ -3,7 +3,7 @@
 import logging
 import math
 
-from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.controller.config import QueueClass
 from kubeadmiral_py.engine.simulation import pools
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.kube.clock import Clock
@@ -34,5 +34,5 @@ class Compaction:
                 self._compacted = self._clock.monotonic()
                 for key in sorted(pool.members & self._world.indexes.by_cluster[pool.tail[0]]):
                     self.vacating[key] = pool.tail
-                    self._queue.add(key, Priority.BACKLOG)
+                    self._queue.add(key, QueueClass.BACKLOG)
                 return

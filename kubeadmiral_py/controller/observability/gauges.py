@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.controller.config import QueueClass
 
 if TYPE_CHECKING:
     from kubeadmiral_py.controller.manager import Controller
@@ -19,7 +19,10 @@ def register(controller: "Controller") -> None:
         )
 
     sample(
-        "queue_depth", "Objects waiting.", lambda: {p.name.lower(): queue.depth(p) for p in Priority}, label="priority"
+        "queue_depth",
+        "Objects waiting.",
+        lambda: {p.name.lower(): queue.depth(p) for p in QueueClass},
+        label="priority",
     )
     sample("queue_oldest_age_seconds", "How long the oldest has waited.", queue.oldest_age)
     sample("objects", "Federated objects in the cache.", lambda: len(world.objects))

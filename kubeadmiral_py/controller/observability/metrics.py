@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Metric, ProcessCollect
 from prometheus_client.registry import Collector
 
 from kubeadmiral_py.controller.observability.summary import Summary
-from kubeadmiral_py.engine.reconcile.decision import Outcome, Status
+from kubeadmiral_py.engine.reconcile.decision import Decision, Status
 from kubeadmiral_py.engine.scheduler.trace import Timing
 
 _THEIRS = "kubeadmiral_controller_manager_"
@@ -69,13 +69,13 @@ class Metrics:
     def sample(self, name: str, description: str, read: Reading, *, label: str = "", counter: bool = False) -> None:
         self.registry.register(_Sampled(_OURS + name, description, "counter" if counter else "gauge", label, read))
 
-    def observe(self, outcome: Outcome, seconds: float) -> None:
+    def observe(self, decision: Decision, seconds: float) -> None:
         self._passes.observe(seconds)
-        if result := _RESULTS.get(outcome.status):
-            self._attempts.labels(outcome.profile, result).inc()
-            self._attempt_time.labels(outcome.profile, result).observe(seconds)
-        if outcome.trace:
-            self._observe_plugins(outcome.profile, outcome.trace.timings)
+        if result := _RESULTS.get(decision.status):
+            self._attempts.labels(decision.profile, result).inc()
+            self._attempt_time.labels(decision.profile, result).observe(seconds)
+        if decision.trace:
+            self._observe_plugins(decision.profile, decision.trace.timings)
 
     def _observe_plugins(self, profile: str, timings: list[Timing]) -> None:
         stages: dict[str, float] = {}

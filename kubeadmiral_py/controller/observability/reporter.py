@@ -5,7 +5,7 @@ import logging
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.decision import HELD_REASON, SCHEDULE_REASON, Notice, Outcome, Status
+from kubeadmiral_py.engine.reconcile.decision import HELD_REASON, SCHEDULE_REASON, Decision, Notice, Status
 from kubeadmiral_py.errors import PluginError
 from kubeadmiral_py.kube.events import EventRecorder, Reference
 
@@ -22,32 +22,32 @@ class Reporter:
         self.failing.pop(key, None)
         self._warned.pop(key, None)
 
-    def report(self, key: str, obj: FederatedObject | None, outcome: Outcome) -> None:
-        if outcome.status is Status.LEFT:
+    def report(self, key: str, obj: FederatedObject | None, decision: Decision) -> None:
+        if decision.status is Status.LEFT:
             self.failing.pop(key, None)
             return
-        self._report_warnings(key, obj, outcome)
-        if outcome.status in (Status.FAILED, Status.BLOCKED):
+        self._report_warnings(key, obj, decision)
+        if decision.status in (Status.FAILED, Status.BLOCKED):
             # One outage shows as a time-out, a refusal and more in turn, and is still one piece of news.
-            cause = outcome.error.plugin if isinstance(outcome.error, PluginError) else outcome.message
+            cause = decision.error.plugin if isinstance(decision.error, PluginError) else decision.message
             if self.failing.get(key) != cause:
                 self.failing[key] = cause
-                self._say(key, obj, "Warning", Notice(f"the placement is kept: {outcome.message}"))
+                self._say(key, obj, "Warning", Notice(f"the placement is kept: {decision.message}"))
             return
         recovered = self.failing.pop(key, None) is not None
-        if outcome.status is Status.SCHEDULED and outcome.result and (outcome.moves or recovered):
-            where = placement_text(outcome.result.counts) or f"no cluster ({outcome.message})"
-            self._say(key, obj, "Normal", Notice(f"scheduled to {where}: {outcome.due.trigger}", SCHEDULE_REASON))
+        if decision.status is Status.SCHEDULED and decision.result and (decision.moves or recovered):
+            where = placement_text(decision.result.counts) or f"no cluster ({decision.message})"
+            self._say(key, obj, "Normal", Notice(f"scheduled to {where}: {decision.trigger.cause}", SCHEDULE_REASON))
 
-    def _report_warnings(self, key: str, obj: FederatedObject | None, outcome: Outcome) -> None:
-        warnings = outcome.warnings + [Notice(outcome.message)] * (outcome.status is Status.UNSCHEDULABLE)
+    def _report_warnings(self, key: str, obj: FederatedObject | None, decision: Decision) -> None:
+        warnings = decision.warnings + [Notice(decision.message)] * (decision.status is Status.UNSCHEDULABLE)
         earlier = self._warned.pop(key, set())
         for warning in warnings:
             if warning not in earlier:
                 self._say(key, obj, "Warning", warning)
         lasting = {warning for warning in earlier if warning.reason != HELD_REASON}
         # Only a pass that scheduled has looked at everything that could be wrong.
-        if standing := set(warnings) if outcome.result else lasting.union(warnings):
+        if standing := set(warnings) if decision.result else lasting.union(warnings):
             self._warned[key] = standing
 
     def _say(self, key: str, obj: FederatedObject | None, event_type: str, notice: Notice) -> None:

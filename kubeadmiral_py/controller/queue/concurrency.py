@@ -14,7 +14,7 @@ _FORGETTING = 1.001  # for each write, so that a server that has become slower f
 _NARROWEST = 2
 
 
-class Headroom:
+class AdaptiveConcurrency:
     def __init__(self, widest: int, clock: Clock) -> None:
         self._widest, self._clock = widest, clock
         self._width, self._fastest, self._until = float(_NARROWEST), math.inf, -math.inf

@@ -3,9 +3,9 @@
 from collections import deque
 from itertools import islice
 
-from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.controller.config import QueueClass
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine.reconcile.decision import HELD_REASON, Notice, Outcome
+from kubeadmiral_py.engine.reconcile.decision import HELD_REASON, Decision, Notice
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 
@@ -18,8 +18,8 @@ class Evictions:
         self._recent: deque[float] = deque()
         self.held: dict[str, None] = {}  # in the order in which they will go
 
-    def admits(self, key: str, outcome: Outcome) -> bool:
-        if self._limit is not None and outcome.evicts:
+    def admits(self, key: str, decision: Decision) -> bool:
+        if self._limit is not None and decision.evicts:
             if self._allowance() <= 0:
                 self.held.setdefault(key)
                 return False
@@ -27,21 +27,21 @@ class Evictions:
         self.forget(key)
         return True
 
-    def refund(self, outcome: Outcome) -> None:
+    def refund(self, decision: Decision) -> None:
         """The write of an admitted outcome certainly did not land."""
-        if outcome.evicts and self._recent:
+        if decision.evicts and self._recent:
             self._recent.pop()
 
-    def notice(self, outcome: Outcome) -> Notice:
+    def notice(self, decision: Decision) -> Notice:
         pace = f"--max-evictions-per-minute is {self._limit}"
-        return Notice(f"the move is held, since {pace}: {outcome.due.trigger}", HELD_REASON)
+        return Notice(f"the move is held, since {pace}: {decision.trigger.cause}", HELD_REASON)
 
     def forget(self, key: str) -> None:
         self.held.pop(key, None)
 
     def wake(self) -> None:
         for key in list(islice(self.held, max(0, self._allowance()))):
-            self._queue.add(key, Priority.AFFECTED)
+            self._queue.add(key, QueueClass.AFFECTED)
 
     def _allowance(self) -> int:
         now = self._clock.monotonic()

@@ -3,35 +3,35 @@
 import math
 from typing import NamedTuple
 
-from kubeadmiral_py.controller.config import Priority
-from kubeadmiral_py.engine.model.fleet import Fleet, Layout, Mask
+from kubeadmiral_py.controller.config import QueueClass
+from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
 from kubeadmiral_py.engine.plugins.replicas.room import fitting
-from kubeadmiral_py.engine.reconcile.decision import Outcome
+from kubeadmiral_py.engine.reconcile.decision import Decision
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 
 
 class _Wait(NamedTuple):
-    layout: Layout  # any other may give another answer
+    fleet_index: FleetIndex  # any other may give another answer
     full: Mask | None  # where it waits for room
 
 
-class Waiting:
+class UnschedulableQueue:
     def __init__(self, world: World, queue: WorkQueue, clock: Clock) -> None:
         self._world, self._queue, self._clock = world, queue, clock
         self._waits: dict[str, _Wait] = {}
         self._looked_at: tuple[Fleet, int] | None = None
 
-    def note(self, key: str, outcome: Outcome) -> None:
-        result, trace, obj = outcome.result, outcome.trace, self._world.object(key)
-        if outcome.wake_at < math.inf:
-            self._queue.add_after(key, Priority.AFFECTED, max(0.0, outcome.wake_at - self._clock.time()))
-        if obj and outcome.moves and (profile := self._world.profile_of(obj)) and profile.failover:
-            self._queue.add(key, Priority.BACKLOG)  # its new clusters bring their own deadlines
-        if outcome.waits:
-            layout = trace.cycle.layout if trace else self._world.fleet.layout
-            self._waits[key] = _Wait(layout, result.full if result else None)
+    def note(self, key: str, decision: Decision) -> None:
+        result, trace, obj = decision.result, decision.trace, self._world.object(key)
+        if decision.requeue_at < math.inf:
+            self._queue.add_after(key, QueueClass.AFFECTED, max(0.0, decision.requeue_at - self._clock.time()))
+        if obj and decision.moves and (profile := self._world.profile_of(obj)) and profile.failover:
+            self._queue.add(key, QueueClass.BACKLOG)  # its new clusters bring their own deadlines
+        if decision.waits:
+            index = trace.cycle.index if trace else self._world.fleet.index
+            self._waits[key] = _Wait(index, result.full if result else None)
             self._looked_at = None  # room may have appeared during the write
         else:
             self.forget(key)
@@ -41,7 +41,7 @@ class Waiting:
 
     def wake(self) -> None:
         world, now = self._world, self._clock.time()
-        reservations = world.claims.reservations
+        reservations = world.assume_cache.reservations
         reservations.lapse(now)
         if not self._waits or self._looked_at == (world.fleet, reservations.releases):
             return
@@ -50,7 +50,7 @@ class Waiting:
         has_room: dict[int, Mask] = {}  # by the request's identity, which equal requests share
         due = []
         for key, wait in self._waits.items():
-            if wait.layout is not fleet.layout:
+            if wait.fleet_index is not fleet.index:
                 due.append(key)
             elif wait.full is not None and (obj := world.object(key)):
                 request = obj.template.demand.full
@@ -60,4 +60,4 @@ class Waiting:
                     due.append(key)
         for key in world.oldest_first(due):
             del self._waits[key]
-            self._queue.add(key, Priority.AFFECTED)
+            self._queue.add(key, QueueClass.AFFECTED)

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
-from kubeadmiral_py.controller.config import Priority
-from kubeadmiral_py.controller.queue.concurrency import Headroom
+from kubeadmiral_py.controller.config import QueueClass
+from kubeadmiral_py.controller.queue.concurrency import AdaptiveConcurrency
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 
@@ -21,7 +21,7 @@ class Workers:
         self._work: Work | None = None
         self._tasks: dict[asyncio.Task[None], str] = {}
         self._aside = 0
-        self.headroom = Headroom(count, clock)
+        self.concurrency = AdaptiveConcurrency(count, clock)
         self._dispatch_is_due = False
         self._progressed = clock.monotonic()
         queue.on_ready = self._wake
@@ -66,17 +66,17 @@ class Workers:
 
     def _dispatch(self) -> None:
         self._dispatch_is_due = False
-        if self._queue.depth(Priority.EDIT):
-            self.headroom.edited()
-            self._fill(Priority.EDIT, self._count)
+        if self._queue.depth(QueueClass.EDIT):
+            self.concurrency.edited()
+            self._fill(QueueClass.EDIT, self._count)
         # In batches: decisions that follow one another find the processor's caches warm, and cost half as much.
-        if len(self._tasks) - self._aside <= (width := self.headroom.width) // 2:
-            self._fill(Priority.AFFECTED, width)
-            self._fill(Priority.BACKLOG, width)
+        if len(self._tasks) - self._aside <= (width := self.concurrency.width) // 2:
+            self._fill(QueueClass.AFFECTED, width)
+            self._fill(QueueClass.BACKLOG, width)
 
-    def _fill(self, priority: Priority, width: int) -> None:
-        while self._work and len(self._tasks) - self._aside < width and (key := self._queue.pop(priority)):
-            task = asyncio.ensure_future(self._work(key, priority))
+    def _fill(self, queue_class: QueueClass, width: int) -> None:
+        while self._work and len(self._tasks) - self._aside < width and (key := self._queue.pop(queue_class)):
+            task = asyncio.ensure_future(self._work(key, queue_class))
             self._tasks[task] = key
             task.add_done_callback(self._finished)
 

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
-from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.controller.config import QueueClass
 from kubeadmiral_py.kube.queue import WorkQueue
 
 
@@ -13,7 +13,7 @@ class _Lane:
     waiting: OrderedDict[str, int] = field(default_factory=OrderedDict)
 
 
-class Lanes:
+class ProfileLimiter:
     def __init__(self, queue: WorkQueue) -> None:
         self._queue = queue
         self._lanes: dict[str, _Lane] = {}
@@ -21,14 +21,14 @@ class Lanes:
     def __len__(self) -> int:
         return sum(len(lane.waiting) for lane in self._lanes.values())
 
-    def enter(self, name: str, width: int, key: str, priority: int) -> bool:
+    def enter(self, name: str, width: int, key: str, queue_class: int) -> bool:
         """If False, the key is queued again when its turn comes."""
         lane = self._lanes.setdefault(name, _Lane())
         if key in lane.inside or len(lane.inside) < width:
             lane.inside.add(key)
             return True
-        lane.waiting[key] = min(priority, lane.waiting.get(key, priority))
-        if priority == Priority.EDIT:
+        lane.waiting[key] = min(queue_class, lane.waiting.get(key, queue_class))
+        if queue_class == QueueClass.EDIT:
             lane.waiting.move_to_end(key, last=False)
         return False
 
@@ -38,9 +38,9 @@ class Lanes:
                 continue
             lane.inside.remove(key)
             if lane.waiting:
-                following, priority = lane.waiting.popitem(last=False)
+                following, queue_class = lane.waiting.popitem(last=False)
                 lane.inside.add(following)
-                self._queue.add(following, min(priority, Priority.AFFECTED))  # it holds a place while it is queued
+                self._queue.add(following, min(queue_class, QueueClass.AFFECTED))  # it holds a place while it is queued
             elif not lane.inside:
                 del self._lanes[name]
 

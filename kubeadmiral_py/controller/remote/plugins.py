@@ -4,14 +4,14 @@ import time
 from collections import OrderedDict
 
 from kubeadmiral_py.api.calls import Call
-from kubeadmiral_py.controller.config import Priority
+from kubeadmiral_py.controller.config import QueueClass
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.queue.workers import Workers
-from kubeadmiral_py.controller.remote.limiter import Lanes
+from kubeadmiral_py.controller.remote.limiter import ProfileLimiter
 from kubeadmiral_py.controller.remote.recheck import rechecked
 from kubeadmiral_py.engine.reconcile.decide import decide
-from kubeadmiral_py.engine.reconcile.decision import Outcome
-from kubeadmiral_py.engine.reconcile.steps import USUAL, Ask
+from kubeadmiral_py.engine.reconcile.decision import Decision
+from kubeadmiral_py.engine.reconcile.steps import DEFAULT_OPTIONS, DecideOptions
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import PluginError, SchedulingError
 from kubeadmiral_py.kube.clock import Clock
@@ -23,46 +23,46 @@ _LANE_WIDTH = 16
 _LONGEST_RETRY_DELAY = 4.0
 
 
-class Plugins:
+class RemotePlugins:
     def __init__(
         self, world: World, queue: WorkQueue, workers: Workers, metrics: Metrics, clock: Clock, concurrency: int
     ) -> None:
         self._world, self._queue, self._workers, self._metrics, self._clock = world, queue, workers, metrics, clock
         self.caller = Caller(clock.monotonic, concurrency)
         self.caller.on_call = self._called
-        self.lanes = Lanes(queue)
+        self.limiter = ProfileLimiter(queue)
         self._parked: dict[Health, OrderedDict[str, None]] = {}
         self.bound: dict[str, set[tuple[str, ...]]] = {}  # until the write lands, so that a retry does not bind again
 
-    async def decide(self, key: str, priority: int, ask: Ask = USUAL) -> Outcome | None:
+    async def decide(self, key: str, queue_class: int, options: DecideOptions = DEFAULT_OPTIONS) -> Decision | None:
         """None if it has to wait for its turn with the plugins. If it has binds to make, it keeps its turn."""
-        obj, ask = self._world.object(key), ask._replace(stopwatch=time.perf_counter)
+        obj, options = self._world.object(key), options._replace(stopwatch=time.perf_counter)
         profile = self._world.profile_of(obj) if obj else None
         width = _LANE_WIDTH
         if profile and profile.reads_peers and any(plugin.target for plugin in profile.plugins.values()):
-            same = ask._replace(instead=ask.instead or obj)
+            same = options._replace(instead=options.instead or obj)
             steps = rechecked(lambda: decide(self._world, key, self._clock.time(), same))
             width = 1  # more would only make each other's replies useless
         else:
-            steps = decide(self._world, key, self._clock.time(), ask)
+            steps = decide(self._world, key, self._clock.time(), options)
         lane = profile.name if profile else ""
         try:
             call = next(steps)
         except StopIteration as stop:
-            outcome: Outcome = stop.value
-            if outcome.binds and not self.lanes.enter(lane, width, key, priority):
+            decision: Decision = stop.value
+            if decision.binds and not self.limiter.enter(lane, width, key, queue_class):
                 return None
         else:
-            if not self.lanes.enter(lane, width, key, priority):
+            if not self.limiter.enter(lane, width, key, queue_class):
                 return None
             with self._workers.aside():
-                outcome = await self.caller.finish(steps, call)
-        if not outcome.binds:
-            self.lanes.leave(key)
-        return outcome
+                decision = await self.caller.finish(steps, call)
+        if not decision.binds:
+            self.limiter.leave(key)
+        return decision
 
-    async def bind(self, key: str, outcome: Outcome) -> None:
-        for call in outcome.binds:
+    async def bind(self, key: str, decision: Decision) -> None:
+        for call in decision.binds:
             binding = call.subject["metadata"].get("uid", ""), call.plugin, call.clusters[0].name
             if binding not in self.bound.get(key, ()):
                 try:
@@ -72,7 +72,7 @@ class Plugins:
                     raise PluginError(call.plugin, call.stage, str(error)) from None
                 if key in self._world.objects:
                     self.bound.setdefault(key, set()).add(binding)
-        self.lanes.leave(key)
+        self.limiter.leave(key)
 
     def retry(self, key: str, error: PluginError) -> bool:
         """False if the plugin is not a remote one."""
@@ -84,19 +84,19 @@ class Plugins:
         if (health := self.caller.health(target, error.stage)) and health.is_down:
             self._parked.setdefault(health, OrderedDict())[key] = None
         else:
-            self._queue.retry(key, Priority.AFFECTED, _LONGEST_RETRY_DELAY)
+            self._queue.retry(key, QueueClass.AFFECTED, _LONGEST_RETRY_DELAY)
         return True
 
     def probe(self) -> None:
         """Wake all the objects of a plugin that is back. A dead one's take turns at its probes."""
         for health, waiting in list(self._parked.items()):
             for _ in range(min(int(health.admits), len(waiting)) if health.is_down else len(waiting)):
-                self._queue.add(waiting.popitem(last=False)[0], Priority.AFFECTED)
+                self._queue.add(waiting.popitem(last=False)[0], QueueClass.AFFECTED)
             if not waiting:
                 del self._parked[health]
 
     def forget(self, key: str) -> None:
-        self.lanes.forget(key)
+        self.limiter.forget(key)
         self.bound.pop(key, None)
         for waiting in self._parked.values():
             waiting.pop(key, None)

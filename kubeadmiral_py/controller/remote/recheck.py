@@ -5,34 +5,34 @@ from typing import Any
 
 from kubeadmiral_py.api.calls import Call
 from kubeadmiral_py.engine.framework.interfaces import Steps
-from kubeadmiral_py.engine.reconcile.decision import Outcome
+from kubeadmiral_py.engine.reconcile.decision import Decision
 from kubeadmiral_py.errors import SchedulingError
 
 _Replies = list[tuple[object, Any]]  # a question, and its answer or error
 
 
-def rechecked(decide: Callable[[], Steps[Outcome]]) -> Steps[Outcome]:
+def rechecked(decide: Callable[[], Steps[Decision]]) -> Steps[Decision]:
     """The outcome of the first run that has to wait for nothing."""
     replies: _Replies = []
-    first = outcome = yield from _run(decide(), replies)
+    first = decision = yield from _run(decide(), replies)
     known = 0
     while known < len(replies):
         known = len(replies)
-        outcome = yield from _run(decide(), replies)
-    if outcome.trace and first.trace:
-        outcome.trace.timings = first.trace.timings  # only there did the plugins take their time
-    return outcome
+        decision = yield from _run(decide(), replies)
+    if decision.trace and first.trace:
+        decision.trace.timings = first.trace.timings  # only there did the plugins take their time
+    return decision
 
 
-def _run(steps: Steps[Outcome], replies: _Replies) -> Steps[Outcome]:
+def _run(steps: Steps[Decision], replies: _Replies) -> Steps[Decision]:
     try:
         call = next(steps)
         while True:
             reply = yield from _reply(call, replies)
             call = steps.throw(reply) if isinstance(reply, SchedulingError) else steps.send(reply)
     except StopIteration as stop:
-        outcome: Outcome = stop.value
-        return outcome
+        decision: Decision = stop.value
+        return decision
 
 
 def _reply(call: Call, replies: _Replies) -> Steps[Any]:

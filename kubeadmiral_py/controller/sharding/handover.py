@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.controller.binding.checkpoints import Notes
+from kubeadmiral_py.controller.binding.checkpoints import CheckpointWriter
 from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
-from kubeadmiral_py.controller.cache.informers import Cache
-from kubeadmiral_py.controller.queue.event_handlers import Router
+from kubeadmiral_py.controller.cache.informers import Informers
+from kubeadmiral_py.controller.queue.event_handlers import EventHandlers
 from kubeadmiral_py.controller.queue.workers import Workers
 from kubeadmiral_py.controller.sharding.ownership import Ownership
 from kubeadmiral_py.engine.store.world import World
@@ -21,10 +21,10 @@ _GRACE = 2.0
 class Handover:
     world: World
     ownership: Ownership
-    cache: Cache
+    cache: Informers
     bookkeeping: Bookkeeping
-    notes: Notes
-    router: Router
+    checkpoints: CheckpointWriter
+    handlers: EventHandlers
     workers: Workers
     tasks: asyncio.TaskGroup
     taking_up: dict[int, asyncio.Task[None]] = field(default_factory=dict)
@@ -37,9 +37,9 @@ class Handover:
             self.ownership.kept.add(number)
             await asyncio.gather(*(self.cache.reflectors[kind].relist() for kind in kinds.OBJECTS))
         await self.bookkeeping.reflector.relist()  # for the last holder's note
-        self.world.settled.epoch += 1  # beyond a note that it may still have on its way
+        self.world.checkpoints.epoch += 1  # beyond a note that it may still have on its way
         self.ownership.active.add(number)
-        self.router.wake_all(filter(self.ownership.shard(number).holds, self.world.objects))
+        self.handlers.wake_all(filter(self.ownership.shard(number).holds, self.world.objects))
         del self.taking_up[number]
 
     async def wind_up(self, number: int) -> None:
@@ -47,13 +47,13 @@ class Handover:
             self.ownership.active.remove(number)
             await self.workers.finish(self.ownership.shard(number).holds, _GRACE)
             with suppress(Error):  # without the note, some objects are merely scheduled once more
-                await self.notes.store(number)
+                await self.checkpoints.store(number)
 
     def lost(self, number: int) -> None:
         if task := self.taking_up.pop(number, None):
             task.cancel()
         self.ownership.active.discard(number)
-        self.notes.abandon(number)
+        self.checkpoints.abandon(number)
         if self.ownership.shards > 1:
             self.ownership.kept.discard(number)
             self.cache.drop_foreign()

@@ -18,7 +18,7 @@ LABEL_VALUE = "fleet-revision"
 NAME_PREFIX = "kubeadmiral-py-fleet-"
 _FORMAT = "1"
 
-_interned: WeakValueDictionary[str, "Revision"] = WeakValueDictionary()
+_interned: WeakValueDictionary[str, "FleetRevision"] = WeakValueDictionary()
 
 
 class FleetChange(NamedTuple):
@@ -29,19 +29,19 @@ class FleetChange(NamedTuple):
 
 
 @dataclass(eq=False)
-class Revision:
+class FleetRevision:
     id: str
     clusters: dict[str, Hashes]
     _compared: tuple[str, FleetChange] = field(default=("", FleetChange()), repr=False)
 
     @classmethod
-    def of(cls, clusters: dict[str, Hashes]) -> "Revision":
+    def of(cls, clusters: dict[str, Hashes]) -> "FleetRevision":
         ordered = dict(sorted(clusters.items()))
         identity = hashlib.sha256(msgspec.json.encode(ordered)).hexdigest()[:20]
         return _interned.setdefault(identity, cls(identity, ordered))
 
     @classmethod
-    def from_manifest(cls, manifest: Manifest) -> "Revision":
+    def from_manifest(cls, manifest: Manifest) -> "FleetRevision":
         revision = cls.of(read_bookkeeping(manifest, "clusters", dict[str, Hashes]))
         if revision.key != kinds.key_of(manifest):
             raise InputError("data.clusters: does not match the name, so it was edited")
@@ -54,7 +54,7 @@ class Revision:
     def manifest(self) -> Manifest:
         return bookkeeping(self.key, LABEL_VALUE, "clusters", self.clusters) | {"immutable": True}
 
-    def change_to(self, present: "Revision") -> FleetChange:
+    def change_to(self, present: "FleetRevision") -> FleetChange:
         if self._compared[0] != present.id:
             self._compared = present.id, self._compare(present.clusters)
         return self._compared[1]

@@ -10,13 +10,13 @@ from kubeadmiral_py.api import gojson, keys, podspec
 from kubeadmiral_py.api.cluster import Hashes
 from kubeadmiral_py.api.podspec import Request
 from kubeadmiral_py.api.slim import shared
-from kubeadmiral_py.engine.formats.fleet_revision import Revision
+from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 
 _FORMAT = 1
 _BASIC = (keys.CPU, keys.MEMORY, keys.EPHEMERAL_STORAGE)
 
 
-class Record(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
+class TriggerRecord(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
     """Texts and maps are held as hashes, so its size is constant."""
 
     annotations: str
@@ -30,14 +30,14 @@ class Record(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_default
     ended_migrations: int = 0  # under Failover
 
 
-class Stored(msgspec.Struct, frozen=True, gc=False):
-    record: Record
+class StoredRecord(msgspec.Struct, frozen=True, gc=False):
+    record: TriggerRecord
     fleet: str
-    inline: Revision | None = None  # KubeAdmiral's record carries its fleet with it
+    inline: FleetRevision | None = None  # KubeAdmiral's record carries its fleet with it
     epoch: int = 0
 
 
-class _Ours(Record, frozen=True, kw_only=True):
+class _Ours(TriggerRecord, frozen=True, kw_only=True):
     version: int
     fleet: str
     epoch: int = 0
@@ -72,7 +72,7 @@ class _Upstream(msgspec.Struct, rename="camel"):
 _decode_ours = msgspec.json.Decoder(_Ours).decode
 _decode_upstream = msgspec.json.Decoder(_Upstream).decode
 _decode_hashes = msgspec.json.Decoder(dict[str, str] | None).decode
-_inline_revisions: WeakValueDictionary[bytes, Revision] = WeakValueDictionary()
+_inline_revisions: WeakValueDictionary[bytes, FleetRevision] = WeakValueDictionary()
 
 
 def short_hash(value: object) -> str:
@@ -87,7 +87,7 @@ def text_hash(text: str | None) -> str:
     return "" if text is None else short_hash(text)
 
 
-def read(text: str | None) -> Stored | None:
+def read(text: str | None) -> StoredRecord | None:
     """None if there is no record, or it cannot be read."""
     if not text:
         return None
@@ -98,20 +98,20 @@ def read(text: str | None) -> Stored | None:
         ours = _decode_ours(text)
     except (msgspec.DecodeError, RecursionError):
         return None
-    fields: tuple[Any, ...] = msgspec.structs.astuple(ours)[: len(Record.__struct_fields__)]
+    fields: tuple[Any, ...] = msgspec.structs.astuple(ours)[: len(TriggerRecord.__struct_fields__)]
     fields = tuple([shared(value) if isinstance(value, str) else value for value in fields])
-    return Stored(Record(*fields), shared(ours.fleet), None, ours.epoch)
+    return StoredRecord(TriggerRecord(*fields), shared(ours.fleet), None, ours.epoch)
 
 
-def write(stored: Stored) -> str:
+def write(stored: StoredRecord) -> str:
     fields = msgspec.structs.astuple(stored.record)
     return gojson.encode(_Ours(*fields, version=_FORMAT, fleet=stored.fleet, epoch=stored.epoch))
 
 
-def _from_upstream(upstream: _Upstream) -> Stored:
+def _from_upstream(upstream: _Upstream) -> StoredRecord:
     asked = upstream.resource_request
     request = dict(zip(_BASIC, (asked.millicpu, asked.memory, asked.ephemeral_storage), strict=True))
-    record = Record(
+    record = TriggerRecord(
         annotations=upstream.scheduling_annotations_hash,
         replicas=upstream.replica_count,
         request=request_hash(request | (asked.scalar_resources or {})),
@@ -125,22 +125,24 @@ def _from_upstream(upstream: _Upstream) -> Stored:
     revision = _inline_revision(
         upstream.cluster_labels_hashes, upstream.cluster_taints_hashes, upstream.cluster_types_hashes
     )
-    return Stored(record, revision.id, revision)
+    return StoredRecord(record, revision.id, revision)
 
 
-def _inline_revision(*maps: msgspec.Raw) -> Revision:
+def _inline_revision(*maps: msgspec.Raw) -> FleetRevision:
     """Nearly every object repeats the same maps, so they are parsed once."""
     fingerprint = hashlib.sha256(b"".join(maps)).digest()
     revision = _inline_revisions.get(fingerprint)
     if revision is None:
         labels, taints, types = (_decode_hashes(raw) or {} for raw in maps)
         names = labels.keys() | taints.keys() | types.keys()
-        revision = Revision.of({n: Hashes(labels.get(n, ""), taints.get(n, ""), types.get(n, "")) for n in names})
+        revision = FleetRevision.of({n: Hashes(labels.get(n, ""), taints.get(n, ""), types.get(n, "")) for n in names})
         _inline_revisions[fingerprint] = revision
     return revision
 
 
-def write_upstream(record: Record, fleet: Revision, request: Request, auto_migration_info: str | None) -> str:
+def write_upstream(
+    record: TriggerRecord, fleet: FleetRevision, request: Request, auto_migration_info: str | None
+) -> str:
     """KubeAdmiral's record. It holds in full the request and the report that `record` holds as hashes."""
     scalars = {name: amount for name, amount in sorted(request.items()) if podspec.is_scalar(name)}
     cpu, memory, storage = (request.get(name, 0) for name in _BASIC)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from kubeadmiral_py.api.podspec import Request
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.fleet import Fleet, Layout, Mask
+from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
 from kubeadmiral_py.engine.model.migration import Migration
 from kubeadmiral_py.engine.model.settings import Settings
 from kubeadmiral_py.engine.model.type_config import TypeConfig
-from kubeadmiral_py.engine.state.assume_cache import Claims
+from kubeadmiral_py.engine.state.assume_cache import AssumeCache
 
 
 @dataclass(slots=True)
@@ -31,40 +31,40 @@ class Workload:
 
 
 @dataclass(frozen=True, slots=True)
-class Course:
+class PlacementConstraints:
     """How a pass departs from a plain one. Each set holds the names of clusters."""
 
-    gentle: bool = False  # nothing triggered, so no cluster loses a replica unless it is being left
-    frozen: frozenset[str] = frozenset()  # they keep what they have, no more and no less
-    leaving: frozenset[str] = frozenset()  # they keep only what finds no other place
-    avoided: frozenset[str] = frozenset()  # they gain only what finds no other place
-    barred: frozenset[str] = frozenset()  # they gain nothing
+    untriggered: bool = False  # nothing triggered, so no cluster loses a replica unless it is being left
+    pinned: frozenset[str] = frozenset()  # they keep what they have, no more and no less
+    draining: frozenset[str] = frozenset()  # they keep only what finds no other place
+    last_resort: frozenset[str] = frozenset()  # they gain only what finds no other place
+    cordoned: frozenset[str] = frozenset()  # they gain nothing
     returning: frozenset[str] = frozenset()  # they get back what they had `before`
     before: Mapping[str, int] = field(default_factory=dict)
     expired: frozenset[str] = frozenset()  # their taint is tolerated no longer
     next_deadline: float = math.inf
 
     @property
-    def is_plain(self) -> bool:
-        return not (self.gentle or self.frozen or self.leaving or self.avoided or self.returning)
+    def are_empty(self) -> bool:
+        return not (self.untriggered or self.pinned or self.draining or self.last_resort or self.returning)
 
 
-PLAIN = Course()
+UNCONSTRAINED = PlacementConstraints()
 
 
 @dataclass(slots=True)
-class Cycle:
+class CycleState:
     workload: Workload
     fleet: Fleet
     now: float
-    claims: Claims
-    course: Course = PLAIN
+    assume_cache: AssumeCache
+    constraints: PlacementConstraints = UNCONSTRAINED
     arranges: bool = False  # `arrange` applies maxClusters, so MaxCluster only leaves it in `limit`
     limit: int | None = None
     warnings: list[str] = field(default_factory=list)
-    layout: Layout = field(init=False)
+    index: FleetIndex = field(init=False)
     current: Mask = field(init=False)
 
     def __post_init__(self) -> None:
-        self.layout = self.fleet.layout
-        self.current = self.layout.named(self.workload.current)
+        self.index = self.fleet.index
+        self.current = self.index.named(self.workload.current)

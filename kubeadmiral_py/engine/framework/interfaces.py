@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from kubeadmiral_py.api.calls import Call, Target
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 
 T = TypeVar("T")
@@ -37,17 +37,17 @@ class Ranking(NamedTuple):
 
 
 # Given the clusters still standing. None refuses nothing.
-Filter = Callable[[Cycle, Mask], Verdict | Steps[Verdict | None] | None]
+Filter = Callable[[CycleState, Mask], Verdict | Steps[Verdict | None] | None]
 # Given the feasible clusters, and gives their scores in the same order. A plain number is every cluster's score.
-Score = Callable[[Cycle, Indices], Column | int | Steps[Column | int]]
-Select = Callable[[Cycle, Ranking], Ranking | Steps[Ranking]]
+Score = Callable[[CycleState, Indices], Column | int | Steps[Column | int]]
+Select = Callable[[CycleState, Ranking], Ranking | Steps[Ranking]]
 
 
 class Plugin(NamedTuple):
     filter: Filter | None = None
     score: Score | None = None
     select: Select | None = None
-    bind: Callable[[Cycle, Indices], list[Call]] | None = None  # given the clusters that the workload gains
+    bind: Callable[[CycleState, Indices], list[Call]] | None = None  # given the clusters that the workload gains
     target: Target | None = None  # what it calls
     reads_peers: bool = False
 

@@ -7,7 +7,7 @@ from kubeadmiral_py.engine.model.fleet import Mask
 
 
 @dataclass(slots=True)
-class Result:
+class ScheduleResult:
     counts: Mapping[str, int | None]
     note: str = ""  # why there are no clusters, or why they were kept
     fits_nowhere: bool = False

@@ -14,7 +14,7 @@ from kubeadmiral_py.api.schema import validate
 from kubeadmiral_py.api.selectors import parse_integer
 from kubeadmiral_py.api.slim import shared
 from kubeadmiral_py.engine.formats import trigger_record
-from kubeadmiral_py.engine.formats.trigger_record import Stored
+from kubeadmiral_py.engine.formats.trigger_record import StoredRecord
 from kubeadmiral_py.engine.model import entries
 from kubeadmiral_py.engine.model.entries import Counts, Entries
 from kubeadmiral_py.engine.model.template import Template, as_count
@@ -70,7 +70,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
     owner_uid: str | None  # of the template's own object, if that controls this one
     policy_key: str | None  # with a namespace for a PropagationPolicy, without for a cluster-wide one
     annotations: dict[str, str]
-    stored: Stored | None
+    stored: StoredRecord | None
     template: Template
     entries: Entries
     remainder: bytes | None = None  # see `update`

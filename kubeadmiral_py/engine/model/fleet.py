@@ -15,7 +15,7 @@ from kubeadmiral_py.api import gojson
 from kubeadmiral_py.api.cluster import MAX_AMOUNT, Cluster, Traits
 from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.api.selectors import Requirement, Taint, Toleration
-from kubeadmiral_py.engine.formats.fleet_revision import Revision
+from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 
 T = TypeVar("T")
 Mask = NDArray[np.bool_]
@@ -40,12 +40,12 @@ class Memo:
         return found
 
 
-class Layout(Memo):
+class FleetIndex(Memo):
     def __init__(self, clusters: list[Cluster]) -> None:
         super().__init__()
         self.names = [cluster.name for cluster in clusters]
         self.traits = [cluster.traits for cluster in clusters]
-        self.index = {name: position for position, name in enumerate(self.names)}
+        self.positions = {name: position for position, name in enumerate(self.names)}
         self.all = self.where(lambda _: True)
         self.none = ~self.all
         self.ready = self.where(lambda traits: traits.ready)
@@ -54,8 +54,8 @@ class Layout(Memo):
         self.unreadable = {cluster.name: cluster.problem for cluster in clusters if cluster.problem}
 
     @cached_property
-    def revision(self) -> Revision:
-        return Revision.of({name: traits.hashes for name, traits in zip(self.names, self.traits, strict=True)})
+    def revision(self) -> FleetRevision:
+        return FleetRevision.of({name: traits.hashes for name, traits in zip(self.names, self.traits, strict=True)})
 
     @cached_property
     def name_hashes(self) -> Column:
@@ -81,15 +81,15 @@ class Layout(Memo):
     def named(self, names: Iterable[str]) -> Mask:
         mask = self.none.copy()
         for name in names:
-            if name in self.index:
-                mask[self.index[name]] = True
+            if name in self.positions:
+                mask[self.positions[name]] = True
         return mask
 
     def column(self, amounts: Mapping[str, int], default: int = 0) -> Column:
         column = np.full(len(self.names), default, np.int64)
         for name, amount in amounts.items():
-            if name in self.index:
-                column[self.index[name]] = max(-MAX_AMOUNT, min(amount, MAX_AMOUNT))
+            if name in self.positions:
+                column[self.positions[name]] = max(-MAX_AMOUNT, min(amount, MAX_AMOUNT))
         return column
 
     def serving(self, type_id: TypeId) -> Mask:
@@ -131,7 +131,7 @@ class Fleet(Memo):
         """`earlier` lends its layout, and must differ only in resources."""
         super().__init__()
         self.clusters = sorted((cluster for cluster in clusters if cluster.traits.joined), key=lambda c: c.name)
-        self.layout: Layout = earlier.layout if earlier else Layout(self.clusters)
+        self.index: FleetIndex = earlier.index if earlier else FleetIndex(self.clusters)
 
     def allocatable(self, resource: str) -> Column:
         return self.memo(("allocatable", resource), lambda: _column((c.allocatable for c in self.clusters), resource))

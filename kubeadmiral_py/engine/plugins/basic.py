@@ -1,34 +1,34 @@
 """Filters on what a cluster is, and on the lists that name it."""
 
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Verdict
 from kubeadmiral_py.engine.model.fleet import Mask
 
 
-def api_resources(cycle: Cycle, _: Mask) -> Verdict:
-    serving = cycle.layout.serving(cycle.workload.config.type_id)
-    if cycle.course.frozen:  # a cluster that cannot be reached may report no types
-        serving = serving | cycle.layout.named(cycle.course.frozen)
+def api_resources(cycle: CycleState, _: Mask) -> Verdict:
+    serving = cycle.index.serving(cycle.workload.config.type_id)
+    if cycle.constraints.pinned:  # a cluster that cannot be reached may report no types
+        serving = serving | cycle.index.named(cycle.constraints.pinned)
     return Verdict(serving, "cluster(s) didn't support this APIVersion")
 
 
-def placement_list(cycle: Cycle, _: Mask) -> Verdict | None:
-    names, layout = cycle.workload.settings.listed.clusters, cycle.layout
+def placement_list(cycle: CycleState, _: Mask) -> Verdict | None:
+    names, index = cycle.workload.settings.listed.clusters, cycle.index
     if not names:
         return None
-    return Verdict(layout.memo(("named", names), lambda: layout.named(names)), "cluster(s) were not in placement list")
+    return Verdict(index.memo(("named", names), lambda: index.named(names)), "cluster(s) were not in placement list")
 
 
-def ready(cycle: Cycle, _: Mask) -> Verdict:
-    return Verdict(cycle.layout.ready | cycle.current, "cluster(s) were unready")
+def ready(cycle: CycleState, _: Mask) -> Verdict:
+    return Verdict(cycle.index.ready | cycle.current, "cluster(s) were unready")
 
 
-def terminating(cycle: Cycle, _: Mask) -> Verdict:
-    return Verdict(~cycle.layout.terminating, "cluster(s) were terminating")
+def terminating(cycle: CycleState, _: Mask) -> Verdict:
+    return Verdict(~cycle.index.terminating, "cluster(s) were terminating")
 
 
-def evicted(cycle: Cycle, _: Mask) -> Verdict | None:
+def evicted(cycle: CycleState, _: Mask) -> Verdict | None:
     names = [name for name, until in cycle.workload.migration.unavailable_until.items() if cycle.now < until]
     if not names:
         return None
-    return Verdict(~cycle.layout.named(names), "cluster(s) were evicted due to custom migration configuration")
+    return Verdict(~cycle.index.named(names), "cluster(s) were evicted due to custom migration configuration")

@@ -15,9 +15,9 @@ from pydantic import AfterValidator, Field
 from kubeadmiral_py.api import gojson, keys, times
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import NO_EXECUTE, NO_SCHEDULE
-from kubeadmiral_py.engine.framework.cycle_state import Course, Cycle
-from kubeadmiral_py.engine.framework.result import Result
-from kubeadmiral_py.engine.model.fleet import Layout
+from kubeadmiral_py.engine.framework.cycle_state import CycleState, PlacementConstraints
+from kubeadmiral_py.engine.framework.result import ScheduleResult
+from kubeadmiral_py.engine.model.fleet import FleetIndex
 from kubeadmiral_py.engine.plugins import taints
 
 _NEVER = "never"
@@ -58,29 +58,31 @@ class Failover:
     def of(cls, args: FailoverArgs) -> "Failover":
         return cls(_seconds(args.after), _seconds(args.return_after), args.max_unready_percent)
 
-    def is_suspended(self, layout: Layout) -> bool:
-        return int(np.count_nonzero(~layout.ready)) * 100 > self.max_unready_percent * len(layout.names)
+    def is_suspended(self, index: FleetIndex) -> bool:
+        return int(np.count_nonzero(~index.ready)) * 100 > self.max_unready_percent * len(index.names)
 
-    def course(self, cycle: Cycle) -> Course:
-        layout, workload, now = cycle.layout, cycle.workload, cycle.now
+    def constraints(self, cycle: CycleState) -> PlacementConstraints:
+        index, workload, now = cycle.index, cycle.workload, cycle.now
         departure = _read(workload.source.annotations.get(keys.FAILED_OVER_FROM))
-        unready = [name for name in workload.current if name in layout.index and not layout.ready[layout.index[name]]]
-        leaves = {name: _since(layout, name) + self.after for name in unready}
-        if leaves and self.is_suspended(layout):
+        unready = [
+            name for name in workload.current if name in index.positions and not index.ready[index.positions[name]]
+        ]
+        leaves = {name: _since(index, name) + self.after for name in unready}
+        if leaves and self.is_suspended(index):
             leaves = dict.fromkeys(leaves, math.inf)
-        away = [name for name in departure.clusters if name in layout.index and self.return_after < math.inf]
-        back = [name for name in away if layout.ready[layout.index[name]]]
-        returns = {name: _since(layout, name) + self.return_after for name in back}
+        away = [name for name in departure.clusters if name in index.positions and self.return_after < math.inf]
+        back = [name for name in away if index.ready[index.positions[name]]]
+        returns = {name: _since(index, name) + self.return_after for name in back}
         expiries = _toleration_ends(cycle)
         due = {name for name, when in returns.items() if when <= now}
-        if due and (self.is_suspended(layout) or any(when > now for when in leaves.values())):
+        if due and (self.is_suspended(index) or any(when > now for when in leaves.values())):
             due = set()  # a cluster that keeps what it has could not give its part back
         deadlines = (*leaves.values(), *returns.values(), *workload.migration.unavailable_until.values())
-        return Course(
-            frozen=frozenset(unready),
-            leaving=frozenset(name for name, when in leaves.items() if when <= now),
-            avoided=frozenset(away) - due,
-            returning=frozenset(name for name in due if not taints.closed(cycle, NO_SCHEDULE)[layout.index[name]]),
+        return PlacementConstraints(
+            pinned=frozenset(unready),
+            draining=frozenset(name for name, when in leaves.items() if when <= now),
+            last_resort=frozenset(away) - due,
+            returning=frozenset(name for name in due if not taints.closed(cycle, NO_SCHEDULE)[index.positions[name]]),
             before={
                 name: (workload.total or 0) if count is None else count for name, count in departure.before.items()
             },
@@ -88,28 +90,28 @@ class Failover:
             next_deadline=min([next_toleration_end(cycle, workload.current), *(at for at in deadlines if at > now)]),
         )
 
-    def record(self, cycle: Cycle, result: Result) -> str | None:
+    def record(self, cycle: CycleState, result: ScheduleResult) -> str | None:
         """The annotation that says what the workload has left, once it has this result."""
-        course, layout, current = cycle.course, cycle.layout, cycle.workload.current
+        constraints, index, current = cycle.constraints, cycle.index, cycle.workload.current
         departure = _read(cycle.workload.source.annotations.get(keys.FAILED_OVER_FROM))
 
         def has_less(name: str, count: int | None) -> bool:
             return name not in result.counts or (result.counts[name] or 0) < (count or 0)
 
         def is_back(name: str) -> bool:
-            return name in course.returning and not (
+            return name in constraints.returning and not (
                 name in result.filled and has_less(name, departure.before.get(name))
             )
 
-        away = {name for name in departure.clusters if name in layout.index and not is_back(name)}
-        if left := {name for name in course.leaving & course.frozen if has_less(name, current[name])}:
+        away = {name for name in departure.clusters if name in index.positions and not is_back(name)}
+        if left := {name for name in constraints.draining & constraints.pinned if has_less(name, current[name])}:
             if not away or self.return_after == math.inf:
                 away, departure = set(), _Departure(before=gojson.sort_keys(current))
             away |= left & departure.before.keys()
         return gojson.encode(_Departure(1, sorted(away), departure.before)) if away and result.counts else None
 
 
-def next_toleration_end(cycle: Cycle, clusters: Iterable[str]) -> float:
+def next_toleration_end(cycle: CycleState, clusters: Iterable[str]) -> float:
     ends = _toleration_ends(cycle)
     return min((ends[name] for name in clusters if ends.get(name, cycle.now) > cycle.now), default=math.inf)
 
@@ -121,22 +123,22 @@ def _read(text: str | None) -> _Departure:
         return _Departure()
 
 
-def _since(layout: Layout, name: str) -> float:
+def _since(index: FleetIndex, name: str) -> float:
     """With no time to go by, the deadline never comes."""
-    since = layout.traits[layout.index[name]].ready_changed
-    return math.inf if since is None or name in layout.unreadable else since
+    since = index.traits[index.positions[name]].ready_changed
+    return math.inf if since is None or name in index.unreadable else since
 
 
-def _toleration_ends(cycle: Cycle) -> dict[str, float]:
-    layout, tolerations = cycle.layout, cycle.workload.settings.tolerations
+def _toleration_ends(cycle: CycleState) -> dict[str, float]:
+    index, tolerations = cycle.index, cycle.workload.settings.tolerations
 
     def build() -> dict[str, float]:
         ends: dict[str, float] = {}
-        for taint, holders in layout.tainted.items():
+        for taint, holders in index.tainted.items():
             seconds = next((each.toleration_seconds for each in tolerations if each.tolerates(taint)), None)
             if taint.effect == NO_EXECUTE and taint.added is not None and seconds is not None:
-                for name in map(layout.names.__getitem__, holders):
+                for name in map(index.names.__getitem__, holders):
                     ends[name] = min(ends.get(name, math.inf), taint.added + seconds)
         return ends
 
-    return layout.memo(("toleration ends", tolerations), build)
+    return index.memo(("toleration ends", tolerations), build)

@@ -5,9 +5,9 @@ from pydantic import Field
 
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import Requirement
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import MAX_SCORE, Plugin, Verdict
-from kubeadmiral_py.engine.model.fleet import Column, Indices, Layout, Mask
+from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Indices, Mask
 from kubeadmiral_py.engine.plugins.affinity import meeting_all
 
 _GROUP_LABEL = "app.kubernetes.io/part-of"
@@ -33,29 +33,29 @@ class ServiceAntiAffinityArgs(Model):
     group_label: str = _GROUP_LABEL
 
 
-def _presence(layout: Layout, labels: list[str], presence: bool) -> Mask:
-    return meeting_all(layout, (Requirement(key, "Exists" if presence else "DoesNotExist") for key in labels))
+def _presence(index: FleetIndex, labels: list[str], presence: bool) -> Mask:
+    return meeting_all(index, (Requirement(key, "Exists" if presence else "DoesNotExist") for key in labels))
 
 
 def labels_presence(_: str, args: LabelsPresenceArgs) -> Plugin:
     reason = f"cluster(s) {'lacked' if args.presence else 'had'} one of the labels {', '.join(args.labels)}"
-    return Plugin(filter=lambda cycle, _: Verdict(_presence(cycle.layout, args.labels, args.presence), reason))
+    return Plugin(filter=lambda cycle, _: Verdict(_presence(cycle.index, args.labels, args.presence), reason))
 
 
 def label_preference(_: str, args: LabelPreferenceArgs) -> Plugin:
-    def score(cycle: Cycle, feasible: Indices) -> Column:
-        return _presence(cycle.layout, [args.label], args.presence)[feasible].astype(np.int64) * MAX_SCORE
+    def score(cycle: CycleState, feasible: Indices) -> Column:
+        return _presence(cycle.index, [args.label], args.presence)[feasible].astype(np.int64) * MAX_SCORE
 
     return Plugin(score=score)
 
 
 def service_affinity(_: str, args: ServiceAffinityArgs) -> Plugin:
-    def filter_clusters(cycle: Cycle, _: Mask) -> Verdict:
-        layout = cycle.layout
-        anchor = layout.index.get(cycle.claims.peers.first_cluster(cycle.workload.source, args.group_label))
-        known = ({} if anchor is None else layout.traits[anchor].labels) | cycle.workload.settings.selector
+    def filter_clusters(cycle: CycleState, _: Mask) -> Verdict:
+        index = cycle.index
+        anchor = index.positions.get(cycle.assume_cache.peers.first_cluster(cycle.workload.source, args.group_label))
+        known = ({} if anchor is None else index.traits[anchor].labels) | cycle.workload.settings.selector
         wanted = {key: known[key] for key in args.labels if key in known}
-        passed = meeting_all(layout, (Requirement(key, "In", (value,)) for key, value in wanted.items()))
+        passed = meeting_all(index, (Requirement(key, "In", (value,)) for key, value in wanted.items()))
         shown = ", ".join(f"{key}={value}" for key, value in wanted.items())
         return Verdict(passed, f"cluster(s) didn't match the service affinity {shown}")
 
@@ -63,9 +63,11 @@ def service_affinity(_: str, args: ServiceAffinityArgs) -> Plugin:
 
 
 def service_anti_affinity(_: str, args: ServiceAntiAffinityArgs) -> Plugin:
-    def score(cycle: Cycle, feasible: Indices) -> Column:
-        values, codes = cycle.layout.label_codes(args.label)
-        replicas = cycle.layout.column(cycle.claims.peers.replicas(cycle.workload.source, args.group_label))[feasible]
+    def score(cycle: CycleState, feasible: Indices) -> Column:
+        values, codes = cycle.index.label_codes(args.label)
+        replicas = cycle.index.column(cycle.assume_cache.peers.replicas(cycle.workload.source, args.group_label))[
+            feasible
+        ]
         codes, total = codes[feasible], int(replicas.sum())
         by_value = np.zeros(len(values), np.int64)
         np.add.at(by_value, codes, replicas)

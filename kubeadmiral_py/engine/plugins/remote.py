@@ -6,7 +6,7 @@ from kubeadmiral_py.api.calls import Call, ExtenderArgs, Installed, Stage, Targe
 from kubeadmiral_py.api.cluster import MAX_AMOUNT
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.resources.webhook import WebhookSpec
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Plugin, Ranking, Steps, Verdict, normalise
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 from kubeadmiral_py.engine.plugins import payloads
@@ -20,24 +20,24 @@ class _Remote:
         self._name, self._target = name, target
 
     def _call(
-        self, cycle: Cycle, stage: Stage, subject: Manifest, among: Indices, scores: list[int] | None = None
+        self, cycle: CycleState, stage: Stage, subject: Manifest, among: Indices, scores: list[int] | None = None
     ) -> Call:
         clusters = [cycle.fleet.clusters[position] for position in among.tolist()]
         return Call(self._name, self._target, stage, cycle.workload.source.key, subject, clusters, scores)
 
-    def _filter(self, cycle: Cycle, subject: Manifest, standing: Mask, by: str) -> Steps[Verdict | None]:
+    def _filter(self, cycle: CycleState, subject: Manifest, standing: Mask, by: str) -> Steps[Verdict | None]:
         if not standing.any():
             return None
         refused: dict[str, str] = yield self._call(cycle, "filter", subject, np.flatnonzero(standing))
         lead = f"cluster(s) were filtered by {by}({self._name})"
 
         def reason(position: int) -> str:
-            detail = refused[cycle.layout.names[position]]
+            detail = refused[cycle.index.names[position]]
             return f"{lead}: {detail}" if detail else lead
 
-        return Verdict(~cycle.layout.named(refused), reason)
+        return Verdict(~cycle.index.named(refused), reason)
 
-    def _score(self, cycle: Cycle, subject: Manifest, feasible: Indices) -> Steps[Column]:
+    def _score(self, cycle: CycleState, subject: Manifest, feasible: Indices) -> Steps[Column]:
         call = self._call(cycle, "score", subject, feasible)
         scores: dict[str, int] = yield call
         return np.array([scores.get(cluster.name, 0) for cluster in call.clusters], np.int64).clip(
@@ -46,14 +46,14 @@ class _Remote:
 
 
 class _Webhook(_Remote):
-    def filter(self, cycle: Cycle, standing: Mask) -> Steps[Verdict | None]:
+    def filter(self, cycle: CycleState, standing: Mask) -> Steps[Verdict | None]:
         by = "plugin" if isinstance(self._target, Installed) else "webhookPlugin"
         return self._filter(cycle, payloads.scheduling_unit(cycle.workload), standing, by)
 
-    def score(self, cycle: Cycle, feasible: Indices) -> Steps[Column | int]:
+    def score(self, cycle: CycleState, feasible: Indices) -> Steps[Column | int]:
         return normalise((yield from self._score(cycle, payloads.scheduling_unit(cycle.workload), feasible)))
 
-    def select(self, cycle: Cycle, ranking: Ranking) -> Steps[Ranking]:
+    def select(self, cycle: CycleState, ranking: Ranking) -> Steps[Ranking]:
         unit = payloads.scheduling_unit(cycle.workload)
         call = self._call(cycle, "select", unit, ranking.clusters, ranking.scores.tolist())
         names: list[str] = yield call
@@ -67,7 +67,7 @@ class _Extender(_Remote):
         self._ignorable = args.ignorable
         self._managed = {resource.name for resource in args.managed_resources}
 
-    def _pod(self, cycle: Cycle) -> Manifest | None:
+    def _pod(self, cycle: CycleState) -> Manifest | None:
         """None if the extender is not interested in it."""
         pod = payloads.pod(cycle.workload)
         containers = (*(pod["spec"].get("containers") or ()), *(pod["spec"].get("initContainers") or ()))
@@ -75,7 +75,7 @@ class _Extender(_Remote):
         names = {name for resources in asked for part in ("requests", "limits") for name in resources.get(part) or ()}
         return pod if not self._managed or self._managed & names else None
 
-    def filter(self, cycle: Cycle, standing: Mask) -> Steps[Verdict | None]:
+    def filter(self, cycle: CycleState, standing: Mask) -> Steps[Verdict | None]:
         try:
             return (yield from self._filter(cycle, pod, standing, "extender")) if (pod := self._pod(cycle)) else None
         except SchedulingError as error:
@@ -84,7 +84,7 @@ class _Extender(_Remote):
             cycle.warnings.append(f"extender {self._name} is ignorable, and its filter was skipped: {error}")
             return None
 
-    def score(self, cycle: Cycle, feasible: Indices) -> Steps[Column | int]:
+    def score(self, cycle: CycleState, feasible: Indices) -> Steps[Column | int]:
         try:
             pod = self._pod(cycle)
             return (yield from self._score(cycle, pod, feasible)) * _EXTENDER_SCORE_SCALE if pod else 0
@@ -92,7 +92,7 @@ class _Extender(_Remote):
             cycle.warnings.append(f"the scores of extender {self._name} were skipped: {error}")
             return 0
 
-    def bind(self, cycle: Cycle, gained: Indices) -> list[Call]:
+    def bind(self, cycle: CycleState, gained: Indices) -> list[Call]:
         pod = self._pod(cycle)
         return [self._call(cycle, "bind", pod, one) for one in gained.reshape(-1, 1)] if pod else []
 

@@ -7,7 +7,7 @@ import numpy as np
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import MAX_AMOUNT
 from kubeadmiral_py.api.podspec import Request
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import MAX_SCORE, Score, Verdict
 from kubeadmiral_py.engine.model.fleet import Column, Fleet, Indices, Mask
 
@@ -24,7 +24,7 @@ def _loads(fleet: Fleet, request: Request) -> _Loads:
     }
 
 
-def fit(cycle: Cycle, _: Mask) -> Verdict | None:
+def fit(cycle: CycleState, _: Mask) -> Verdict | None:
     request = cycle.workload.request
     if not request:
         return None
@@ -37,7 +37,7 @@ def fit(cycle: Cycle, _: Mask) -> Verdict | None:
     return Verdict(~np.logical_or.reduce(list(short.values())) | cycle.current, reason)
 
 
-def katalyst_exists(cycle: Cycle, _: Mask) -> Verdict | None:
+def katalyst_exists(cycle: CycleState, _: Mask) -> Verdict | None:
     if cycle.workload.request.keys().isdisjoint(keys.KATALYST_RESOURCES):
         return None
     clusters = cycle.fleet.clusters
@@ -49,7 +49,7 @@ def katalyst_exists(cycle: Cycle, _: Mask) -> Verdict | None:
 
 
 def _shared(column: Callable[[_Loads], Column]) -> Score:
-    def score(cycle: Cycle, feasible: Indices) -> Column:
+    def score(cycle: CycleState, feasible: Indices) -> Column:
         fleet, request = cycle.fleet, cycle.workload.request
         return fleet.memo((column, *request.items()), lambda: column(_loads(fleet, request)))[feasible]
 

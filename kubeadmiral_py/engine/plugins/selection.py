@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Ranking
 from kubeadmiral_py.errors import SchedulingError
 
 
-def priority_sort(cycle: Cycle, ranking: Ranking) -> Ranking:
-    workload, layout = cycle.workload, cycle.layout
+def priority_sort(cycle: CycleState, ranking: Ranking) -> Ranking:
+    workload, index = cycle.workload, cycle.index
     priorities = workload.settings.listed.priorities
     if priorities or (workload.total is not None and workload.settings.binpack):
-        column = layout.memo(
+        column = index.memo(
             ("priorities", workload.settings),
-            lambda: np.array([priorities.get(name, 0) for name in layout.names], np.int64),
+            lambda: np.array([priorities.get(name, 0) for name in index.names], np.int64),
         )
         ranking = Ranking(ranking.clusters, column[ranking.clusters])
     # The fleet is in name order, so a cluster's position breaks ties by name.
     return ranking.take(np.lexsort((ranking.clusters, -ranking.scores)))
 
 
-def max_cluster(cycle: Cycle, ranking: Ranking) -> Ranking:
+def max_cluster(cycle: CycleState, ranking: Ranking) -> Ranking:
     limit = cycle.workload.settings.max_clusters
     if limit is not None and limit < 0:
         raise SchedulingError(f"maxClusters is {limit}, and must be 0 or more")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.engine.formats import trigger_record
-from kubeadmiral_py.engine.formats.trigger_record import Record
-from kubeadmiral_py.engine.framework.cycle_state import Cycle, Workload
+from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
+from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.model import migration
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.policy import Policy
@@ -31,7 +31,7 @@ def untyped(obj: FederatedObject) -> str:
 
 
 @dataclass(slots=True)
-class Subject:
+class ResolvedObject:
     world: World
     obj: FederatedObject
     config: TypeConfig
@@ -41,7 +41,7 @@ class Subject:
     warnings: list[Notice]
 
     @classmethod
-    def of(cls, world: World, obj: FederatedObject, config: TypeConfig) -> "Subject":
+    def of(cls, world: World, obj: FederatedObject, config: TypeConfig) -> "ResolvedObject":
         policy = None if obj.policy_key is None else world.policy(obj.policy_key)
         if policy is None and obj.policy_key is not None:
             raise MissingReferenceError(f"{kinds.policy_kind(obj.policy_key).name} {obj.policy_key} does not exist")
@@ -49,12 +49,12 @@ class Subject:
         profile = world.profile(profile_name)
         if profile is None:
             raise MissingReferenceError(f"SchedulingProfile {profile_name} does not exist")
-        subject = cls(world, obj, config, policy, profile, obj.annotations, [])
-        subject._derive_migration()
-        return subject
+        resolved = cls(world, obj, config, policy, profile, obj.annotations, [])
+        resolved._derive_migration()
+        return resolved
 
     @classmethod
-    def find(cls, world: World, key: str) -> "Subject":
+    def find(cls, world: World, key: str) -> "ResolvedObject":
         obj = world.objects[key]
         if not isinstance(obj, FederatedObject):
             raise SchedulingError(f"the object cannot be read: {obj.problem}")
@@ -82,11 +82,11 @@ class Subject:
         wanted = self.policy and self.policy.spec.auto_migration
         return self.annotations.get(keys.AUTO_MIGRATION_INFO) if wanted else None
 
-    def record(self, now: float) -> Record:
+    def record(self, now: float) -> TriggerRecord:
         demand, policy = self.obj.template.demand, self.policy
         if demand.problem:
             raise SchedulingError(demand.problem)
-        return Record(
+        return TriggerRecord(
             annotations=triggers.annotations_hash(self.annotations),
             replicas=self.replicas or 0,
             request=demand.hash,
@@ -117,7 +117,7 @@ class Subject:
         allowed = {name: text for name, text in annotations.items() if name not in locked} if locked else annotations
         return with_overrides(policy.settings, allowed)
 
-    def cycle(self, now: float) -> Cycle:
+    def cycle(self, now: float) -> CycleState:
         obj, config = self.obj, self.config
         settings = self.settings()
         warnings = [*settings.problems, *self.profile.warnings]
@@ -142,7 +142,7 @@ class Subject:
             current=obj.entries.counts(config.replicas_pointer),
             migration=migration.read(self.annotations.get(keys.APPLIED_MIGRATION), self.auto_migration_info),
         )
-        cycle = Cycle(workload, self.world.fleet, now, self.world.claims, warnings=warnings)
+        cycle = CycleState(workload, self.world.fleet, now, self.world.assume_cache, warnings=warnings)
         if self.profile.failover:
-            cycle.course = self.profile.failover.course(cycle)
+            cycle.constraints = self.profile.failover.constraints(cycle)
         return cycle

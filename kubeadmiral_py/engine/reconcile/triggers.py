@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from kubeadmiral_py.api import gojson, keys
-from kubeadmiral_py.engine.formats.fleet_revision import Revision
-from kubeadmiral_py.engine.formats.trigger_record import Record
+from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
+from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
 from kubeadmiral_py.engine.model.policy import Policy
 
 _SCHEDULING_ANNOTATIONS = sorted((*keys.OVERRIDES, keys.FOLLOWS_OBJECT, keys.DRY_RUN, keys.APPLIED_MIGRATION))
@@ -20,8 +20,8 @@ _ALWAYS = (
 )
 
 
-class Due(NamedTuple):
-    trigger: str | None = None
+class Trigger(NamedTuple):
+    cause: str | None = None
     deferred: tuple[str, ...] = ()
     by_cluster: bool = False  # a cluster's change is the only cause
 
@@ -31,21 +31,23 @@ def annotations_hash(annotations: dict[str, str]) -> str:
     return gojson.digest(present) if present else _NO_ANNOTATIONS
 
 
-def compare(old: Record, old_fleet: Revision, new: Record, new_fleet: Revision, policy: Policy | None) -> Due:
+def compare(
+    old: TriggerRecord, old_fleet: FleetRevision, new: TriggerRecord, new_fleet: FleetRevision, policy: Policy | None
+) -> Trigger:
     if old != new:
         for field, cause in _ALWAYS:
             if getattr(old, field) != getattr(new, field):
-                return Due(cause)
+                return Trigger(cause)
     elif old_fleet is new_fleet:
-        return Due()
+        return Trigger()
     if policy is None:
-        return Due("the fleet changed", by_cluster=True)
+        return Trigger("the fleet changed", by_cluster=True)
 
     rules = policy.spec.reschedule_policy
     if rules.disable_rescheduling:
-        return Due(deferred=("disableRescheduling:true",))
+        return Trigger(deferred=("disableRescheduling:true",))
     if (when := rules.reschedule_when) is None:
-        return Due(deferred=("rescheduleWhen:nil",))
+        return Trigger(deferred=("rescheduleWhen:nil",))
 
     fleet = old_fleet.change_to(new_fleet)
     deferred = []
@@ -57,7 +59,7 @@ def compare(old: Record, old_fleet: Revision, new: Record, new_fleet: Revision, 
         (fleet.joined, "clusterJoined", when.cluster_joined, "a cluster joined"),
     ):
         if changed and is_on:
-            return Due(cause, by_cluster=switch != "policyContentChanged")
+            return Trigger(cause, by_cluster=switch != "policyContentChanged")
         if changed:
             deferred.append(f"{switch}:false")
-    return Due(deferred=tuple(deferred))
+    return Trigger(deferred=tuple(deferred))

@@ -9,22 +9,22 @@ import numpy as np
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.calls import Call
 from kubeadmiral_py.api.selectors import parse_integer
-from kubeadmiral_py.engine.framework.cycle_state import PLAIN, Cycle, Workload
+from kubeadmiral_py.engine.framework.cycle_state import UNCONSTRAINED, CycleState, Workload
 from kubeadmiral_py.engine.framework.interfaces import Ranking, Steps, Verdict
-from kubeadmiral_py.engine.framework.result import Result
+from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 from kubeadmiral_py.engine.plugins.profile_builder import Profile
 from kubeadmiral_py.engine.plugins.replicas import audit
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral import planners
-from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.planners import Classic
-from kubeadmiral_py.engine.scheduler.assign import arrange, loses_replicas
+from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.planners import KubeAdmiralPlanners
+from kubeadmiral_py.engine.scheduler.assign import assign_replicas, loses_replicas
 from kubeadmiral_py.engine.scheduler.trace import Timing, Trace
 from kubeadmiral_py.errors import PluginError, SchedulingError
 
-_CLASSIC = Classic()
+_CLASSIC = KubeAdmiralPlanners()
 
 
-class _Survey(NamedTuple):
+class _Shared(NamedTuple):
     verdicts: list[tuple[str, Verdict]]
     feasible: Indices | None
     scores: dict[str, Column | int]
@@ -33,44 +33,48 @@ class _Survey(NamedTuple):
     selected: Indices
 
 
-def place(trace: Trace, profile: Profile) -> Steps[Result]:
+def place(trace: Trace, profile: Profile) -> Steps[ScheduleResult]:
     cycle, workload = trace.cycle, trace.cycle.workload
     if profile.problem:
         raise SchedulingError(profile.problem)
     strategy = profile.strategy if workload.total is not None else None
     if workload.settings.sticky and workload.current:
         return _kept(workload, "sticky, so it keeps its clusters", strategy is not None)
-    for name, problem in cycle.layout.unreadable.items():
+    for name, problem in cycle.index.unreadable.items():
         if name in workload.current:
             raise SchedulingError(f"it runs on cluster {name}, which cannot be read: {problem}")
 
-    cycle.arranges = strategy is not None or not cycle.course.is_plain
-    selected = yield from survey(trace, profile)
-    if trace.selected is None and not (cycle.course.gentle or (strategy and workload.total)):
-        return Result({}, trace.why_none_is_feasible(), fits_nowhere=True)
+    cycle.arranges = strategy is not None or not cycle.constraints.are_empty
+    selected = yield from filter_score_select(trace, profile)
+    if trace.selected is None and not (cycle.constraints.untriggered or (strategy and workload.total)):
+        return ScheduleResult({}, trace.why_none_is_feasible(), fits_nowhere=True)
     if trace.selected is not None and not len(selected) and not cycle.arranges:
-        return Result({}, "none of the feasible clusters was selected", fits_nowhere=True)
+        return ScheduleResult({}, "none of the feasible clusters was selected", fits_nowhere=True)
     if workload.total == 0:
-        return Result({}, "it has 0 replicas")
+        return ScheduleResult({}, "it has 0 replicas")
     if cycle.arranges:
         name = profile.strategy_name if strategy else planners.name_for(cycle)
-        arranged: Result = yield from call(trace, "Replicas", name, arrange, trace, strategy or _CLASSIC, selected)
-        if cycle.course.gentle and loses_replicas(workload, arranged.counts):
+        arranged: ScheduleResult = yield from call(
+            trace, "Replicas", name, assign_replicas, trace, strategy or _CLASSIC, selected
+        )
+        if cycle.constraints.untriggered and loses_replicas(workload, arranged.counts):
             return _kept(workload, "a move would cost it running replicas", strategy is not None)
         return arranged
 
-    names = [cycle.layout.names[position] for position in selected.tolist()]
+    names = [cycle.index.names[position] for position in selected.tolist()]
     if workload.total is None:
-        return Result(dict.fromkeys(names))
+        return ScheduleResult(dict.fromkeys(names))
     counts = yield from call(trace, "Replicas", planners.name_for(cycle), planners.plan, selected, workload.total)
     misses = audit.misses(workload, names, counts)
-    return Result(counts, warnings=tuple(misses)) if counts else Result({}, misses[0], fits_nowhere=True)
+    return (
+        ScheduleResult(counts, warnings=tuple(misses)) if counts else ScheduleResult({}, misses[0], fits_nowhere=True)
+    )
 
 
-def _kept(workload: Workload, note: str, counts_pending: bool) -> Result:
+def _kept(workload: Workload, note: str, counts_pending: bool) -> ScheduleResult:
     obj = workload.source
     missing = (workload.total or 0) - sum(map(workload.holding, workload.current))
-    return Result(
+    return ScheduleResult(
         workload.current,
         note,
         pending=max(0, missing) * counts_pending,
@@ -79,31 +83,36 @@ def _kept(workload: Workload, note: str, counts_pending: bool) -> Result:
     )
 
 
-def survey(trace: Trace, profile: Profile) -> Steps[Indices]:
+def filter_score_select(trace: Trace, profile: Profile) -> Steps[Indices]:
     """Filter, score and select. Workloads that the plugins cannot tell apart share the work."""
     cycle = trace.cycle
-    likeness = _likeness(cycle, profile)
-    shared: list[_Survey] = cycle.fleet.memo(likeness, list) if likeness else []
+    equivalence_key = _equivalence_key(cycle, profile)
+    shared: list[_Shared] = cycle.fleet.memo(equivalence_key, list) if equivalence_key else []
     if not shared:
-        selected = yield from _survey(trace, profile)
-        shared.append(_Survey(trace.verdicts, trace.feasible, trace.scores, trace.selected, cycle.limit, selected))
+        selected = yield from _run_plugins(trace, profile)
+        shared.append(_Shared(trace.verdicts, trace.feasible, trace.scores, trace.selected, cycle.limit, selected))
     trace.verdicts, trace.feasible, trace.scores, trace.selected, cycle.limit, selected = shared[0]
     return selected
 
 
-def _likeness(cycle: Cycle, profile: Profile) -> Hashable:
+def _equivalence_key(cycle: CycleState, profile: Profile) -> Hashable:
     """All that the plugins would read of this workload, or None if that is more than its settings and type."""
-    workload, layout = cycle.workload, cycle.layout
-    if cycle.arranges or cycle.course is not PLAIN or workload.request or workload.migration.unavailable_until:
+    workload, index = cycle.workload, cycle.index
+    if (
+        cycle.arranges
+        or cycle.constraints is not UNCONSTRAINED
+        or workload.request
+        or workload.migration.unavailable_until
+    ):
         return None
     # Being current makes a difference only on an unready or tainted cluster.
-    if not profile.is_self_contained or not layout.troubled.isdisjoint(workload.current):
+    if not profile.is_self_contained or not index.troubled.isdisjoint(workload.current):
         return None
     return profile, workload.settings, workload.config.type_id, workload.total is None
 
 
-def _survey(trace: Trace, profile: Profile) -> Steps[Indices]:
-    feasible = trace.feasible = np.flatnonzero((yield from run_filters(trace, profile, trace.cycle.layout.all)))
+def _run_plugins(trace: Trace, profile: Profile) -> Steps[Indices]:
+    feasible = trace.feasible = np.flatnonzero((yield from run_filters(trace, profile, trace.cycle.index.all)))
     return (yield from _rank(trace, profile, feasible)).clusters if len(feasible) else feasible
 
 
@@ -147,9 +156,9 @@ def call(trace: Trace, stage: str, name: str, plugin: Callable[..., Any], *argum
             trace.timings.append(Timing(stage, name, stopwatch() - started, failed))
 
 
-def binds(cycle: Cycle, profile: Profile, result: Result) -> list[Call]:
+def binds(cycle: CycleState, profile: Profile, result: ScheduleResult) -> list[Call]:
     binders = [plugin.bind for plugin in profile.plugins.values() if plugin.bind]
     if not binders:
         return []
-    gained = np.flatnonzero(cycle.layout.named(result.counts) & ~cycle.current)
+    gained = np.flatnonzero(cycle.index.named(result.counts) & ~cycle.current)
     return [bind_call for bind in binders for bind_call in bind(cycle, gained)]

@@ -13,8 +13,8 @@ from kubeadmiral_py.engine.plugins.replicas.max_fill_up import MaxFillUp
 from kubeadmiral_py.engine.plugins.replicas.room import fitting
 from kubeadmiral_py.engine.reconcile.decide import decide
 from kubeadmiral_py.engine.reconcile.decision import Status
-from kubeadmiral_py.engine.reconcile.resolve import Subject
-from kubeadmiral_py.engine.reconcile.steps import Ask
+from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
+from kubeadmiral_py.engine.reconcile.steps import DecideOptions
 from kubeadmiral_py.engine.scheduler import pipeline
 from kubeadmiral_py.engine.scheduler.trace import Trace
 from kubeadmiral_py.engine.simulation import faults, packing
@@ -49,25 +49,25 @@ def pools(world: World, now: float) -> Steps[list[Pool]]:
 
 
 def _pool(world: World, profile: Profile, strategy: MaxFillUp, now: float) -> Steps[Pool]:
-    pool, layout = Pool(profile.name, strategy.compact), world.fleet.layout
+    pool, index = Pool(profile.name, strategy.compact), world.fleet.index
     used: set[str] = set()
     usable: dict[Hashable, Mask] = {}
     waiting = []
-    for subject in _divided(world, profile):
-        obj = subject.obj
+    for resolved in _divided(world, profile):
+        obj = resolved.obj
         pool.members.add(obj.key)
         used.update(obj.entries.placed)
         if obj.pending_replicas:
             waiting.append((obj.template.demand.full, obj.pending_replicas))
-        alike = subject.settings(), obj.template.type_id, obj.annotations.get(keys.APPLIED_MIGRATION)
+        alike = resolved.settings(), obj.template.type_id, obj.annotations.get(keys.APPLIED_MIGRATION)
         if alike not in usable:
             with suppress(SchedulingError):
-                usable[alike] = yield from pipeline.run_filters(Trace(subject.cycle(now)), profile.local(), layout.all)
-    within = layout.named(used)
+                usable[alike] = yield from pipeline.run_filters(Trace(resolved.cycle(now)), profile.local(), index.all)
+    within = index.named(used)
     for mask in usable.values():
         within |= mask
-    order = strategy.in_order(layout)
-    pool.clusters = [layout.names[position] for position in order[within[order]].tolist()]
+    order = strategy.in_order(index)
+    pool.clusters = [index.names[position] for position in order[within[order]].tolist()]
     pool.used = max((place for place, name in enumerate(pool.clusters, 1) if name in used), default=0)
     pool.pending = sum(replicas for _, replicas in waiting)
     if pool.clusters:
@@ -77,12 +77,12 @@ def _pool(world: World, profile: Profile, strategy: MaxFillUp, now: float) -> St
     return pool
 
 
-def _divided(world: World, profile: Profile) -> Iterator[Subject]:
+def _divided(world: World, profile: Profile) -> Iterator[ResolvedObject]:
     for key in world.objects_using({profile.name}):
         with suppress(SchedulingError):
-            subject = Subject.find(world, key)
-            if subject.is_divided and not subject.obj.deleting:
-                yield subject
+            resolved = ResolvedObject.find(world, key)
+            if resolved.is_divided and not resolved.obj.deleting:
+                yield resolved
 
 
 def obstacle(world: World, pool: Pool, now: float) -> Steps[str | None]:
@@ -98,14 +98,16 @@ def obstacle(world: World, pool: Pool, now: float) -> Steps[str | None]:
         before = trial.object(key)
         if before is None or before.deleting:
             continue
-        outcome = yield from decide(trial, key, now, Ask(out_of_turn=True, vacate=pool.tail * (key in pool.members)))
-        trial.take_write(key, outcome.patch, outcome.revision)
+        decision = yield from decide(
+            trial, key, now, DecideOptions(out_of_turn=True, vacate=pool.tail * (key in pool.members))
+        )
+        trial.take_write(key, decision.patch, decision.revision)
         after = trial.object(key) or before
-        if outcome.status in (Status.FAILED, Status.BLOCKED):
-            return f"{key} cannot be scheduled: {outcome.message}"
-        reserves = bool(outcome.result and outcome.result.reserves)
+        if decision.status in (Status.FAILED, Status.BLOCKED):
+            return f"{key} cannot be scheduled: {decision.message}"
+        reserves = bool(decision.result and decision.result.reserves)
         if last in after.entries.placed or not _is_whole(trial, before, after, reserves, now):
-            sticky = Subject.find(trial, key).is_sticky
+            sticky = ResolvedObject.find(trial, key).is_sticky
             return f"{key} is sticky" if sticky else f"{key} does not fit anywhere else"
     return None
 
@@ -115,10 +117,10 @@ def _is_whole(trial: World, before: FederatedObject, after: FederatedObject, res
     had, has = trial.replicas_by_cluster(before), trial.replicas_by_cluster(after)
     if not has or (None not in trial.counts(after).values() and sum(has.values()) < sum(had.values())):
         return False
-    reservations, request = trial.claims.reservations, after.template.demand.full
+    reservations, request = trial.assume_cache.reservations, after.template.demand.full
     for name, count in () if reserves else has.items():
         if (gain := count - had.get(name, 0)) > 0:
-            if fitting(trial.fleet, reservations, request, now)[trial.fleet.layout.index[name]] < gain:
+            if fitting(trial.fleet, reservations, request, now)[trial.fleet.index.positions[name]] < gain:
                 return False
             reservations.charge(name, request, gain)
     return True

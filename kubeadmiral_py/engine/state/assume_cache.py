@@ -13,7 +13,7 @@ from kubeadmiral_py.engine.state.peers import Peers
 from kubeadmiral_py.engine.state.reservations import Reservations
 
 
-class Claims:
+class AssumeCache:
     def __init__(
         self,
         objects: Mapping[str, object],
@@ -33,7 +33,7 @@ class Claims:
         self._update(self._counted(obj.key), obj)
         self._assumed[obj.key] = obj
 
-    def settle(self, key: str) -> None:
+    def forget(self, key: str) -> None:
         """The write has landed or failed, so the stored object counts again."""
         if assumed := self._assumed.pop(key, None):
             self._update(assumed, self._counted(key))

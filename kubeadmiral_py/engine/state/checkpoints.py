@@ -32,7 +32,7 @@ class Shard(NamedTuple):
         return shard_of(key, self.of) == self.number
 
 
-class Note(msgspec.Struct, frozen=True):
+class Checkpoint(msgspec.Struct, frozen=True):
     shard: Shard
     epoch: int
     fleet: str
@@ -40,7 +40,7 @@ class Note(msgspec.Struct, frozen=True):
     exceptions: frozenset[str] = frozenset()  # hashes of keys
 
     @classmethod
-    def from_manifest(cls, manifest: Manifest) -> "Note":
+    def from_manifest(cls, manifest: Manifest) -> "Checkpoint":
         return fleet_revision.read_bookkeeping(manifest, "note", cls)
 
     @property
@@ -61,45 +61,47 @@ class Note(msgspec.Struct, frozen=True):
         )
 
 
-class Settled:
+class Checkpoints:
     def __init__(self) -> None:
         self.epoch = 0
-        self.notes: list[Note] = []  # the latest first
-        self.unnoted: dict[str, str] = {}  # by key, a revision that overrules the notes
+        self.saved: list[Checkpoint] = []  # the latest first
+        self.unsaved: dict[str, str] = {}  # by key, a revision that overrules the notes
 
     def fleet_of(self, obj: FederatedObject) -> str:
         """The id of the revision that the object's placement is known to be right for."""
-        if found := self.unnoted.get(obj.key):
+        if found := self.unsaved.get(obj.key):
             return found
-        note = next((note for note in self.notes if note.shard.holds(obj.key)), None)
-        return note.fleet if note and note.covers(obj) else obj.stored.fleet if obj.stored else ""
+        checkpoint = next((checkpoint for checkpoint in self.saved if checkpoint.shard.holds(obj.key)), None)
+        return checkpoint.fleet if checkpoint and checkpoint.covers(obj) else obj.stored.fleet if obj.stored else ""
 
     def revisions(self) -> set[str]:
-        return {*self.unnoted.values(), *(note.fleet for note in self.notes)}
+        return {*self.unsaved.values(), *(checkpoint.fleet for checkpoint in self.saved)}
 
     def object_changed(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
         if old is None or (new and (old.uid, old.stored) == (new.uid, new.stored)):
             return
-        self.unnoted.pop(key, None)
+        self.unsaved.pop(key, None)
         if new and new.stored and self.fleet_of(new) != new.stored.fleet:
             # An old record has come back, or a delayed write has landed. No note has seen it.
-            self.unnoted[key] = new.stored.fleet
+            self.unsaved[key] = new.stored.fleet
 
-    def add(self, note: Note) -> None:
-        others = [earlier for earlier in self.notes if earlier.shard != note.shard]
-        self.notes = sorted([note, *others], key=lambda each: -each.epoch)
-        self.epoch = max(self.epoch, note.epoch)
+    def add(self, checkpoint: Checkpoint) -> None:
+        others = [earlier for earlier in self.saved if earlier.shard != checkpoint.shard]
+        self.saved = sorted([checkpoint, *others], key=lambda each: -each.epoch)
+        self.epoch = max(self.epoch, checkpoint.epoch)
 
-    def draft(self, shard: Shard, objects: Iterable[FederatedObject], fleet: str, busy: Set[str]) -> Note | None:
+    def draft(self, shard: Shard, objects: Iterable[FederatedObject], fleet: str, busy: Set[str]) -> Checkpoint | None:
         """The next note for a shard's objects. Writes from now on are beyond its reach, stored or not."""
         recorded = [obj for obj in objects if obj.stored]
         self.epoch = max([self.epoch, *(obj.stored.epoch for obj in recorded if obj.stored)]) + 1
-        note = Note(shard, self.epoch, fleet, max((obj.created for obj in recorded), default=""))
-        left_out = [obj for obj in recorded if note.covers(obj) and (obj.key in busy or self.fleet_of(obj) != fleet)]
+        checkpoint = Checkpoint(shard, self.epoch, fleet, max((obj.created for obj in recorded), default=""))
+        left_out = [
+            obj for obj in recorded if checkpoint.covers(obj) and (obj.key in busy or self.fleet_of(obj) != fleet)
+        ]
         if len(left_out) > _MOST_EXCEPTIONS:
             return None
         for obj in left_out:  # what the last note says of them must outlive it
             if obj.stored and (known := self.fleet_of(obj)) != obj.stored.fleet:
-                self.unnoted[obj.key] = known
+                self.unsaved[obj.key] = known
         exceptions = {*busy, *(obj.key for obj in left_out)}
-        return msgspec.structs.replace(note, exceptions=frozenset(map(trigger_record.short_hash, exceptions)))
+        return msgspec.structs.replace(checkpoint, exceptions=frozenset(map(trigger_record.short_hash, exceptions)))

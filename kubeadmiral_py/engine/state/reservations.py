@@ -13,7 +13,7 @@ from kubeadmiral_py.api import gojson, keys
 from kubeadmiral_py.api.cluster import MAX_AMOUNT, Cluster
 from kubeadmiral_py.api.podspec import Request
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.fleet import Column, Layout
+from kubeadmiral_py.engine.model.fleet import Column, FleetIndex
 
 TIME_TO_SHOW = 30  # from our write until the pods exist in the member cluster
 LIFETIME = 300
@@ -71,7 +71,7 @@ class Reservations:
         self._by_cluster: dict[str, set[str]] = {}
         self._totals: dict[str, Counter[str]] = {}
         self._columns: dict[str, Column] = {}
-        self._layout: Layout | None = None
+        self._index: FleetIndex | None = None
         self._next_lapse = math.inf
         self.releases = 0  # grows whenever room may have appeared
 
@@ -105,7 +105,7 @@ class Reservations:
     def charge(self, cluster: str, request: Request, replicas: int) -> None:
         """Fewer than no replicas free room."""
         self.releases += replicas < 0
-        position = self._layout.index.get(cluster) if self._layout else None
+        position = self._index.positions.get(cluster) if self._index else None
         for resource, amount in request.items():
             totals = self._totals.get(resource) or self._totals.setdefault(resource, Counter())
             total = totals[cluster] = totals[cluster] + amount * replicas
@@ -117,11 +117,11 @@ class Reservations:
     def on(self, cluster: str) -> Request:
         return {resource: totals[cluster] for resource, totals in self._totals.items() if cluster in totals}
 
-    def column(self, layout: Layout, resource: str) -> Column:
-        if layout is not self._layout:
-            self._layout, self._columns = layout, {}
+    def column(self, index: FleetIndex, resource: str) -> Column:
+        if index is not self._index:
+            self._index, self._columns = index, {}
         if resource not in self._columns:
-            self._columns[resource] = layout.column(self._totals.get(resource, {}))
+            self._columns[resource] = index.column(self._totals.get(resource, {}))
         return self._columns[resource]
 
     def _add(self, key: str, holds: list[Hold], request: Request) -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 Undo = Callable[[], object]
 
 
-class Forks:
+class UndoLog:
     def __init__(self) -> None:
         self._log: list[Undo] = []
         self.marks: list[int] = []  # where each open fork begins in the log

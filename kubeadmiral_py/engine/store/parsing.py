@@ -68,9 +68,9 @@ def bookkeeping_role(manifest: Manifest) -> Any:
 
 def _bookkeeping(manifest: Manifest) -> Any:
     if bookkeeping_role(manifest) == fleet_revision.LABEL_VALUE:
-        return fleet_revision.Revision.from_manifest(manifest)
+        return fleet_revision.FleetRevision.from_manifest(manifest)
     if bookkeeping_role(manifest) == checkpoints.LABEL_VALUE:
-        return checkpoints.Note.from_manifest(manifest)
+        return checkpoints.Checkpoint.from_manifest(manifest)
     return Unreadable("it is not a kind of bookkeeping that this release knows")
 
 

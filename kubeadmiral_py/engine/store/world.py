@@ -12,7 +12,7 @@ from kubeadmiral_py.api.kinds import Kind, Manifest, TypeId
 from kubeadmiral_py.api.resources.profile import ProfileSpec
 from kubeadmiral_py.api.resources.webhook import SchedulerPluginWebhookConfiguration
 from kubeadmiral_py.engine.formats import fleet_revision
-from kubeadmiral_py.engine.formats.fleet_revision import Revision
+from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet
@@ -20,10 +20,10 @@ from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.engine.plugins import profile_builder
 from kubeadmiral_py.engine.plugins.profile_builder import Profile
-from kubeadmiral_py.engine.state.assume_cache import Claims
-from kubeadmiral_py.engine.state.checkpoints import Note, Settled
+from kubeadmiral_py.engine.state.assume_cache import AssumeCache
+from kubeadmiral_py.engine.state.checkpoints import Checkpoint, Checkpoints
 from kubeadmiral_py.engine.state.indexes import ObjectIndexes
-from kubeadmiral_py.engine.state.undo import Forks
+from kubeadmiral_py.engine.state.undo import UndoLog
 from kubeadmiral_py.engine.store.parsing import Unreadable
 from kubeadmiral_py.errors import SchedulingError
 
@@ -47,9 +47,9 @@ class World:
         self.webhooks: dict[str, SchedulerPluginWebhookConfiguration | Unreadable] = {}
         self.bookkeeping: dict[str, Any] = {}
         self.indexes = ObjectIndexes()
-        self.claims = Claims(self.objects, self.clusters, self.counts)
-        self.settled = Settled()
-        self.forks = Forks()
+        self.assume_cache = AssumeCache(self.objects, self.clusters, self.counts)
+        self.checkpoints = Checkpoints()
+        self.undo_log = UndoLog()
         self._builder = profile_builder.ProfileBuilder(options.katalyst, options.installed_plugins, self.webhooks)
         self._stores: dict[Kind, dict[str, Any]] = {
             **dict.fromkeys(kinds.OBJECTS, self.objects),
@@ -61,7 +61,7 @@ class World:
             kinds.CONFIG_MAP: self.bookkeeping,
         }
         self._fleet: Fleet | None = None
-        self._same_layout: Fleet | None = None
+        self._same_index: Fleet | None = None
         self._types: dict[TypeId, TypeConfig] | None = None
         self._profiles: dict[str, Profile] = {}
 
@@ -75,75 +75,77 @@ class World:
         """Store what `parsing` made, or remove it with None. Returns what was there."""
         store = self._stores[kind]
         old = store.get(key)
-        if self.forks.marks:
-            self.forks.record(partial(self._restore, kind, key, old, self._derived(key)))
+        if self.undo_log.marks:
+            self.undo_log.record(partial(self._restore, kind, key, old, self._derived(key)))
         if value is None:
             store.pop(key, None)
         else:
             store[key] = value
         if store is self.objects:
             self.indexes.update(key, _readable(old), _readable(value))
-            self.claims.stored(key, _readable(old), _readable(value))
-            self.settled.object_changed(key, _readable(old), _readable(value))
-        elif isinstance(value, Note):
-            self.settled.add(value)
+            self.assume_cache.stored(key, _readable(old), _readable(value))
+            self.checkpoints.object_changed(key, _readable(old), _readable(value))
+        elif isinstance(value, Checkpoint):
+            self.checkpoints.add(value)
         elif kind is kinds.CLUSTER:
             self._cluster_changed(old, value)
-            self.claims.reservations.cluster_changed(key, old, value)
+            self.assume_cache.reservations.cluster_changed(key, old, value)
         elif kind is kinds.TYPE_CONFIG:
             self._types = None
-            self.claims.peers.clear()
+            self.assume_cache.peers.clear()
         elif kind in (kinds.PROFILE, kinds.WEBHOOK) and old != value:
             for name in [key] if kind is kinds.PROFILE else self.profiles_using(key):
                 self._profiles.pop(name, None)
         return old
 
     def _derived(self, key: str) -> tuple[str | None, Fleet | None, Fleet | None]:
-        return self.settled.unnoted.get(key), self._fleet, self._same_layout
+        return self.checkpoints.unsaved.get(key), self._fleet, self._same_index
 
     def _restore(
         self, kind: Kind, key: str, value: Any, derived: tuple[str | None, Fleet | None, Fleet | None]
     ) -> None:
         self.put(kind, key, value)
-        unnoted, self._fleet, self._same_layout = derived
-        self.settled.unnoted.pop(key, None)
-        if unnoted:
-            self.settled.unnoted[key] = unnoted
+        unsaved, self._fleet, self._same_index = derived
+        self.checkpoints.unsaved.pop(key, None)
+        if unsaved:
+            self.checkpoints.unsaved[key] = unsaved
 
-    def take_write(self, key: str, patch: Manifest | None, fleet: Revision | None) -> None:
+    def take_write(self, key: str, patch: Manifest | None, fleet: FleetRevision | None) -> None:
         """Make a pass's write here, where there is no API server to make it."""
         if fleet and fleet.key not in self.bookkeeping:
             self.put(kinds.CONFIG_MAP, fleet.key, fleet)
         if (patch or fleet) and (obj := self.object(key)):
             self.put(obj.kind, key, obj.patched(patch or {}))
         if fleet:
-            self.settled.unnoted.pop(key, None)
+            self.checkpoints.unsaved.pop(key, None)
 
     def excerpt(self, wanted: Collection[str]) -> "World":
         """A copy with these objects, and the others that their scheduling can depend on."""
-        copy, needed = World(self.options), {*wanted, *self.claims.reservations.holders}
+        copy, needed = World(self.options), {*wanted, *self.assume_cache.reservations.holders}
         for kind in (kinds.TYPE_CONFIG, kinds.WEBHOOK, kinds.PROFILE, kinds.POLICY, kinds.CLUSTER, kinds.CONFIG_MAP):
             for key, value in self._stores[kind].items():
                 copy.put(kind, key, value)
-        copy._fleet = copy._same_layout = self.fleet
+        copy._fleet = copy._same_index = self.fleet
         copy._profiles = dict(self._profiles)
         objects = filter(None, map(self.object, wanted))
         if shared := {kinds.split_key(o.key)[0] for o in objects if (p := self.profile_of(o)) and p.reads_peers}:
             needed.update(key for key in self.objects if kinds.split_key(key)[0] in shared)
         for key in needed & self.objects.keys():
             copy.put(kinds.object_kind(key), key, self.objects[key])
-        copy.settled.unnoted = {key: self.settled.unnoted[key] for key in needed & self.settled.unnoted.keys()}
+        copy.checkpoints.unsaved = {
+            key: self.checkpoints.unsaved[key] for key in needed & self.checkpoints.unsaved.keys()
+        }
         return copy
 
     def _cluster_changed(self, old: Cluster | None, new: Cluster | None) -> None:
         self._fleet = None
         if not (old and new and (old.traits, old.problem) == (new.traits, new.problem)):
-            self._same_layout = None
+            self._same_index = None
 
     @property
     def fleet(self) -> Fleet:
         if self._fleet is None:
-            self._fleet = self._same_layout = Fleet(self.clusters.values(), self._same_layout)
+            self._fleet = self._same_index = Fleet(self.clusters.values(), self._same_index)
         return self._fleet
 
     def object(self, key: str) -> FederatedObject | None:
@@ -205,17 +207,17 @@ class World:
         return obj.running(self.counts(obj))
 
     def revisions_in_use(self) -> set[str]:
-        return self.settled.revisions().union(self.indexes.by_revision.values())
+        return self.checkpoints.revisions().union(self.indexes.by_revision.values())
 
-    def bookkeeping_in_use(self) -> list[Revision | Note]:
-        return [*filter(None, map(self.revision, sorted(self.revisions_in_use()))), *self.settled.notes]
+    def bookkeeping_in_use(self) -> list[FleetRevision | Checkpoint]:
+        return [*filter(None, map(self.revision, sorted(self.revisions_in_use()))), *self.checkpoints.saved]
 
-    def recorded_fleet(self, obj: FederatedObject) -> Revision | None:
-        return (obj.stored.inline or self.revision(self.settled.fleet_of(obj))) if obj.stored else None
+    def recorded_fleet(self, obj: FederatedObject) -> FleetRevision | None:
+        return (obj.stored.inline or self.revision(self.checkpoints.fleet_of(obj))) if obj.stored else None
 
-    def revision(self, revision_id: str) -> Revision | None:
+    def revision(self, revision_id: str) -> FleetRevision | None:
         found = self.bookkeeping.get(fleet_revision.key_for(revision_id))
-        return found if isinstance(found, Revision) else None
+        return found if isinstance(found, FleetRevision) else None
 
 
 def _readable(value: object) -> FederatedObject | None:

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.settings import Settings
 from kubeadmiral_py.engine.plugins import basic
 from kubeadmiral_py.engine.plugins.profile_builder import Profile
@@ -25,7 +25,7 @@ def unknown_clusters(world: World, names: tuple[str, ...]) -> Iterator[str]:
             yield f"FederatedCluster {name} does not exist" + (f" (did you mean {close[0]}?)" if close else "")
 
 
-def check(world: World, cycle: Cycle, profile: Profile, *, any_type: bool = False) -> Trap | None:
+def check(world: World, cycle: CycleState, profile: Profile, *, any_type: bool = False) -> Trap | None:
     """A remote filter is taken to pass every cluster. Raises SchedulingError if a built-in one breaks."""
     settings = cycle.workload.settings
     if profile.problem or (settings.sticky and cycle.workload.current):
@@ -37,13 +37,13 @@ def check(world: World, cycle: Cycle, profile: Profile, *, any_type: bool = Fals
     )
     trace = Trace(cycle)
     passed = Runner(world, cycle.now).finish(
-        pipeline.run_filters(trace, replace(profile, filters=local), cycle.layout.all)
+        pipeline.run_filters(trace, replace(profile, filters=local), cycle.index.all)
     )
     if not passed.any():
         return Trap(_blamed(trace, settings), f"matches no cluster: {trace.why_none_is_feasible()}")
     weights = settings.listed.weights
     if cycle.workload.total is not None and any(weights.values()) and uses_weights(settings, profile):
-        feasible = (cycle.layout.names[position] for position in np.flatnonzero(passed).tolist())
+        feasible = (cycle.index.names[position] for position in np.flatnonzero(passed).tolist())
         if not any(map(weights.get, feasible)):
             return Trap(keys.PLACEMENTS, "every feasible cluster has weight 0, so only the minimums are placed")
     return None

@@ -11,13 +11,13 @@ from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine.formats import pending_controllers
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model import migration
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.settings import with_overrides
 from kubeadmiral_py.engine.plugins.profile_builder import Profile
-from kubeadmiral_py.engine.reconcile.resolve import Subject
+from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.store import parsing
 from kubeadmiral_py.engine.store.parsing import Unreadable
 from kubeadmiral_py.errors import SchedulingError
@@ -82,12 +82,12 @@ class Workloads:
             for message in self._unknown((placement.cluster,)):
                 yield where.error(f"spec.placement[{place}].cluster", message)
         profile = self._profile(policy) or Profile("", problem="missing")
-        subject = Subject(self._world, _SAMPLE, _SAMPLE_CONFIG, policy, profile, {}, [])
-        self._said[key] = self._traps(subject.cycle(self._now), profile, any_type=True)
+        resolved = ResolvedObject(self._world, _SAMPLE, _SAMPLE_CONFIG, policy, profile, {}, [])
+        self._said[key] = self._traps(resolved.cycle(self._now), profile, any_type=True)
         for trap in self._said[key]:
             yield where.warning(traps.POLICY_FIELDS.get(trap.setting, "spec"), trap.message)
 
-    def _traps(self, cycle: Cycle, profile: Profile, *, any_type: bool = False) -> list[Trap]:
+    def _traps(self, cycle: CycleState, profile: Profile, *, any_type: bool = False) -> list[Trap]:
         on_fleet = feasibility.check(self._world, cycle, profile, any_type=any_type) if self._has_fleet else None
         return [*traps.check(cycle.workload.settings, profile), *filter(None, [on_fleet])]
 
@@ -122,44 +122,44 @@ class Workloads:
         if not (isinstance(policy, Policy) and self._profile(policy)):
             obj = msgspec.structs.replace(obj, policy_key=None)  # said already, and the rest can still be checked
         try:
-            subject = Subject.of(self._world, obj, config)
-            yield from self._migration(where, subject)
+            resolved = ResolvedObject.of(self._world, obj, config)
+            yield from self._migration(where, resolved)
             pending_controllers.read(obj.annotations.get(keys.PENDING_CONTROLLERS))
-            subject.record(self._now)
-            if subject.policy:
-                yield from self._under_policy(where, subject, subject.cycle(self._now))
+            resolved.record(self._now)
+            if resolved.policy:
+                yield from self._under_policy(where, resolved, resolved.cycle(self._now))
         except SchedulingError as error:
             yield where.error(*_located(str(error), template))
 
-    def _migration(self, where: Where, subject: Subject) -> Iterator[Finding]:
-        for notice in subject.warnings:
+    def _migration(self, where: Where, resolved: ResolvedObject) -> Iterator[Finding]:
+        for notice in resolved.warnings:
             yield where.error(*_located(notice.message, ""))
-        if subject.warnings:
+        if resolved.warnings:
             return
         field = _annotation(keys.MIGRATION)
-        applied = migration.read(subject.annotations.get(keys.APPLIED_MIGRATION), None)
+        applied = migration.read(resolved.annotations.get(keys.APPLIED_MIGRATION), None)
         for message in self._unknown((*applied.limits, *applied.unavailable_until)):
             yield where.warning(field, message)
         for name, until in applied.unavailable_until.items():
             if until <= self._now:
                 yield where.warning(field, f"the migration off {name} ended at {times.format_time(until)}")
 
-    def _under_policy(self, where: Where, subject: Subject, cycle: Cycle) -> Iterator[Finding]:
-        settings, config, label = cycle.workload.settings, subject.config, f"metadata.labels.{_label(subject.obj)}"
+    def _under_policy(self, where: Where, resolved: ResolvedObject, cycle: CycleState) -> Iterator[Finding]:
+        settings, config, label = cycle.workload.settings, resolved.config, f"metadata.labels.{_label(resolved.obj)}"
 
         def field(setting: str) -> str:
             return _annotation(setting) if setting in (*settings.overridden, keys.MIGRATION) else label
 
-        for name in filter(subject.annotations.__contains__, subject.profile.locked):
-            yield where.warning(_annotation(name), f"is ignored: profile {subject.profile.name} has LockPolicy")
+        for name in filter(resolved.annotations.__contains__, resolved.profile.locked):
+            yield where.warning(_annotation(name), f"is ignored: profile {resolved.profile.name} has LockPolicy")
         if settings.divide and not config.replicas_path:
             cause = f"FederatedTypeConfig {config.name} has no pathDefinition.replicasSpec"
             yield where.warning(field(keys.SCHEDULING_MODE), f"Divide acts as Duplicate: {cause}")
         if keys.PLACEMENTS in settings.overridden:
             for message in self._unknown(settings.listed.clusters):
                 yield where.error(_annotation(keys.PLACEMENTS), message)
-        said = self._said[subject.obj.policy_key or ""]
-        for trap in self._traps(cycle, subject.profile):
+        said = self._said[resolved.obj.policy_key or ""]
+        for trap in self._traps(cycle, resolved.profile):
             if trap not in said or trap.setting in settings.overridden:
                 yield where.warning(field(trap.setting), trap.message)
 

@@ -18,7 +18,7 @@ from kubeadmiral_py.offline.inventory import Inventory
 def apply(inventory: Inventory, documents: Iterable[Document]) -> None:
     """What the controllers wrote stays: an object's placement and records, and a cluster's status if none is given."""
     world, known_errors = inventory.world, len(inventory.errors)
-    before, unnoted = dict(world.objects), dict(world.settled.unnoted)
+    before, unsaved = dict(world.objects), dict(world.checkpoints.unsaved)
     inventory.add(_with_status(inventory, documents))
     if errors := inventory.errors[known_errors:]:
         raise InputError(*errors)
@@ -28,7 +28,7 @@ def apply(inventory: Inventory, documents: Iterable[Document]) -> None:
         if not isinstance(new, FederatedObject):
             raise InputError(f"{inventory.origins[kinds.object_kind(key), key]}: {key}: {new.problem}")
         world.put(new.kind, key, _over(old if isinstance(old, FederatedObject) else None, new))
-    world.settled.unnoted = unnoted
+    world.checkpoints.unsaved = unsaved
 
 
 def _with_status(inventory: Inventory, documents: Iterable[Document]) -> Iterator[Document]:

@@ -10,7 +10,7 @@ from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.resolve import Subject
+from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
 
@@ -79,7 +79,7 @@ class Baseline:
     def __init__(self, world: World) -> None:
         self.objects, self.clusters = dict(world.objects), dict(world.clusters)
         self._counts = {obj.key: world.counts(obj) for obj in filter(None, map(world.object, world.objects))}
-        self._reserved = {name: world.claims.reservations.on(name) for name in world.clusters}
+        self._reserved = {name: world.assume_cache.reservations.on(name) for name in world.clusters}
         self.unplaced = {key: n for key, counts in self._counts.items() if (n := _unplaced(world, key, counts, set()))}
         self._replicas: Counter[str] = Counter()
         for obj in filter(None, map(world.object, world.objects)):
@@ -138,6 +138,6 @@ def _unplaced(world: World, key: str, counts: Counts, dead: Set[str]) -> int:
     if obj.policy_key is None or obj.annotations.get(keys.NO_SCHEDULING):
         return stranded
     with suppress(SchedulingError):
-        if None not in counts.values() and (subject := Subject.find(world, key)).is_divided:
-            return max(0, (subject.replicas or 0) - sum(running.values()) + stranded)
+        if None not in counts.values() and (resolved := ResolvedObject.find(world, key)).is_divided:
+            return max(0, (resolved.replicas or 0) - sum(running.values()) + stranded)
     return stranded if counts else obj.copy_size

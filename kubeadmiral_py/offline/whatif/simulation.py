@@ -7,7 +7,7 @@ from kubeadmiral_py.api import kinds
 from kubeadmiral_py.engine.simulation import faults
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import names
-from kubeadmiral_py.offline.converge import Passes, settle
+from kubeadmiral_py.offline.converge import Passes, converge
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.runner import Runner
@@ -35,13 +35,13 @@ class Simulation:
     def __init__(self, inventory: Inventory, runner: Runner, progress: Progress) -> None:
         self._inventory, self._runner, self._progress = inventory, runner, progress
         world = self._world = inventory.world
-        self._settled = self._settle(list(world.objects), "Settling")
+        self._before = self._converge(list(world.objects), "Settling")
         self._baseline = Baseline(world)
         self._policies, self._profiles = dict(world.policies), dict(world.profiles)
 
     @property
     def failing_already(self) -> Mapping[str, str]:
-        return self._settled.failed
+        return self._before.failed
 
     def apply(self, documents: Iterable[Document]) -> None:
         """This and `scale` hold for every later `run`."""
@@ -53,17 +53,17 @@ class Simulation:
 
     def run(self, outage: Outage) -> Effects:
         world = self._world
-        with world.forks.trial():
+        with world.undo_log.trial():
             states = self._bring_about(outage)
-            passes = self._settle(self._in_queue_order(), "Rescheduling")
+            passes = self._converge(self._in_queue_order(), "Rescheduling")
             moves, unplaced, loads = self._baseline.compare(
-                world, states, passes.causes, self._settled.reasons | passes.reasons
+                world, states, passes.causes, self._before.reasons | passes.reasons
             )
-        failed = {key: why for key, why in sorted(passes.failed.items()) if key not in self._settled.failed}
+        failed = {key: why for key, why in sorted(passes.failed.items()) if key not in self._before.failed}
         return Effects(moves, unplaced, loads, failed, len(passes.evicted))
 
     def each(self, label: str, outage: Outage) -> Iterable[tuple[str, Effects]]:
-        values = [value for value in self._world.fleet.layout.label_codes(label)[0] if value is not None]
+        values = [value for value in self._world.fleet.index.label_codes(label)[0] if value is not None]
         if not values:
             raise InputError(f"no cluster has the label {label}")
         return ((value, self.run(replace(outage, lost=(*outage.lost, (label, value))))) for value in values)
@@ -97,5 +97,5 @@ class Simulation:
             order += sorted(world.indexes.by_cluster[name]) if cluster is not world.clusters.get(name) else ()
         return list(dict.fromkeys((*order, *world.objects)))
 
-    def _settle(self, order: Sequence[str], description: str) -> Passes:
-        return settle(self._runner, order, lambda keys: self._progress(keys, description))
+    def _converge(self, order: Sequence[str], description: str) -> Passes:
+        return converge(self._runner, order, lambda keys: self._progress(keys, description))

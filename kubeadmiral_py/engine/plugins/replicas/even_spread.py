@@ -7,12 +7,12 @@ from pydantic import Field
 
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import Requirement
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Verdict
-from kubeadmiral_py.engine.model.fleet import Column, Indices, Layout, Mask
+from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Indices, Mask
 from kubeadmiral_py.engine.plugins.affinity import meeting_all
 from kubeadmiral_py.engine.plugins.replicas.apportion import apportion
-from kubeadmiral_py.engine.plugins.replicas.sharing import Division, Offer, Sharing, Window
+from kubeadmiral_py.engine.plugins.replicas.sharing import Assignment, AssignmentInput, Sharing, Window
 
 
 class EvenSpreadArgs(Model):
@@ -29,18 +29,18 @@ class EvenSpread(Sharing):
     def __init__(self, args: EvenSpreadArgs) -> None:
         self._keys = tuple(args.topology_keys)
 
-    def filter(self, cycle: Cycle, standing: Mask) -> Verdict:
-        passed = meeting_all(cycle.layout, (Requirement(key, "Exists") for key in self._keys))
+    def filter(self, cycle: CycleState, standing: Mask) -> Verdict:
+        passed = meeting_all(cycle.index, (Requirement(key, "Exists") for key in self._keys))
         return Verdict(passed, f"cluster(s) lacked a topology label ({', '.join(self._keys)})")
 
-    def prefer(self, offer: Offer, clusters: Indices, is_current: Mask) -> Indices:
+    def prefer(self, inputs: AssignmentInput, clusters: Indices, is_current: Mask) -> Indices:
         """One from each domain in turn. Clusters that stay have had their domain's turn."""
-        layout = offer.cycle.layout
-        staying = np.array([layout.index[name] for name in offer.stay], np.intp)
+        index = inputs.cycle.index
+        staying = np.array([index.positions[name] for name in inputs.stay], np.intp)
         everyone = np.concatenate((staying, clusters))
         tier = np.concatenate((np.zeros(len(staying), np.int16), 2 - is_current.astype(np.int16)))
         places = np.argsort(tier, kind="stable")
-        for domains in self._domains(layout)[::-1]:
+        for domains in self._domains(index)[::-1]:
             places = places[
                 np.argsort(
                     tier[places].astype(np.int64) * len(places) + _turns(domains[everyone[places]]), kind="stable"
@@ -48,27 +48,27 @@ class EvenSpread(Sharing):
             ]
         return places[len(staying) :] - len(staying)
 
-    def share(self, offer: Offer, window: Window, division: Division) -> list[int]:
-        layout, staying = offer.cycle.layout, list(offer.stay.values())
-        positions = [*window.clusters.tolist(), *map(layout.index.__getitem__, offer.stay)]
-        paths = self._domains(layout)[:, positions].T.tolist()
+    def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]:
+        index, staying = inputs.cycle.index, list(inputs.stay.values())
+        positions = [*window.clusters.tolist(), *map(index.positions.__getitem__, inputs.stay)]
+        paths = self._domains(index)[:, positions].T.tolist()
         bounds = zip(window.least + staying, window.most + staying, paths, strict=True)
         members = [_Member(least, most, [*path, place]) for place, (least, most, path) in enumerate(bounds)]
         counts = [member.least for member in members]
         _spread(window.total + sum(staying), members, 0, counts)
         return counts[: len(window.clusters)]
 
-    def _domains(self, layout: Layout) -> Column:
+    def _domains(self, index: FleetIndex) -> Column:
         """A row for each level. A zone's name may repeat in another region, and is then another domain."""
 
         def build() -> Column:
-            rows = [np.zeros(len(layout.names), np.int64)]
+            rows = [np.zeros(len(index.names), np.int64)]
             for key in self._keys:
-                values, codes = layout.label_codes(key)
+                values, codes = index.label_codes(key)
                 rows.append(np.unique(rows[-1] * len(values) + codes, return_inverse=True)[1])
             return np.array(rows[1:], np.int64)
 
-        return layout.memo(("domains", self._keys), build)
+        return index.memo(("domains", self._keys), build)
 
 
 def _turns(domains: Column) -> Column:

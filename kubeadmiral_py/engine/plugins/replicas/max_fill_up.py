@@ -4,8 +4,8 @@ import numpy as np
 
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import parse_integer
-from kubeadmiral_py.engine.model.fleet import Indices, Layout
-from kubeadmiral_py.engine.plugins.replicas.sharing import Division, Offer, Sharing, Window
+from kubeadmiral_py.engine.model.fleet import FleetIndex, Indices
+from kubeadmiral_py.engine.plugins.replicas.sharing import Assignment, AssignmentInput, Sharing, Window
 
 
 class MaxFillUpArgs(Model):
@@ -17,25 +17,25 @@ class MaxFillUp(Sharing):
     def __init__(self, args: MaxFillUpArgs) -> None:
         self._label, self.compact = args.order_label, args.compact
 
-    def in_order(self, layout: Layout) -> Indices:
+    def in_order(self, index: FleetIndex) -> Indices:
         """The whole fleet. A label that is no integer counts as none."""
 
         def build() -> Indices:
-            numbers = [parse_integer(traits.labels.get(self._label)) for traits in layout.traits]
+            numbers = [parse_integer(traits.labels.get(self._label)) for traits in index.traits]
             return np.array(
                 sorted(range(len(numbers)), key=lambda at: (numbers[at] is None, numbers[at] or 0)), np.intp
             )
 
-        return layout.memo(("fill order", self._label), build)
+        return index.memo(("fill order", self._label), build)
 
-    def order(self, offer: Offer, clusters: Indices) -> Indices:
-        everyone, offered = self.in_order(offer.cycle.layout), offer.cycle.layout.none.copy()
+    def order(self, inputs: AssignmentInput, clusters: Indices) -> Indices:
+        everyone, offered = self.in_order(inputs.cycle.index), inputs.cycle.index.none.copy()
         offered[clusters] = True
         return everyone[offered[everyone]]
 
-    def share(self, offer: Offer, window: Window, division: Division) -> list[int]:
+    def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]:
         counts, left = list(window.least), window.total - sum(window.least)
-        for place in sorted(range(len(counts)), key=lambda place: offer.stable and not window.start[place]):
+        for place in sorted(range(len(counts)), key=lambda place: inputs.stable and not window.start[place]):
             added = min(left, window.most[place] - counts[place])
             counts[place] += added
             if not (left := left - added):

@@ -8,12 +8,12 @@ from pydantic import Field
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import parse_integer
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Verdict
-from kubeadmiral_py.engine.model.fleet import Column, Layout, Mask
+from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Mask
 from kubeadmiral_py.engine.model.template import Template, as_count
 from kubeadmiral_py.engine.plugins.replicas.room import Room, room_of
-from kubeadmiral_py.engine.plugins.replicas.sharing import Division, Offer, Strategy
+from kubeadmiral_py.engine.plugins.replicas.sharing import Assignment, AssignmentInput, Strategy
 from kubeadmiral_py.errors import SchedulingError
 
 _NO_SLOT = -1
@@ -27,7 +27,7 @@ class OrdinalsArgs(Model):
 class _Claim(NamedTuple):
     """A cluster that could run a slot. The least claim is the strongest."""
 
-    is_leaving: bool
+    is_draining: bool
     is_new: bool
     rank: int
     name: str
@@ -48,7 +48,7 @@ class Ordinals(Strategy):
     def __init__(self, args: OrdinalsArgs) -> None:
         self._label, self._size = args.slot_label, args.block_size
 
-    def filter(self, cycle: Cycle, standing: Mask) -> Verdict:
+    def filter(self, cycle: CycleState, standing: Mask) -> Verdict:
         workload = cycle.workload
         if workload.config.type_id.kind != "StatefulSet":
             raise SchedulingError(f"it is for StatefulSets, not for a {workload.config.type_id.kind}")
@@ -57,43 +57,43 @@ class Ordinals(Strategy):
             raise SchedulingError(
                 f"it was placed with blockSize {placed_with}, and {self._size} would part ordinals from their volumes"
             )
-        return Verdict(self._slots(cycle.layout) != _NO_SLOT, f"cluster(s) had no slot number in label {self._label}")
+        return Verdict(self._slots(cycle.index) != _NO_SLOT, f"cluster(s) had no slot number in label {self._label}")
 
-    def divide(self, offer: Offer) -> Division:
-        layout, room = offer.cycle.layout, room_of(offer.cycle)
-        first = first_ordinal(offer.cycle.workload.source.template)
-        ordinals = range(first, first + offer.total)
-        claims = self._claims(offer, room, range(first // self._size, (ordinals.stop - 1) // self._size + 1))
-        running = {start // self._size for start in offer.cycle.workload.source.entries.starts().values()}
+    def divide(self, inputs: AssignmentInput) -> Assignment:
+        index, room = inputs.cycle.index, room_of(inputs.cycle)
+        first = first_ordinal(inputs.cycle.workload.source.template)
+        ordinals = range(first, first + inputs.total)
+        claims = self._claims(inputs, room, range(first // self._size, (ordinals.stop - 1) // self._size + 1))
+        running = {start // self._size for start in inputs.cycle.workload.source.entries.starts().values()}
         owns = {
             slot: range(max(slot * self._size, first), min((slot + 1) * self._size, ordinals.stop)) for slot in claims
         }
         strongest = ((slot, _strongest(rivals, len(owns[slot]))) for slot, rivals in claims.items())
         winners = sorted((slot not in running, slot, claim) for slot, claim in strongest if claim)
-        if offer.limit is not None:
-            del winners[offer.limit + len(offer.stay) :]
-        division = Division({}, block_size=self._size, room=room)
+        if inputs.limit is not None:
+            del winners[inputs.limit + len(inputs.stay) :]
+        assignment = Assignment({}, block_size=self._size, room=room)
         for _, slot, claim in winners:
             start, owned = owns[slot].start, len(owns[slot])
-            division.counts[claim.name], division.starts[claim.name] = min(owned, claim.most), start
-            if owned <= claim.most and not claim.is_leaving:
+            assignment.counts[claim.name], assignment.starts[claim.name] = min(owned, claim.most), start
+            if owned <= claim.most and not claim.is_draining:
                 del claims[slot]
-        awaited = layout.named(claim.name for rivals in claims.values() for claim in rivals)
+        awaited = index.named(claim.name for rivals in claims.values() for claim in rivals)
         if claims:
-            awaited[offer.candidates] |= np.isin(self._slots(layout)[offer.candidates], list(claims))
-        division.full = room.by_resources & awaited
-        return division
+            awaited[inputs.candidates] |= np.isin(self._slots(index)[inputs.candidates], list(claims))
+        assignment.full = room.by_resources & awaited
+        return assignment
 
-    def _claims(self, offer: Offer, room: Room, wanted: range) -> dict[int, list[_Claim]]:
-        cycle = offer.cycle
-        layout, workload = cycle.layout, cycle.workload
+    def _claims(self, inputs: AssignmentInput, room: Room, wanted: range) -> dict[int, list[_Claim]]:
+        cycle = inputs.cycle
+        index, workload = cycle.index, cycle.workload
         running = {name: start // self._size for name, start in workload.source.entries.starts().items()}
-        labelled = self._slots(layout)
-        offered = labelled[offer.candidates]
-        relevant = offer.candidates[
-            (offered >= wanted.start) & (offered < wanted.stop) | cycle.current[offer.candidates]
+        labelled = self._slots(index)
+        offered = labelled[inputs.candidates]
+        relevant = inputs.candidates[
+            (offered >= wanted.start) & (offered < wanted.stop) | cycle.current[inputs.candidates]
         ]
-        fixed = [layout.index[name] for name in (*offer.stay, *offer.leaving)]
+        fixed = [index.positions[name] for name in (*inputs.stay, *inputs.draining)]
         claims: dict[int, list[_Claim]] = {}
         positions = np.concatenate((np.array(fixed, np.intp), relevant))
         columns = (
@@ -101,20 +101,20 @@ class Ordinals(Strategy):
         )
         covered: set[int] = set()  # the slots that some candidate has room for, so that no later newcomer can win them
         for rank, (position, slot, held, most) in enumerate(zip(*columns, strict=True)):
-            name = layout.names[position]
-            if rank >= len(fixed) and not held and name not in offer.start:
+            name = index.names[position]
+            if rank >= len(fixed) and not held and name not in inputs.start:
                 if slot in covered:
                     continue
                 if most >= self._size:
                     covered.add(slot)
-            if (rank < len(fixed) or cycle.course.gentle) and held:
+            if (rank < len(fixed) or cycle.constraints.untriggered) and held:
                 slot = running.get(name, slot)  # a new label counts only once something triggers
             runs = held if running.get(name, slot) == slot else 0
-            is_new = not (offer.start.get(name) or name in offer.stay) or bool(held and not runs)
+            is_new = not (inputs.start.get(name) or name in inputs.stay) or bool(held and not runs)
             if slot in wanted:
                 claim = _Claim(
-                    name in offer.leaving,
-                    is_new and name not in offer.leaving,
+                    name in inputs.draining,
+                    is_new and name not in inputs.draining,
                     rank,
                     name,
                     held if rank < len(fixed) else most,
@@ -123,12 +123,12 @@ class Ordinals(Strategy):
                 claims.setdefault(slot, []).append(claim)
         return claims
 
-    def _slots(self, layout: Layout) -> Column:
+    def _slots(self, index: FleetIndex) -> Column:
         def build() -> Column:
-            numbers = (parse_integer(traits.labels.get(self._label)) for traits in layout.traits)
+            numbers = (parse_integer(traits.labels.get(self._label)) for traits in index.traits)
             return np.array([_NO_SLOT if number is None or number < 0 else number for number in numbers], np.int64)
 
-        return layout.memo(("slots", self._label), build)
+        return index.memo(("slots", self._label), build)
 
 
 def _strongest(claims: list[_Claim], owned: int) -> _Claim | None:

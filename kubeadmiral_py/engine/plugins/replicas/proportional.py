@@ -6,28 +6,28 @@ from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.engine.model.fleet import Column
 from kubeadmiral_py.engine.plugins.replicas.apportion import apportion
-from kubeadmiral_py.engine.plugins.replicas.sharing import Division, Offer, Sharing, Window
+from kubeadmiral_py.engine.plugins.replicas.sharing import Assignment, AssignmentInput, Sharing, Window
 
 
 class Proportional(Sharing):
     def __init__(self, _: Model) -> None:
         pass
 
-    def cut(self, offer: Offer, most: Column, start: Column) -> Column:
+    def cut(self, inputs: AssignmentInput, most: Column, start: Column) -> Column:
         """A cluster of static weight 0 gains nothing above its minimum."""
-        layout, listed = offer.cycle.layout, offer.cycle.workload.settings.listed
+        index, listed = inputs.cycle.index, inputs.cycle.workload.settings.listed
         if not listed.weights:
             return most
-        allowed = np.maximum(layout.column(listed.minimums), start * offer.stable)
-        return np.where(layout.column(listed.weights) > 0, most, np.minimum(most, allowed))
+        allowed = np.maximum(index.column(listed.minimums), start * inputs.stable)
+        return np.where(index.column(listed.weights) > 0, most, np.minimum(most, allowed))
 
-    def share(self, offer: Offer, window: Window, division: Division) -> list[int]:
-        cycle = offer.cycle
-        names = [cycle.layout.names[position] for position in window.clusters.tolist()]
+    def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]:
+        cycle = inputs.cycle
+        names = [cycle.index.names[position] for position in window.clusters.tolist()]
         if static := cycle.workload.settings.listed.weights:
             weights = [static.get(name, 0) for name in names]
         else:
             resource = keys.GPU if cycle.workload.source.template.demand.full.get(keys.GPU) else keys.CPU
             weights = np.maximum(cycle.fleet.available(resource)[window.clusters], 0).tolist()
-        division.weights = dict(zip(names, weights, strict=True))
+        assignment.weights = dict(zip(names, weights, strict=True))
         return apportion(window.total, weights, window.least, window.most)

@@ -6,29 +6,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Verdict
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 from kubeadmiral_py.engine.plugins.replicas.room import Room, room_of
 
 
 @dataclass(slots=True)
-class Offer:
-    cycle: Cycle
+class AssignmentInput:
+    cycle: CycleState
     total: int  # for the candidates and those that stay, together
     candidates: Indices  # best first
     limit: int | None  # on the candidates that are used
     start: dict[str, int]  # what to grow or shrink from: the present counts, unless replicas are going back
     stay: dict[str, int]  # not candidates: they keep this many
-    leaving: dict[str, int]  # not candidates: they keep what finds no other place
+    draining: dict[str, int]  # not candidates: they keep what finds no other place
 
     @property
     def stable(self) -> bool:
-        return self.cycle.workload.settings.avoid_disruption or self.cycle.course.gentle
+        return self.cycle.workload.settings.avoid_disruption or self.cycle.constraints.untriggered
 
 
 @dataclass(slots=True)
-class Division:
+class Assignment:
     counts: dict[str, int]  # with those that stay
     starts: dict[str, int] = field(default_factory=dict)  # each cluster's first ordinal
     block_size: int | None = None
@@ -41,11 +41,11 @@ class Strategy(ABC):
     reserves = True
     interchangeable = True  # any cluster can run any of the replicas
 
-    def filter(self, cycle: Cycle, standing: Mask) -> Verdict | None:
+    def filter(self, cycle: CycleState, standing: Mask) -> Verdict | None:
         return None
 
     @abstractmethod
-    def divide(self, offer: Offer) -> Division: ...
+    def divide(self, inputs: AssignmentInput) -> Assignment: ...
 
 
 class Window(NamedTuple):
@@ -61,49 +61,51 @@ class Window(NamedTuple):
 class Sharing(Strategy):
     """A strategy whose replicas are alike, so that it only has to share out a number."""
 
-    def divide(self, offer: Offer) -> Division:
-        layout, room = offer.cycle.layout, room_of(offer.cycle)
-        start = layout.column(offer.start)
-        most = self.cut(offer, room.most, start)
-        wanted = self.order(offer, offer.candidates)
+    def divide(self, inputs: AssignmentInput) -> Assignment:
+        index, room = inputs.cycle.index, room_of(inputs.cycle)
+        start = index.column(inputs.start)
+        most = self.cut(inputs, room.most, start)
+        wanted = self.order(inputs, inputs.candidates)
         chosen = usable = wanted[most[wanted] > 0]
-        is_limited = offer.limit is not None and len(usable) >= offer.limit
-        division, is_current = Division(dict(offer.stay), room=room), start > 0
+        is_limited = inputs.limit is not None and len(usable) >= inputs.limit
+        assignment, is_current = Assignment(dict(inputs.stay), room=room), start > 0
         while True:
             if is_limited:
-                chosen = wanted = usable[np.sort(self.prefer(offer, usable, is_current[usable])[: offer.limit])]
-            counts = self.share(offer, _window(offer, chosen, start, most), division)
-            if offer.stable or not is_limited or not is_current[emptied := chosen[np.equal(counts, 0)]].any():
+                chosen = wanted = usable[np.sort(self.prefer(inputs, usable, is_current[usable])[: inputs.limit])]
+            counts = self.share(inputs, _window(inputs, chosen, start, most), assignment)
+            if inputs.stable or not is_limited or not is_current[emptied := chosen[np.equal(counts, 0)]].any():
                 break
             # Choose again as the next pass would, for which these hold nothing.
             is_current[emptied] = False
             usable = usable[~np.isin(usable, emptied[room.gainable[emptied] == 0])]
-        division.counts |= {layout.names[at]: count for at, count in zip(chosen.tolist(), counts, strict=True) if count}
-        division.full = layout.none.copy()
-        division.full[wanted] = (room.by_resources & (most == room.most))[wanted]
-        return division
+        assignment.counts |= {
+            index.names[at]: count for at, count in zip(chosen.tolist(), counts, strict=True) if count
+        }
+        assignment.full = index.none.copy()
+        assignment.full[wanted] = (room.by_resources & (most == room.most))[wanted]
+        return assignment
 
-    def cut(self, offer: Offer, most: Column, start: Column) -> Column:
+    def cut(self, inputs: AssignmentInput, most: Column, start: Column) -> Column:
         return most
 
-    def order(self, offer: Offer, clusters: Indices) -> Indices:
+    def order(self, inputs: AssignmentInput, clusters: Indices) -> Indices:
         return clusters
 
-    def prefer(self, offer: Offer, clusters: Indices, is_current: Mask) -> Indices:
+    def prefer(self, inputs: AssignmentInput, clusters: Indices, is_current: Mask) -> Indices:
         """Places in `clusters`, in the order in which `maxClusters` admits them."""
         return np.argsort(~is_current, kind="stable")
 
     @abstractmethod
-    def share(self, offer: Offer, window: Window, division: Division) -> list[int]: ...
+    def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]: ...
 
 
-def _window(offer: Offer, chosen: Indices, start: Column, room: Column) -> Window:
+def _window(inputs: AssignmentInput, chosen: Indices, start: Column, room: Column) -> Window:
     """Stability comes before minimums, as it does for Spread."""
-    total = offer.total - sum(offer.stay.values())
+    total = inputs.total - sum(inputs.stay.values())
     least, most, base = [0] * len(chosen), room[chosen].tolist(), np.minimum(start, room)[chosen].tolist()
-    if offer.stable:
+    if inputs.stable:
         least, most = (base, most) if sum(base) <= total else (least, base)
-    if minimums := offer.cycle.workload.settings.listed.minimums:
-        floors = offer.cycle.layout.column(minimums)[chosen].clip(least, most).astype(np.int64).tolist()
+    if minimums := inputs.cycle.workload.settings.listed.minimums:
+        floors = inputs.cycle.index.column(minimums)[chosen].clip(least, most).astype(np.int64).tolist()
         least, most = (floors, most) if sum(floors) <= total else (least, floors)
     return Window(chosen, min(total, sum(most)), least, most, base)

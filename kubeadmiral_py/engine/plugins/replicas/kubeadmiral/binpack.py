@@ -1,6 +1,6 @@
 """Binpack (plugin PreferenceBinPack): fill the clusters in the order of selection."""
 
-from kubeadmiral_py.engine.framework.cycle_state import Cycle, Workload
+from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.model.fleet import Indices
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.bounds import (
     Bounds,
@@ -12,7 +12,7 @@ from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.bounds import (
 )
 
 
-def binpack(cycle: Cycle, selected: Indices, total: int) -> dict[str, int]:
+def binpack(cycle: CycleState, selected: Indices, total: int) -> dict[str, int]:
     workload, clusters, keep = cycle.workload, bounds_of(cycle, selected), keeps_overflow(cycle)
     if _members_are_settling(workload, clusters):
         return Plan({name: workload.holding(name) for name in workload.current}).totals(clusters)

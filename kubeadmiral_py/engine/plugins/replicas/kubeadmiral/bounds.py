@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api.selectors import NO_SCHEDULE
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.fleet import Indices
 from kubeadmiral_py.engine.plugins import taints
 
@@ -32,8 +32,8 @@ class Plan:
         return {name: count for name, count in summed if count}
 
 
-def bounds_of(cycle: Cycle, selected: Indices) -> list[Bounds]:
-    workload, names = cycle.workload, cycle.layout.names
+def bounds_of(cycle: CycleState, selected: Indices) -> list[Bounds]:
+    workload, names = cycle.workload, cycle.index.names
     listed, migration = workload.settings.listed, workload.migration
     closed = taints.closed(cycle, NO_SCHEDULE)[selected].tolist()
     bounds = []
@@ -48,7 +48,7 @@ def bounds_of(cycle: Cycle, selected: Indices) -> list[Bounds]:
     return bounds
 
 
-def keeps_overflow(cycle: Cycle) -> bool:
+def keeps_overflow(cycle: CycleState) -> bool:
     settings = cycle.workload.settings
     return settings.keep_unschedulable or not settings.avoid_disruption
 

@@ -4,36 +4,36 @@ from dataclasses import replace
 
 import numpy as np
 
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.fleet import Indices
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.binpack import binpack
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.spread import spread
-from kubeadmiral_py.engine.plugins.replicas.sharing import Division, Offer, Strategy
+from kubeadmiral_py.engine.plugins.replicas.sharing import Assignment, AssignmentInput, Strategy
 
 
-def name_for(cycle: Cycle) -> str:
+def name_for(cycle: CycleState) -> str:
     return "PreferenceBinPack" if cycle.workload.settings.binpack else "ClusterCapacityWeight"
 
 
-def plan(cycle: Cycle, selected: Indices, total: int) -> dict[str, int]:
+def plan(cycle: CycleState, selected: Indices, total: int) -> dict[str, int]:
     return (binpack if cycle.workload.settings.binpack else spread)(cycle, selected, total)
 
 
-class Classic(Strategy):
+class KubeAdmiralPlanners(Strategy):
     """The same planners, for a pass in which Failover has set some clusters aside."""
 
     reserves = False
 
-    def divide(self, offer: Offer) -> Division:
-        cycle, total = offer.cycle, offer.total - sum(offer.stay.values())
-        is_current = cycle.layout.named(offer.start)[offer.candidates]
-        chosen = offer.candidates[np.sort(np.argsort(~is_current, kind="stable")[: offer.limit])]
+    def divide(self, inputs: AssignmentInput) -> Assignment:
+        cycle, total = inputs.cycle, inputs.total - sum(inputs.stay.values())
+        is_current = cycle.index.named(inputs.start)[inputs.candidates]
+        chosen = inputs.candidates[np.sort(np.argsort(~is_current, kind="stable")[: inputs.limit])]
         if not (len(chosen) and total):
-            return Division(dict(offer.stay))
-        settings = replace(cycle.workload.settings, avoid_disruption=offer.stable)
+            return Assignment(dict(inputs.stay))
+        settings = replace(cycle.workload.settings, avoid_disruption=inputs.stable)
         # Binpack waits for the members' reports to agree with its counts, and a cluster set aside may send none.
-        migration, set_aside = cycle.workload.migration, {*offer.stay, *offer.leaving}
+        migration, set_aside = cycle.workload.migration, {*inputs.stay, *inputs.draining}
         reported = {name: count for name, count in migration.scheduled.items() if name not in set_aside}
-        migration = migration._replace(scheduled={} if cycle.course.returning else reported)
-        among_the_rest = replace(cycle.workload, current=dict(offer.start), settings=settings, migration=migration)
-        return Division(offer.stay | plan(replace(cycle, workload=among_the_rest), chosen, total))
+        migration = migration._replace(scheduled={} if cycle.constraints.returning else reported)
+        among_the_rest = replace(cycle.workload, current=dict(inputs.start), settings=settings, migration=migration)
+        return Assignment(inputs.stay | plan(replace(cycle, workload=among_the_rest), chosen, total))

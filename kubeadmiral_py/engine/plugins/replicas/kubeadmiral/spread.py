@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kubeadmiral_py.api import gojson
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.fleet import Indices
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.bounds import (
     Bounds,
@@ -23,7 +23,7 @@ _MANY = 24
 _Order = Callable[[list[Bounds]], list[Bounds]]
 
 
-def spread(cycle: Cycle, selected: Indices, total: int) -> dict[str, int]:
+def spread(cycle: CycleState, selected: Indices, total: int) -> dict[str, int]:
     by_name = np.sort(selected)
     clusters = bounds_of(cycle, by_name)
     for cluster, weight in zip(clusters, spread_weights(cycle, by_name), strict=True):
@@ -37,14 +37,14 @@ def spread(cycle: Cycle, selected: Indices, total: int) -> dict[str, int]:
     return plan.totals(clusters)
 
 
-def _order_for(cycle: Cycle) -> _Order:
+def _order_for(cycle: CycleState) -> _Order:
     """Heaviest first. Ties go by a hash with the workload's key, so that no cluster is first for every workload."""
-    layout, key = cycle.layout, cycle.workload.source.template.key.encode()
+    index, key = cycle.index, cycle.workload.source.template.key.encode()
 
     def order(clusters: list[Bounds]) -> list[Bounds]:
         if len({cluster.weight for cluster in clusters}) == len(clusters):
             return sorted(clusters, key=lambda cluster: -cluster.weight)
-        seeds = layout.name_hashes[[layout.index[cluster.name] for cluster in clusters]]
+        seeds = index.name_hashes[[index.positions[cluster.name] for cluster in clusters]]
         many = len(clusters) >= _MANY
         hashes = gojson.fnv32(key, seeds).tolist() if many else [gojson.fnv32(key, seed) for seed in seeds.tolist()]
         return [clusters[i] for i in sorted(range(len(clusters)), key=lambda i: (-clusters[i].weight, hashes[i]))]

@@ -4,7 +4,7 @@ import math
 
 from kubeadmiral_py.api import keys, quantity
 from kubeadmiral_py.api.cluster import Cluster
-from kubeadmiral_py.engine.framework.cycle_state import Cycle
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.fleet import Indices
 from kubeadmiral_py.errors import SchedulingError
 
@@ -13,7 +13,7 @@ _FINE_WEIGHT_SUM = 1e6
 _MAX_SHARE_OF_SIZE = 1.4
 
 
-def spread_weights(cycle: Cycle, selected: Indices) -> list[int]:
+def spread_weights(cycle: CycleState, selected: Indices) -> list[int]:
     """In the order of `selected`, which must be that of the names."""
     clusters = [cycle.fleet.clusters[position] for position in selected.tolist()]
     if static := cycle.workload.settings.listed.weights:
