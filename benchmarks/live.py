@@ -18,7 +18,7 @@ from kubeadmiral_py.api import crds, gojson, keys, kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.times import format_time
-from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine import FederatedObject
 from kubeadmiral_py.kube.client import Client, Scope, connect
 from kubeadmiral_py.kube.reflector import Item
 from kubeadmiral_py.kube.transport import Request

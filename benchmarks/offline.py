@@ -16,8 +16,7 @@ from benchmarks.figures import Figure
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.reconcile.decision import Status
-from kubeadmiral_py.engine.store.world import Options
+from kubeadmiral_py.engine import Options, Status
 from kubeadmiral_py.offline import files
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.runner import Runner

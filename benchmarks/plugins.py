@@ -15,9 +15,7 @@ from aiohttp import web
 from benchmarks.figures import Figure
 from kubeadmiral_py import sdk
 from kubeadmiral_py.api import calls, keys, kinds
-from kubeadmiral_py.engine.reconcile.decide import decide
-from kubeadmiral_py.engine.reconcile.decision import Decision
-from kubeadmiral_py.engine.store.world import Options, World
+from kubeadmiral_py.engine import Decision, Options, World, decide
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.remote.caller import DEFAULT_CONCURRENCY, Caller

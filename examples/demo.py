@@ -9,8 +9,7 @@ from pathlib import Path
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.text import placement_text
-from kubeadmiral_py.engine.model.entries import Counts
-from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine import Counts, FederatedObject
 from kubeadmiral_py.kube.client import Client, Scope, connect
 
 DRAINED = "eu-1"

@@ -1,7 +1,7 @@
 import click
 
 from kubeadmiral_py.cli import inputs, options, render
-from kubeadmiral_py.engine.simulation import pools
+from kubeadmiral_py.engine import pools
 from kubeadmiral_py.offline.converge import converge
 from kubeadmiral_py.offline.runner import Runner
 

@@ -4,7 +4,7 @@ import click
 
 from kubeadmiral_py.api.text import names_text, placement_text
 from kubeadmiral_py.cli import inputs, options, render
-from kubeadmiral_py.engine.reconcile.decision import Status
+from kubeadmiral_py.engine import Status
 from kubeadmiral_py.offline import names
 from kubeadmiral_py.offline.explanation import Explanation, Standing, explain
 from kubeadmiral_py.offline.runner import Runner

@@ -9,7 +9,7 @@ import click
 
 from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.cli import options, render
-from kubeadmiral_py.engine.store.world import Options
+from kubeadmiral_py.engine import Options
 from kubeadmiral_py.offline import files
 from kubeadmiral_py.offline.inventory import Inventory
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from kubeadmiral_py.api import times
-from kubeadmiral_py.engine.store.world import Options
+from kubeadmiral_py.engine import Options
 from kubeadmiral_py.remote import discovery
 
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]

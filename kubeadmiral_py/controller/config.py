@@ -1,7 +1,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from kubeadmiral_py.engine.store.world import Options
+from kubeadmiral_py.engine import Options
 from kubeadmiral_py.kube.lease import Timing
 from kubeadmiral_py.remote.caller import DEFAULT_CONCURRENCY
 

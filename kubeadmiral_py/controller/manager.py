@@ -29,7 +29,7 @@ from kubeadmiral_py.controller.shadow import Shadow
 from kubeadmiral_py.controller.sharding.election import Election
 from kubeadmiral_py.controller.sharding.handover import Handover
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import World
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.client import Client
 from kubeadmiral_py.kube.events import EventRecorder

@@ -14,10 +14,7 @@ from kubeadmiral_py.controller.queue.evictions import Evictions
 from kubeadmiral_py.controller.queue.unschedulable import UnschedulableQueue
 from kubeadmiral_py.controller.remote.plugins import RemotePlugins
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.decision import Decision, Status
-from kubeadmiral_py.engine.reconcile.steps import DEFAULT_OPTIONS, DecideOptions
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import DEFAULT_OPTIONS, DecideOptions, Decision, FederatedObject, Status, World
 from kubeadmiral_py.errors import Error, PluginError, SchedulingError
 from kubeadmiral_py.kube.queue import WorkQueue
 from kubeadmiral_py.kube.transport import ApiError, WriteRefusedError

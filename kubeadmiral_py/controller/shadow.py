@@ -11,11 +11,7 @@ from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.controller.config import QueueClass
 from kubeadmiral_py.controller.remote.plugins import RemotePlugins
-from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.policy import Policy
-from kubeadmiral_py.engine.reconcile.decision import Decision, Status
-from kubeadmiral_py.engine.reconcile.steps import DecideOptions
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import DecideOptions, Decision, FederatedObject, Policy, Status, World
 from kubeadmiral_py.errors import PluginError
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue

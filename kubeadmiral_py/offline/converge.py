@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from kubeadmiral_py.engine.reconcile.decision import Status
-from kubeadmiral_py.engine.reconcile.steps import DecideOptions
+from kubeadmiral_py.engine import DecideOptions, Status
 from kubeadmiral_py.offline.runner import Runner
 
 _IN_THE_END = DecideOptions(out_of_turn=True)

@@ -7,13 +7,16 @@ from itertools import takewhile
 import numpy as np
 
 from kubeadmiral_py.api import gojson, keys, kinds, times
-from kubeadmiral_py.engine.model.entries import Counts
-from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import spread_weights
-from kubeadmiral_py.engine.reconcile.decision import Decision, Status
-from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
-from kubeadmiral_py.engine.reconcile.steps import DecideOptions
-from kubeadmiral_py.engine.scheduler import pipeline
-from kubeadmiral_py.engine.scheduler.trace import Trace
+from kubeadmiral_py.engine import (
+    Counts,
+    DecideOptions,
+    Decision,
+    ResolvedObject,
+    Status,
+    Trace,
+    pipeline,
+    spread_weights,
+)
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.offline.runner import Runner
 

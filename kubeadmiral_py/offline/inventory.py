@@ -10,10 +10,7 @@ from kubeadmiral_py.api import kinds, podspec
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind, Manifest, TypeId
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.model.type_config import TypeConfig
-from kubeadmiral_py.engine.store import parsing
-from kubeadmiral_py.engine.store.parsing import Unreadable
-from kubeadmiral_py.engine.store.world import Options, World
+from kubeadmiral_py.engine import Options, TypeConfig, Unreadable, World, parsing
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import stock, wrapping
 from kubeadmiral_py.offline.files import Document

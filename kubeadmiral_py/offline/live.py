@@ -3,8 +3,7 @@
 import asyncio
 
 from kubeadmiral_py.api import keys, kinds
-from kubeadmiral_py.engine.store import parsing
-from kubeadmiral_py.engine.store.world import Options
+from kubeadmiral_py.engine import Options, parsing
 from kubeadmiral_py.kube.client import Scope, connect
 from kubeadmiral_py.kube.reflector import Item, cannot_read
 from kubeadmiral_py.kube.transport import ApiError

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from kubeadmiral_py.api.cluster import Cluster
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import World
 from kubeadmiral_py.errors import InputError
 
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.model.entries import Counts
-from kubeadmiral_py.engine.reconcile.decision import Decision, Status
-from kubeadmiral_py.engine.reconcile.steps import DecideOptions
+from kubeadmiral_py.engine import Counts, DecideOptions, Decision, Status
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.runner import Runner
 

@@ -5,11 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypeVar
 
-from kubeadmiral_py.engine.framework.interfaces import Steps
-from kubeadmiral_py.engine.reconcile.decide import decide
-from kubeadmiral_py.engine.reconcile.decision import Decision
-from kubeadmiral_py.engine.reconcile.steps import DEFAULT_OPTIONS, DecideOptions
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import DEFAULT_OPTIONS, DecideOptions, Decision, Steps, World, decide
 
 if TYPE_CHECKING:
     from kubeadmiral_py.remote.caller import Caller

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.formats import pending_controllers
+from kubeadmiral_py.engine import pending_controllers
 from kubeadmiral_py.offline.inventory import Inventory
 
 # These belong to the server that the objects were dumped from.

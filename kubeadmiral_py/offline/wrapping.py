@@ -4,8 +4,7 @@ from kubeadmiral_py.api import keys, kinds, podspec
 from kubeadmiral_py.api.kinds import Manifest, TypeId
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.schema import Metadata, validate
-from kubeadmiral_py.engine.formats import pending_controllers
-from kubeadmiral_py.engine.model.type_config import TypeConfig
+from kubeadmiral_py.engine import TypeConfig, pending_controllers
 from kubeadmiral_py.offline import stock
 
 _ONE_REPLICA_BY_DEFAULT = (stock.DEPLOYMENT, TypeId("apps/v1", "StatefulSet"), TypeId("apps/v1", "ReplicaSet"))

@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.interfaces import Steps, Verdict
-from kubeadmiral_py.engine.model.fleet import Mask
-from kubeadmiral_py.engine.plugins.replicas.room import fitting, room_of
-from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
-from kubeadmiral_py.engine.scheduler import pipeline
-from kubeadmiral_py.engine.scheduler.trace import Trace
+from kubeadmiral_py.engine import CycleState, Mask, ResolvedObject, Steps, Trace, Verdict, fitting, pipeline, room_of
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.snapshot._errors import RefusedError
 

@@ -9,9 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
-from kubeadmiral_py.engine.store.world import Options
+from kubeadmiral_py.engine import FederatedObject, Options, ResolvedObject
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import files, inventory, names
 from kubeadmiral_py.offline.inventory import Inventory

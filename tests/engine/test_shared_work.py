@@ -31,5 +31,5 @@ def history(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_sharing_changes_no_answer(seed, monkeypatch):
     shared = list(history(seed))
-    monkeypatch.setattr(pipeline, "_likeness", lambda *_: None)
+    monkeypatch.setattr(pipeline, "_equivalence_key", lambda *_: None)
     assert shared == list(history(seed))

@@ -4,9 +4,7 @@ from dataclasses import dataclass, field
 
 from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
-from kubeadmiral_py.engine.state.checkpoints import Shard, shard_of
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import FleetRevision, Shard, World, shard_of
 from kubeadmiral_py.kube.queue import WorkQueue
 
 

@@ -4,11 +4,7 @@ import asyncio
 import math
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine.model.fleet import FleetIndex
-from kubeadmiral_py.engine.model.settings import Settings
-from kubeadmiral_py.engine.reconcile.decision import Decision, Status
-from kubeadmiral_py.engine.store import parsing
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import Decision, FleetIndex, Settings, Status, World, parsing
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.kube.client import Client
 from kubeadmiral_py.kube.reflector import Reflector

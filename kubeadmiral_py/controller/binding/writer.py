@@ -12,10 +12,7 @@ from kubeadmiral_py.controller.cache.informers import Informers
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.queue.concurrency import AdaptiveConcurrency
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine.model import update
-from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.decision import Decision
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import Decision, FederatedObject, World, update
 from kubeadmiral_py.kube.client import Client
 from kubeadmiral_py.kube.transport import Guard
 

@@ -8,12 +8,7 @@ from contextlib import suppress
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.controller.observability.metrics import Metrics
-from kubeadmiral_py.engine.formats import fleet_revision
-from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
-from kubeadmiral_py.engine.state.checkpoints import Checkpoint
-from kubeadmiral_py.engine.store import parsing
-from kubeadmiral_py.engine.store.parsing import Unreadable
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import Checkpoint, FleetRevision, Unreadable, World, fleet_revision, parsing
 from kubeadmiral_py.kube.client import Client, Scope
 from kubeadmiral_py.kube.reflector import Item, Reflector
 from kubeadmiral_py.kube.transport import ApiError, Guard

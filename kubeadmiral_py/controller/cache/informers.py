@@ -13,11 +13,7 @@ from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine.formats import trigger_record
-from kubeadmiral_py.engine.formats.trigger_record import StoredRecord
-from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.store import parsing
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import FederatedObject, StoredRecord, World, parsing, trigger_record
 from kubeadmiral_py.kube import nesting
 from kubeadmiral_py.kube.client import Client, Scope
 from kubeadmiral_py.kube.reflector import Item, Reflector

@@ -6,8 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Metric, ProcessCollect
 from prometheus_client.registry import Collector
 
 from kubeadmiral_py.controller.observability.summary import Summary
-from kubeadmiral_py.engine.reconcile.decision import Decision, Status
-from kubeadmiral_py.engine.scheduler.trace import Timing
+from kubeadmiral_py.engine import Decision, Status, Timing
 
 _THEIRS = "kubeadmiral_controller_manager_"
 _OURS = "kubeadmiral_py_"

@@ -4,8 +4,7 @@ import logging
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.text import placement_text
-from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.decision import HELD_REASON, SCHEDULE_REASON, Decision, Notice, Status
+from kubeadmiral_py.engine import HELD_REASON, SCHEDULE_REASON, Decision, FederatedObject, Notice, Status
 from kubeadmiral_py.errors import PluginError
 from kubeadmiral_py.kube.events import EventRecorder, Reference
 

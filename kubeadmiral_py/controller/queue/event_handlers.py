@@ -10,9 +10,7 @@ from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.controller.config import QueueClass
 from kubeadmiral_py.controller.observability.metrics import Metrics
-from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.type_config import TypeConfig
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import FederatedObject, TypeConfig, World
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from kubeadmiral_py.controller.config import QueueClass
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine.reconcile.decision import HELD_REASON, Decision, Notice
+from kubeadmiral_py.engine import HELD_REASON, Decision, Notice
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 

@@ -4,10 +4,7 @@ import math
 from typing import NamedTuple
 
 from kubeadmiral_py.controller.config import QueueClass
-from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
-from kubeadmiral_py.engine.plugins.replicas.room import fitting
-from kubeadmiral_py.engine.reconcile.decision import Decision
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import Decision, Fleet, FleetIndex, Mask, World, fitting
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 

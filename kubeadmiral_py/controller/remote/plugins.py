@@ -9,10 +9,7 @@ from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.queue.workers import Workers
 from kubeadmiral_py.controller.remote.limiter import ProfileLimiter
 from kubeadmiral_py.controller.remote.recheck import rechecked
-from kubeadmiral_py.engine.reconcile.decide import decide
-from kubeadmiral_py.engine.reconcile.decision import Decision
-from kubeadmiral_py.engine.reconcile.steps import DEFAULT_OPTIONS, DecideOptions
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import DEFAULT_OPTIONS, DecideOptions, Decision, World, decide
 from kubeadmiral_py.errors import PluginError, SchedulingError
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kubeadmiral_py.api.calls import Call
-from kubeadmiral_py.engine.framework.interfaces import Steps
-from kubeadmiral_py.engine.reconcile.decision import Decision
+from kubeadmiral_py.engine import Decision, Steps
 from kubeadmiral_py.errors import SchedulingError
 
 _Replies = list[tuple[object, Any]]  # a question, and its answer or error

@@ -3,8 +3,7 @@
 import logging
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine.store.parsing import Unreadable
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import Unreadable, World
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.kube.events import EventRecorder, Reference
 from kubeadmiral_py.remote.caller import Caller

@@ -11,7 +11,7 @@ from kubeadmiral_py.controller.cache.informers import Informers
 from kubeadmiral_py.controller.queue.event_handlers import EventHandlers
 from kubeadmiral_py.controller.queue.workers import Workers
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import World
 from kubeadmiral_py.errors import Error
 
 _GRACE = 2.0

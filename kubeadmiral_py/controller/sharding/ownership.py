@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from kubeadmiral_py.engine.state.checkpoints import Shard, shard_of
+from kubeadmiral_py.engine import Shard, shard_of
 
 
 class Ownership:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine.store.world import Options
+from kubeadmiral_py.engine import Options
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.findings import Finding, Where
 from kubeadmiral_py.offline.inventory import Inventory

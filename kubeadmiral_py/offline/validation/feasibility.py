@@ -7,13 +7,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.model.settings import Settings
-from kubeadmiral_py.engine.plugins import basic
-from kubeadmiral_py.engine.plugins.profile_builder import Profile
-from kubeadmiral_py.engine.scheduler import pipeline
-from kubeadmiral_py.engine.scheduler.trace import Trace
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import CycleState, Profile, Settings, Trace, World, basic, pipeline
 from kubeadmiral_py.offline.runner import Runner
 from kubeadmiral_py.offline.validation.traps import Trap, uses_weights
 

@@ -6,9 +6,7 @@ from kubeadmiral_py.api import calls, kinds
 from kubeadmiral_py.api.calls import ExtenderArgs
 from kubeadmiral_py.api.resources.profile import PluginRef, ProfileSpec
 from kubeadmiral_py.api.resources.webhook import WebhookSpec
-from kubeadmiral_py.engine.plugins import registry
-from kubeadmiral_py.engine.plugins.profile_builder import STAGES, Profile
-from kubeadmiral_py.engine.store.parsing import Unreadable
+from kubeadmiral_py.engine import STAGES, Profile, Unreadable, registry
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.offline.findings import Finding, Where
 from kubeadmiral_py.offline.inventory import Inventory

@@ -5,10 +5,7 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys, selectors
 from kubeadmiral_py.api.selectors import expression_problem, field_problem
-from kubeadmiral_py.engine.model.settings import Settings
-from kubeadmiral_py.engine.plugins.affinity import first_problem
-from kubeadmiral_py.engine.plugins.profile_builder import Profile
-from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
+from kubeadmiral_py.engine import Profile, Proportional, Settings, first_problem
 
 _EFFECTS = ("", selectors.NO_SCHEDULE, selectors.PREFER_NO_SCHEDULE, selectors.NO_EXECUTE)
 POLICY_FIELDS = {

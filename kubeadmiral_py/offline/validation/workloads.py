@@ -10,16 +10,18 @@ import msgspec
 from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.formats import pending_controllers
-from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.model import migration
-from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.policy import Policy
-from kubeadmiral_py.engine.model.settings import with_overrides
-from kubeadmiral_py.engine.plugins.profile_builder import Profile
-from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
-from kubeadmiral_py.engine.store import parsing
-from kubeadmiral_py.engine.store.parsing import Unreadable
+from kubeadmiral_py.engine import (
+    CycleState,
+    FederatedObject,
+    Policy,
+    Profile,
+    ResolvedObject,
+    Unreadable,
+    migration,
+    parsing,
+    pending_controllers,
+    with_overrides,
+)
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.offline import stock, wrapping
 from kubeadmiral_py.offline.findings import Finding, Where

@@ -6,9 +6,7 @@ from msgspec.structs import replace
 
 from kubeadmiral_py.api import keys, kinds, podspec
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.template import Template
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import FederatedObject, Template, World
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import names
 from kubeadmiral_py.offline.files import Document

@@ -8,10 +8,7 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import Cluster
-from kubeadmiral_py.engine.model.entries import Counts
-from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
-from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.engine import Counts, FederatedObject, ResolvedObject, World
 from kubeadmiral_py.errors import SchedulingError
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine.simulation import faults
+from kubeadmiral_py.engine import faults
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import names
 from kubeadmiral_py.offline.converge import Passes, converge
