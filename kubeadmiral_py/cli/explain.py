@@ -44,7 +44,7 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
         "stored": explanation.stored,
         "today": explanation.today,
         "differs": explanation.differs,
-        "failover": explanation.notes,
+        "failover": explanation.notes.get("Failover", []),
         "warnings": explanation.warnings,
         "clusters": [{name: getattr(each, name) for name in _JSON_FIELDS} for each in explanation.clusters],
     }
@@ -74,7 +74,7 @@ def _print(explanation: Explanation, everything: bool) -> None:
         facts.append(("Today's answer:", "; ".join(filter(None, (answer, explanation.today_note)))))
     elif explanation.today_note != explanation.next_pass.message:
         facts.append(("Today's answer:", f"none, because {explanation.today_note}"))
-    facts += [("Failover:", note) for note in explanation.notes]
+    facts += [(f"{plugin}:", note) for plugin, notes in explanation.notes.items() for note in notes]
     facts += [("Warning:", warning) for warning in explanation.warnings]
     render.table((), facts)
     render.section(("SETTING", "VALUE", "FROM"), explanation.settings)

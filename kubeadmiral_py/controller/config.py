@@ -1,15 +1,8 @@
 from dataclasses import dataclass, field
-from enum import IntEnum
 
 from kubeadmiral_py.engine import Options
 from kubeadmiral_py.kube.lease import Timing
 from kubeadmiral_py.remote.caller import DEFAULT_CONCURRENCY
-
-
-class QueueClass(IntEnum):
-    EDIT = 0  # somebody changed the object, and is waiting
-    AFFECTED = 1  # its policy changed, or a cluster that it runs on
-    BACKLOG = 2
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ from kubeadmiral_py.controller.binding.freshness import FreshnessCheck
 from kubeadmiral_py.controller.binding.writer import Writer
 from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
 from kubeadmiral_py.controller.cache.informers import Informers
-from kubeadmiral_py.controller.config import Config, QueueClass
+from kubeadmiral_py.controller.config import Config
 from kubeadmiral_py.controller.descheduler.compaction import Compaction
 from kubeadmiral_py.controller.observability import gauges
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.observability.reporter import Reporter
 from kubeadmiral_py.controller.queue.event_handlers import EventHandlers
-from kubeadmiral_py.controller.queue.evictions import Evictions
+from kubeadmiral_py.controller.queue.evictions import EvictionQueue
 from kubeadmiral_py.controller.queue.unschedulable import UnschedulableQueue
 from kubeadmiral_py.controller.queue.workers import Workers
 from kubeadmiral_py.controller.reconciler import Reconciler
@@ -29,7 +29,7 @@ from kubeadmiral_py.controller.shadow import Shadow
 from kubeadmiral_py.controller.sharding.election import Election
 from kubeadmiral_py.controller.sharding.handover import Handover
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine import World
+from kubeadmiral_py.engine import QueueClass, World
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.client import Client
 from kubeadmiral_py.kube.events import EventRecorder
@@ -70,11 +70,12 @@ class Controller:
             freshness,
         )
         self.unschedulable = UnschedulableQueue(world, queue, self.clock)
-        self.evictions = Evictions(config.max_evictions, ownership, queue, self.clock)
+        self.evictions = EvictionQueue(config.max_evictions, ownership, queue, self.clock)
         self.compaction = Compaction(world, queue, self.plugins.caller, self.clock)
         self.reconciler = Reconciler(
             world,
             queue,
+            self.clock,
             ownership,
             self.bookkeeping,
             self.plugins,
@@ -190,7 +191,7 @@ class Controller:
             self.compaction.desired = {}
 
     async def _tidy(self) -> None:
-        await self.plugins.caller.keep_only(self.world.remote_targets())
+        await self.plugins.caller.keep_only(self.world.profile_cache.remote_targets())
         if self.ownership.may_write_any():
             await self.bookkeeping.restore(self.ownership.may_write_any)
         # One replica removes revisions: the one that has the cluster-wide objects.

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 from kubeadmiral_py.controller.binding.writer import Writer
 from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
-from kubeadmiral_py.controller.config import QueueClass
 from kubeadmiral_py.controller.descheduler.compaction import Compaction
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.observability.reporter import Reporter
-from kubeadmiral_py.controller.queue.evictions import Evictions
+from kubeadmiral_py.controller.queue.evictions import EvictionQueue
 from kubeadmiral_py.controller.queue.unschedulable import UnschedulableQueue
 from kubeadmiral_py.controller.remote.plugins import RemotePlugins
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine import DEFAULT_OPTIONS, DecideOptions, Decision, FederatedObject, Status, World
+from kubeadmiral_py.engine import DecideOptions, Decision, FederatedObject, QueueClass, Status, World, decide
 from kubeadmiral_py.errors import Error, PluginError, SchedulingError
+from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 from kubeadmiral_py.kube.transport import ApiError, WriteRefusedError
 
@@ -26,8 +26,11 @@ _LONGEST_DELAY_FOR_THE_SERVER = 5.0
 
 @dataclass
 class Reconciler:
+    """Asks the engine about an object, makes the write that it answers with, and arranges the object's next pass."""
+
     world: World
     queue: WorkQueue
+    clock: Clock
     ownership: Ownership
     bookkeeping: Bookkeeping
     plugins: RemotePlugins
@@ -35,56 +38,52 @@ class Reconciler:
     reporter: Reporter
     metrics: Metrics
     unschedulable: UnschedulableQueue
-    evictions: Evictions
+    evictions: EvictionQueue
     compaction: Compaction
 
     async def reconcile(self, key: str, queue_class: int) -> None:
         started = time.perf_counter()
         try:
-            decision = await self._pass(key, queue_class)
+            # 1. Make sure that we have what its last decision was based on, and that it is still ours.
+            await self._fetch_revision(key)
+            if key not in self.world.objects or not self.ownership.works_on(key):
+                self.evictions.forget(key)
+                return
+            # 2. Decide. There is no decision yet if it has to wait for its turn with a remote plugin.
+            obj = self.world.object(key)
+            decision = await self._decide(key, queue_class)
+            # 3. Write.
+            if decision:
+                self.evictions.decided(key, decision)
+            if obj and decision:
+                await self._bind(obj, decision)
         except Exception as error:
-            decision = self._broke(key, queue_class, error)
+            decision = self._failure(key, queue_class, error)
         finally:
             self.plugins.limiter.leave(key)
-        if decision is None or key not in self.world.objects:
-            return
-        self.metrics.observe(decision, time.perf_counter() - started)
-        self.reporter.report(key, self.world.object(key), decision)
-        self.unschedulable.note(key, decision)
-        self.compaction.vacating.pop(key, None)
-        if decision.status is not Status.FAILED:
-            self.queue.forget(key)
-        elif not (isinstance(decision.error, PluginError) and self.plugins.retry(key, decision.error)):
-            self.queue.retry(key, max(queue_class, QueueClass.AFFECTED))
+        if decision and key in self.world.objects:
+            # 4. Say what happened.
+            self.metrics.observe(decision, time.perf_counter() - started)
+            self.reporter.report(key, self.world.object(key), decision)
+            # 5. Arrange to look again, if the answer can change with no event.
+            self._requeue(key, queue_class, decision)
 
-    async def _pass(self, key: str, queue_class: int) -> Decision | None:
+    async def _fetch_revision(self, key: str) -> None:
         if (obj := self.world.object(key)) and obj.stored and obj.stored.inline is None:
             await self.bookkeeping.look_up(self.world.checkpoints.fleet_of(obj))
-        if key not in self.world.objects or not self.ownership.works_on(key):
-            self.evictions.forget(key)
-            return None
-        obj = self.world.object(key)
-        vacate = self.compaction.vacating.get(key)
-        decision = await self.plugins.decide(
-            key, queue_class, DecideOptions(vacate=vacate) if vacate else DEFAULT_OPTIONS
+
+    async def _decide(self, key: str, queue_class: int) -> Decision | None:
+        self.world.capacity.expire(self.clock.time())
+        options = DecideOptions(
+            vacate=self.compaction.vacating.get(key, ()),
+            instead=self.world.object(key),  # a decision that is made again must be about the version that we write
+            permits=self.evictions.permits(),
+            stopwatch=time.perf_counter,
         )
-        if decision and not self.evictions.admits(key, decision):
-            obj, decision = self.world.object(key), await self._hold(key, queue_class, decision)
-        if obj and decision:
-            await self._carry_out(obj, decision)
-        return decision
+        return await self.plugins.drive(key, queue_class, lambda: decide(self.world, key, self.clock.time(), options))
 
-    async def _hold(self, key: str, queue_class: int, move: Decision) -> Decision | None:
-        """The move waits, but the other controllers need not: they may be carrying a user's edit."""
-        if key not in self.world.objects:
-            return None
-        decision = await self.plugins.decide(key, queue_class, DecideOptions(only_sign_off=True))
-        if decision and decision.status is Status.UNCHANGED:
-            decision.status = Status.DEFERRED
-            decision.warnings.append(self.evictions.notice(move))
-        return decision
-
-    async def _carry_out(self, obj: FederatedObject, decision: Decision) -> None:
+    async def _bind(self, obj: FederatedObject, decision: Decision) -> None:
+        """The new placement counts against its clusters from now, so that decisions made meanwhile see it."""
         if decision.patch and decision.moves:
             if not self.ownership.may_write(obj.key):
                 raise WriteRefusedError
@@ -93,7 +92,8 @@ class Reconciler:
             await self.plugins.bind(obj.key, decision)
             await self.writer.write(obj, decision)
         except Error as error:
-            if not (isinstance(error, ApiError) and (error.status == 0 or error.status >= 500)):
+            may_have_landed = isinstance(error, ApiError) and (error.status == 0 or error.status >= 500)
+            if not may_have_landed:
                 self.evictions.refund(decision)
             raise
         finally:
@@ -101,8 +101,16 @@ class Reconciler:
         if decision.result:
             self.plugins.bound.pop(obj.key, None)
 
-    def _broke(self, key: str, queue_class: int, error: Exception) -> Decision | None:
-        """None if it is no fault of the object's, and is simply tried again."""
+    def _requeue(self, key: str, queue_class: int, decision: Decision) -> None:
+        self.unschedulable.decided(key, decision)
+        self.compaction.vacating.pop(key, None)
+        if decision.status is not Status.FAILED:
+            self.queue.forget(key)
+        elif not (isinstance(decision.error, PluginError) and self.plugins.retry(key, decision.error)):
+            self.queue.retry(key, max(queue_class, QueueClass.AFFECTED))
+
+    def _failure(self, key: str, queue_class: int, error: Exception) -> Decision | None:
+        """The failed decision to report, or None if it is no fault of the object's and is simply tried again."""
         status = error.status if isinstance(error, ApiError) else None
         if status == 409:
             self.metrics.conflicts()

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.api.text import placement_text
-from kubeadmiral_py.controller.config import QueueClass
 from kubeadmiral_py.controller.remote.plugins import RemotePlugins
-from kubeadmiral_py.engine import DecideOptions, Decision, FederatedObject, Policy, Status, World
+from kubeadmiral_py.engine import DecideOptions, Decision, FederatedObject, Policy, QueueClass, Status, World, decide
 from kubeadmiral_py.errors import PluginError
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
@@ -55,12 +54,18 @@ class Shadow:
         finally:
             self.plugins.limiter.leave(key)
 
+    async def _decide(self, obj: FederatedObject, queue_class: int) -> Decision | None:
+        options = DecideOptions(instead=obj)
+        return await self.plugins.drive(
+            obj.key, queue_class, lambda: decide(self.world, obj.key, self.clock.time(), options)
+        )
+
     async def _replay(self, key: str, queue_class: int) -> None:
         """Decide again what the live scheduler has just decided, from the object as it found it."""
         obj, before = self.world.object(key), self._before.get(key)
         if not (obj and before and self._has_seen_the_basis_of(obj)):
             return
-        if decision := await self.plugins.decide(key, queue_class, DecideOptions(instead=before)):
+        if decision := await self._decide(before, queue_class):
             if self._before.get(key) is before:
                 del self._before[key]
             if decision.result and replace(before.template, packed=b"") == replace(obj.template, packed=b""):
@@ -76,7 +81,7 @@ class Shadow:
 
     async def _look_ahead(self, key: str, queue_class: int) -> None:
         obj = self.world.object(key)
-        if obj is None or (decision := await self.plugins.decide(key, queue_class)) is None:
+        if obj is None or (decision := await self._decide(obj, queue_class)) is None:
             return
         if decision.status is not Status.FAILED:
             self._failing.discard(key)

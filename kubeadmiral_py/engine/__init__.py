@@ -5,10 +5,14 @@ This is the engine's facade: other packages import from here, and never from the
 """
 
 from kubeadmiral_py.engine.formats import fleet_revision, pending_controllers, trigger_record
+from kubeadmiral_py.engine.formats.checkpoint import Checkpoint, Shard, shard_of
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.formats.trigger_record import StoredRecord
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Steps, Verdict
+from kubeadmiral_py.engine.framework.permit import Permit
+from kubeadmiral_py.engine.framework.profile import STAGES, Profile
+from kubeadmiral_py.engine.framework.strategy import Assignment
 from kubeadmiral_py.engine.model import migration, update
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
@@ -17,22 +21,33 @@ from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.settings import Settings, with_overrides
 from kubeadmiral_py.engine.model.template import Template
 from kubeadmiral_py.engine.model.type_config import TypeConfig
+from kubeadmiral_py.engine.model.unreadable import Unreadable
 from kubeadmiral_py.engine.plugins import basic, registry
 from kubeadmiral_py.engine.plugins.affinity import first_problem
-from kubeadmiral_py.engine.plugins.profile_builder import STAGES, Profile
+from kubeadmiral_py.engine.plugins.eviction_limit import EvictionLimit
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import spread_weights
 from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
-from kubeadmiral_py.engine.plugins.replicas.room import fitting, room_of
+from kubeadmiral_py.engine.plugins.replicas.room import room_of
 from kubeadmiral_py.engine.reconcile.decide import decide
-from kubeadmiral_py.engine.reconcile.decision import HELD_REASON, SCHEDULE_REASON, Decision, Notice, Status
+from kubeadmiral_py.engine.reconcile.decision import (
+    DEFAULT_OPTIONS,
+    HELD_REASON,
+    SCHEDULE_REASON,
+    DecideOptions,
+    Decision,
+    Notice,
+    Status,
+)
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
-from kubeadmiral_py.engine.reconcile.steps import DEFAULT_OPTIONS, DecideOptions
-from kubeadmiral_py.engine.scheduler import pipeline
+from kubeadmiral_py.engine.scheduler.selection import Selection
+from kubeadmiral_py.engine.scheduler.stages import filter_score_select, run_filters
 from kubeadmiral_py.engine.scheduler.trace import Timing, Trace
-from kubeadmiral_py.engine.simulation import faults, pools
-from kubeadmiral_py.engine.state.checkpoints import Checkpoint, Shard, shard_of
+from kubeadmiral_py.engine.simulation import faults, pools, trial
+from kubeadmiral_py.engine.state.capacity import free_after
+from kubeadmiral_py.engine.state.checkpoints import covers
 from kubeadmiral_py.engine.store import parsing
-from kubeadmiral_py.engine.store.parsing import Unreadable
+from kubeadmiral_py.engine.store.affected import QueueClass
+from kubeadmiral_py.engine.store.watched_kinds import WATCHED_KINDS, bookkeeping_role
 from kubeadmiral_py.engine.store.world import Options, World
 
 __all__ = [
@@ -40,11 +55,14 @@ __all__ = [
     "HELD_REASON",
     "SCHEDULE_REASON",
     "STAGES",
+    "WATCHED_KINDS",
+    "Assignment",
     "Checkpoint",
     "Counts",
     "CycleState",
     "DecideOptions",
     "Decision",
+    "EvictionLimit",
     "FederatedObject",
     "Fleet",
     "FleetIndex",
@@ -52,10 +70,13 @@ __all__ = [
     "Mask",
     "Notice",
     "Options",
+    "Permit",
     "Policy",
     "Profile",
     "Proportional",
+    "QueueClass",
     "ResolvedObject",
+    "Selection",
     "Settings",
     "Shard",
     "Status",
@@ -69,20 +90,24 @@ __all__ = [
     "Verdict",
     "World",
     "basic",
+    "bookkeeping_role",
+    "covers",
     "decide",
     "faults",
+    "filter_score_select",
     "first_problem",
-    "fitting",
     "fleet_revision",
+    "free_after",
     "migration",
     "parsing",
     "pending_controllers",
-    "pipeline",
     "pools",
     "registry",
     "room_of",
+    "run_filters",
     "shard_of",
     "spread_weights",
+    "trial",
     "trigger_record",
     "update",
     "with_overrides",

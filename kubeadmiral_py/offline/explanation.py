@@ -6,15 +6,17 @@ from itertools import takewhile
 
 import numpy as np
 
-from kubeadmiral_py.api import gojson, keys, kinds, times
+from kubeadmiral_py.api import gojson, keys, kinds
 from kubeadmiral_py.engine import (
+    Assignment,
     Counts,
+    CycleState,
     DecideOptions,
     Decision,
     ResolvedObject,
+    Selection,
     Status,
-    Trace,
-    pipeline,
+    filter_score_select,
     spread_weights,
 )
 from kubeadmiral_py.errors import SchedulingError
@@ -45,7 +47,7 @@ class Explanation:
     today_note: str
     warnings: list[str]
     settings: list[tuple[str, str, str]] = field(default_factory=list)  # each name, value and source
-    notes: list[str] = field(default_factory=list)
+    notes: dict[str, list[str]] = field(default_factory=dict)  # by plugin
     clusters: list[Standing] = field(default_factory=list)
 
     @property
@@ -68,29 +70,37 @@ def explain(runner: Runner, key: str) -> Explanation:
         today_note=today.message,
         warnings=list(dict.fromkeys(notice.message for notice in (*next_pass.warnings, *today.warnings))),
     )
-    if today.trace:
+    if (cycle := today.cycle) and (trace := today.trace):
         resolved = ResolvedObject.find(world, key)
-        if today.trace.feasible is None and today.status is not Status.FAILED:  # sticky, so no plugin has run
+        if trace.selection is None and today.status is not Status.FAILED:  # sticky, so no plugin has run
             with suppress(SchedulingError):
-                runner.finish(pipeline.filter_score_select(today.trace, resolved.profile))
+                runner.finish(filter_score_select(cycle, resolved.profile, trace))
         explanation.settings = _settings(resolved)
-        explanation.notes = _failover_notes(resolved, today.trace)
-        explanation.clusters = _standings(today.trace, explanation.today or {}, resolved.is_sticky)
+        for hooks in resolved.profile.hooks:
+            setting, notes = hooks.describe(cycle)
+            if setting:
+                explanation.settings.append((hooks.name, setting, f"SchedulingProfile {resolved.profile.name}"))
+            if notes:
+                explanation.notes[hooks.name] = list(notes)
+        selection = trace.selection or Selection(cycle.index)
+        explanation.clusters = _standings(cycle, selection, trace.assignment, explanation.today or {})
     return explanation
 
 
-def _standings(trace: Trace, counts: Counts, sticky: bool) -> list[Standing]:
-    cycle, names = trace.cycle, trace.cycle.index.names
-    workload, refusals = cycle.workload, trace.refusals()
-    ranked = [] if trace.selected is None or cycle.arranges or sticky else trace.selected.clusters.tolist()
+def _standings(
+    cycle: CycleState, selection: Selection, assignment: Assignment | None, counts: Counts
+) -> list[Standing]:
+    names = cycle.index.names
+    workload, refusals = cycle.workload, selection.refusals()
+    ranked = [] if cycle.defers_limit or workload.is_sticky else selection.selected.tolist()
     selected = {*counts, *map(names.__getitem__, ranked)}
     standings = {name: Standing(name, selected=name in selected) for name in names}
-    for place, position in enumerate([] if trace.feasible is None else trace.feasible.tolist()):
+    for place, position in enumerate([] if selection.feasible is None else selection.feasible.tolist()):
         standing = standings[names[position]]
         standing.feasible = True
-        standing.scores = {p: int(s if isinstance(s, int) else s[place]) for p, s in trace.scores.items()}
-    weights = _weights(trace, ranked)
-    listed, migration, room = workload.settings.listed, workload.migration, trace.assignment and trace.assignment.room
+        standing.scores = {p: int(s if isinstance(s, int) else s[place]) for p, s in selection.scores.items()}
+    weights = assignment.weights if assignment else _spread_weights(cycle, ranked)
+    listed, migration, room = workload.settings.listed, workload.migration, assignment and assignment.room
     bounds = {
         "min": listed.minimums,
         "max": listed.maximums,
@@ -113,10 +123,9 @@ def _standings(trace: Trace, counts: Counts, sticky: bool) -> list[Standing]:
     return list(standings.values())
 
 
-def _weights(trace: Trace, ranked: list[int]) -> dict[str, int]:
-    cycle = trace.cycle
-    if trace.assignment or not ranked or cycle.workload.total is None or cycle.workload.settings.binpack:
-        return trace.assignment.weights if trace.assignment else {}
+def _spread_weights(cycle: CycleState, ranked: list[int]) -> dict[str, int]:
+    if not ranked or cycle.workload.total is None or cycle.workload.settings.binpack:
+        return {}
     with suppress(SchedulingError):
         weights = spread_weights(cycle, np.sort(ranked))
         return dict(zip(map(cycle.index.names.__getitem__, sorted(ranked)), weights, strict=True))
@@ -146,30 +155,4 @@ def _settings(resolved: ResolvedObject) -> list[tuple[str, str, str]]:
         classic = ("Binpack" if settings.binpack else "Spread", policy)
         rows.append(("strategy", *((profile.strategy_name, of_profile) if profile.strategy else classic)))
         rows.append(("avoidDisruption", gojson.encode(settings.avoid_disruption), policy))
-    if failover := profile.failover:
-        waits = f"after {times.seconds_text(failover.after)}, returnAfter {times.seconds_text(failover.return_after)}"
-        rows.append(("Failover", waits, of_profile))
-    if profile.locked:
-        rows.append(("LockPolicy", ", ".join(name.removeprefix(keys.PREFIX) for name in profile.locked), of_profile))
     return rows
-
-
-def _failover_notes(resolved: ResolvedObject, trace: Trace) -> list[str]:
-    failover, constraints = resolved.profile.failover, trace.cycle.constraints
-    if failover is None or resolved.is_sticky:
-        return []
-    notes = [
-        f"{', '.join(sorted(clusters))}: {meaning}"
-        for clusters, meaning in (
-            (constraints.pinned - constraints.draining, "unready, so it keeps what it has and gains nothing"),
-            (constraints.draining, "unready for too long, so replicas leave as far as they have somewhere to go"),
-            (constraints.last_resort, "it failed over from here, and does not go back yet"),
-            (constraints.returning, "ready again for long enough, so replicas go back"),
-        )
-        if clusters
-    ]
-    if failover.is_suspended(trace.cycle.index):
-        notes.append(f"more than {failover.max_unready_percent}% of the fleet is unready, so nothing fails over")
-    if constraints.next_deadline < float("inf"):
-        notes.append(f"the next deadline is at {times.format_time(constraints.next_deadline)}")
-    return notes

@@ -10,7 +10,7 @@ from kubeadmiral_py.api import kinds, podspec
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind, Manifest, TypeId
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine import Options, TypeConfig, Unreadable, World, parsing
+from kubeadmiral_py.engine import Options, TypeConfig, Unreadable, World, bookkeeping_role, parsing
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import stock, wrapping
 from kubeadmiral_py.offline.files import Document
@@ -158,7 +158,7 @@ def _kind_of(manifest: Manifest) -> Kind | None:
         return kinds.BY_NAME[name]
     if api_version == kinds.API_VERSION and (close := get_close_matches(name, kinds.BY_NAME, 1, 0.85)):
         raise InputError(f"kind: unknown (did you mean {close[0]}?)")
-    return kinds.CONFIG_MAP if name == kinds.CONFIG_MAP.name and parsing.bookkeeping_role(manifest) else None
+    return kinds.CONFIG_MAP if name == kinds.CONFIG_MAP.name and bookkeeping_role(manifest) else None
 
 
 def _as_stored(kind: Kind, manifest: Manifest) -> Manifest:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypeVar
 
-from kubeadmiral_py.engine import DEFAULT_OPTIONS, DecideOptions, Decision, Steps, World, decide
+from kubeadmiral_py.engine import DEFAULT_OPTIONS, DecideOptions, Decision, Steps, World, decide, trial
 
 if TYPE_CHECKING:
     from kubeadmiral_py.remote.caller import Caller
@@ -17,6 +17,7 @@ class Runner:
     def __init__(self, world: World, now: float) -> None:
         self.world = world
         self.now = now
+        world.capacity.expire(now)
         self._loop = asyncio.Runner()
         self._caller: Caller | None = None
 
@@ -49,7 +50,7 @@ class Runner:
 
     def reconcile(self, key: str, options: DecideOptions = DEFAULT_OPTIONS) -> Decision:
         decision = self.preview(key, options)
-        self.world.take_write(key, decision.patch, decision.revision)
+        trial.take_write(self.world, key, decision)
         return decision
 
     def reconcile_all(self) -> Iterator[tuple[str, Decision]]:

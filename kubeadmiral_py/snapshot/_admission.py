@@ -2,32 +2,38 @@
 
 import numpy as np
 
-from kubeadmiral_py.engine import CycleState, Mask, ResolvedObject, Steps, Trace, Verdict, fitting, pipeline, room_of
+from kubeadmiral_py.engine import (
+    CycleState,
+    Mask,
+    ResolvedObject,
+    Selection,
+    Steps,
+    Verdict,
+    room_of,
+    run_filters,
+)
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.snapshot._errors import RefusedError
 
 _ROOM = "Room"
 
 
-def admit(resolved: ResolvedObject, cycle: CycleState, asked: Mask, replicas: int) -> Steps[tuple[Mask, Trace]]:
+def admit(resolved: ResolvedObject, cycle: CycleState, asked: Mask, replicas: int) -> Steps[tuple[Mask, Selection]]:
     if resolved.profile.problem:
         raise SchedulingError(resolved.profile.problem)
-    trace = Trace(cycle)
-    passed = yield from pipeline.run_filters(trace, resolved.profile, asked)
+    passed, selection = yield from run_filters(cycle, resolved.profile, asked)
     if cycle.workload.total is None:
         request = resolved.obj.template.demand.full
-        has_room = (
-            fitting(cycle.fleet, cycle.assume_cache.reservations, request, cycle.now) >= replicas
-        ) & ~cycle.current
+        has_room = (cycle.assume_cache.capacity.fitting(cycle.fleet, request, cycle.now) >= replicas) & ~cycle.current
     else:
         room = room_of(cycle)
         has_room = room.most - room.held >= replicas
-    trace.verdicts.append((_ROOM, Verdict(has_room, "")))
-    return passed & has_room, trace
+    selection.verdicts.append((_ROOM, Verdict(has_room, "")))
+    return passed & has_room, selection
 
 
-def refusals(trace: Trace, asked: Mask, replicas: int) -> dict[str, RefusedError]:
-    cycle, found, errors = trace.cycle, trace.refusals(asked), {}
+def refusals(cycle: CycleState, selection: Selection, asked: Mask, replicas: int) -> dict[str, RefusedError]:
+    found, errors = selection.refusals(asked), {}
     for position in np.flatnonzero(asked).tolist():
         if (name := cycle.index.names[position]) in found:
             plugin, reason = found[name]
@@ -43,6 +49,6 @@ def _lacks(cycle: CycleState, position: int, replicas: int) -> tuple[str, ...]:
     short = tuple(
         f"Insufficient {resource}"
         for resource, amount in cycle.workload.source.template.demand.full.items()
-        if fitting(cycle.fleet, cycle.assume_cache.reservations, {resource: amount}, cycle.now)[position] < replicas
+        if cycle.assume_cache.capacity.fitting(cycle.fleet, {resource: amount}, cycle.now)[position] < replicas
     )
     return short or ("it is unready or tainted, or the workload is at its limit there",)

@@ -51,7 +51,6 @@ class Snapshot:
         self._runner = Runner(self._world, time.time() if _now is None else _now)
         self._keys: dict[str, str] = {}
         self._last_hit = ""
-        self._world.assume_cache.reservations.lapse(self._runner.now)
 
     @classmethod
     def from_manifests(
@@ -116,8 +115,7 @@ class Snapshot:
 
     def cluster(self, name: str) -> ClusterInfo:
         self._need_cluster(name)
-        found, reserved = self._world.clusters[name], self._world.assume_cache.reservations.on(name)
-        free = {r: found.available.get(r, 0) - reserved.get(r, 0) for r in (*found.available, *reserved)}
+        found, free = self._world.clusters[name], self._world.capacity.free(name, self._runner.now)
         return ClusterInfo(name, dict(found.traits.labels), found.traits.ready, dict(found.allocatable), free)
 
     def add_cluster(self, manifest: Mapping[str, Any]) -> None:
@@ -132,7 +130,7 @@ class Snapshot:
             raise MisuseError(f"cluster {added.name} has a status, but no true Joined condition")
         self._world.put(kinds.CLUSTER, added.name, added)
         # An earlier cluster of that name may have left reservations behind.
-        self._charge(added.name, self._world.assume_cache.reservations.on(added.name), -1)
+        self._charge(added.name, self._world.capacity.reserved(added.name, self._runner.now), -1)
 
     def remove_cluster(self, name: str) -> None:
         """Its placements go with it."""
@@ -157,9 +155,9 @@ class Snapshot:
         self._need_cluster(cluster)
         cycle = resolved.cycle(self._runner.now)
         asked = cycle.index.named([cluster])
-        passed, trace = self._runner.finish(_admission.admit(resolved, cycle, asked, count))
+        passed, selection = self._runner.finish(_admission.admit(resolved, cycle, asked, count))
         if not passed.any():
-            raise _admission.refusals(trace, asked, count)[cluster]
+            raise _admission.refusals(cycle, selection, asked, count)[cluster]
 
     def schedule(self, workload: str, cluster: str, replicas: int | None = None) -> None:
         """Add replicas, one by default, or a whole copy of a duplicated workload, and reserve what they request."""
@@ -172,7 +170,7 @@ class Snapshot:
         """Schedule on the first cluster that passes and is accepted, going round by name from after the last hit."""
         resolved, count = self._request(workload, replicas)
         cycle = resolved.cycle(self._runner.now)
-        passed, trace = self._runner.finish(_admission.admit(resolved, cycle, cycle.index.all, count))
+        passed, selection = self._runner.finish(_admission.admit(resolved, cycle, cycle.index.all, count))
         passing = [cycle.index.names[position] for position in np.flatnonzero(passed).tolist()]
         for name in sorted(passing, key=lambda name: name <= self._last_hit):
             if accept is None or accept(self.cluster(name)):
@@ -181,7 +179,9 @@ class Snapshot:
                 self._last_hit = name
                 return name
         declined = {name: RefusedError(name, "accept", ("the caller's function declined it",)) for name in passing}
-        raise NoClusterError(dict(sorted((_admission.refusals(trace, cycle.index.all, count) | declined).items())))
+        raise NoClusterError(
+            dict(sorted((_admission.refusals(cycle, selection, cycle.index.all, count) | declined).items()))
+        )
 
     def unschedule(self, workload: str, cluster: str, replicas: int | None = None) -> None:
         """Take replicas off a cluster, all of them by default, and free what they request."""
@@ -218,9 +218,9 @@ class Snapshot:
         self._charge(cluster, obj.template.demand.full, gain)
 
     def _charge(self, cluster: str, request: dict[str, int], replicas: int) -> None:
-        reservations = self._world.assume_cache.reservations
-        reservations.charge(cluster, request, replicas)
-        self._undo_log.record(partial(reservations.charge, cluster, request, -replicas))
+        capacity = self._world.capacity
+        capacity.charge(cluster, request, replicas)
+        self._undo_log.record(partial(capacity.release, cluster, request, replicas))
 
     def _object(self, workload: str) -> FederatedObject:
         if workload not in self._keys:

@@ -7,7 +7,7 @@ import pytest
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.controller.descheduler.compaction import COOL_DOWN
 from kubeadmiral_py.controller.manager import TIDY_INTERVAL
-from kubeadmiral_py.engine.state.reservations import LIFETIME
+from kubeadmiral_py.engine.formats.reservations import LIFETIME
 from kubeadmiral_py.kube.client import Scope
 from tests.support.build import START, TYPES, annotation, app, cluster, clusters, policy, profile, scaled
 from tests.support.live import until

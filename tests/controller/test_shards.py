@@ -6,7 +6,7 @@ import pytest
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.engine.formats import fleet_revision, trigger_record
-from kubeadmiral_py.engine.state.checkpoints import shard_of
+from kubeadmiral_py.engine.formats.checkpoint import shard_of
 from tests.support.build import TYPES, annotation, app, cluster, clusters, policy, scaled
 from tests.support.live import LEASES, until
 from tests.support.proxy import Proxy

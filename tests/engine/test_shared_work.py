@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from kubeadmiral_py.engine.scheduler import pipeline
+from kubeadmiral_py.engine.scheduler import stages
 from tests.support.build import Scene, app, cluster, counts_of, policy, scaled
 
 
@@ -31,5 +31,5 @@ def history(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_sharing_changes_no_answer(seed, monkeypatch):
     shared = list(history(seed))
-    monkeypatch.setattr(pipeline, "_equivalence_key", lambda *_: None)
+    monkeypatch.setattr(stages, "_equivalence_key", lambda *_: None)
     assert shared == list(history(seed))

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import pytest
 
-from kubeadmiral_py.engine.reconcile.steps import DecideOptions
+from kubeadmiral_py.engine.reconcile.decision import DecideOptions
 from tests.support.build import cluster, listed, scaled
 from tests.support.strategies import SHARING, UNSTABLE, ZONE, blocks, pending, preview, under
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from kubeadmiral_py.engine.reconcile.steps import DecideOptions
+from kubeadmiral_py.engine.reconcile.decision import DecideOptions
 from tests.support.build import START, app, counts_of
 from tests.support.strategies import UNSTABLE, member, members, pending, preview, under
 

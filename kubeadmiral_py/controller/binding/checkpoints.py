@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine import FleetRevision, Shard, World, shard_of
+from kubeadmiral_py.engine import FleetRevision, Shard, World, covers, shard_of
 from kubeadmiral_py.kube.queue import WorkQueue
 
 
@@ -50,7 +50,7 @@ class CheckpointWriter:
             self.due.add(number)
             raise
         for obj in objects:
-            if world.checkpoints.unsaved.get(obj.key) == checkpoint.fleet and checkpoint.covers(obj):
+            if world.checkpoints.unsaved.get(obj.key) == checkpoint.fleet and covers(checkpoint, obj):
                 del world.checkpoints.unsaved[obj.key]
         if busy & self._waiting(shard, fleet):
             self.due.add(number)

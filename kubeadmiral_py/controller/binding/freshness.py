@@ -23,9 +23,9 @@ class FreshnessCheck:
 
     async def clear(self, decision: Decision) -> None:
         """Raises if the outcome rests on a fleet that is out of date."""
-        if not (decision.trace and decision.moves):
+        if not (decision.cycle and decision.moves):
             return
-        index, workload = decision.trace.cycle.index, decision.trace.cycle.workload
+        index, workload = decision.cycle.index, decision.cycle.workload
         for name in workload.current:
             await self._confirm_if_gone(name, index)
         if decision.status is Status.UNSCHEDULABLE and workload.current and not decision.trigger.by_cluster:

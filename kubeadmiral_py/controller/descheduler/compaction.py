@@ -3,8 +3,7 @@
 import logging
 import math
 
-from kubeadmiral_py.controller.config import QueueClass
-from kubeadmiral_py.engine import World, pools
+from kubeadmiral_py.engine import QueueClass, World, pools
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 from kubeadmiral_py.remote.caller import Caller

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from kubeadmiral_py.controller.config import QueueClass
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.engine import QueueClass
 
 if TYPE_CHECKING:
     from kubeadmiral_py.controller.manager import Controller
@@ -40,7 +41,9 @@ def register(controller: "Controller") -> None:
     )
     sample("held_evictions", "Moves that wait for --max-evictions-per-minute.", lambda: len(controller.evictions.held))
     sample(
-        "failed_over_objects", "Objects that are away from a failed cluster.", lambda: len(ours(indexes.failed_over))
+        "failed_over_objects",
+        "Objects that are away from a failed cluster.",
+        lambda: len(ours(indexes.by_annotation[keys.FAILED_OVER_FROM])),
     )
     sample(
         "pool_desired_clusters",

@@ -3,8 +3,7 @@
 import math
 from typing import NamedTuple
 
-from kubeadmiral_py.controller.config import QueueClass
-from kubeadmiral_py.engine import Decision, Fleet, FleetIndex, Mask, World, fitting
+from kubeadmiral_py.engine import Decision, Fleet, FleetIndex, Mask, QueueClass, World
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 
@@ -20,14 +19,14 @@ class UnschedulableQueue:
         self._waits: dict[str, _Wait] = {}
         self._looked_at: tuple[Fleet, int] | None = None
 
-    def note(self, key: str, decision: Decision) -> None:
-        result, trace, obj = decision.result, decision.trace, self._world.object(key)
+    def decided(self, key: str, decision: Decision) -> None:
+        result, cycle = decision.result, decision.cycle
         if decision.requeue_at < math.inf:
             self._queue.add_after(key, QueueClass.AFFECTED, max(0.0, decision.requeue_at - self._clock.time()))
-        if obj and decision.moves and (profile := self._world.profile_of(obj)) and profile.failover:
+        if decision.moves and self._world.acts_without_trigger(key):
             self._queue.add(key, QueueClass.BACKLOG)  # its new clusters bring their own deadlines
         if decision.waits:
-            index = trace.cycle.index if trace else self._world.fleet.index
+            index = cycle.index if cycle else self._world.fleet.index
             self._waits[key] = _Wait(index, result.full if result else None)
             self._looked_at = None  # room may have appeared during the write
         else:
@@ -38,12 +37,12 @@ class UnschedulableQueue:
 
     def wake(self) -> None:
         world, now = self._world, self._clock.time()
-        reservations = world.assume_cache.reservations
-        reservations.lapse(now)
-        if not self._waits or self._looked_at == (world.fleet, reservations.releases):
+        capacity = world.capacity
+        capacity.expire(now)
+        if not self._waits or self._looked_at == (world.fleet, capacity.releases):
             return
         fleet = world.fleet
-        self._looked_at = fleet, reservations.releases
+        self._looked_at = fleet, capacity.releases
         has_room: dict[int, Mask] = {}  # by the request's identity, which equal requests share
         due = []
         for key, wait in self._waits.items():
@@ -52,7 +51,7 @@ class UnschedulableQueue:
             elif wait.full is not None and (obj := world.object(key)):
                 request = obj.template.demand.full
                 if id(request) not in has_room:
-                    has_room[id(request)] = fitting(fleet, reservations, request, now) > 0
+                    has_room[id(request)] = capacity.fitting(fleet, request, now) > 0
                 if (has_room[id(request)] & wait.full).any():
                     due.append(key)
         for key in world.oldest_first(due):

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
-from kubeadmiral_py.controller.config import QueueClass
+from kubeadmiral_py.engine import QueueClass
 from kubeadmiral_py.kube.queue import WorkQueue
 
 

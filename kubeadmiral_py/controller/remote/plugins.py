@@ -1,15 +1,14 @@
 """Remote plugins in the controller: a slow one holds no worker, and a dead one's objects wait for its return."""
 
-import time
 from collections import OrderedDict
+from collections.abc import Callable
 
 from kubeadmiral_py.api.calls import Call
-from kubeadmiral_py.controller.config import QueueClass
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.queue.workers import Workers
 from kubeadmiral_py.controller.remote.limiter import ProfileLimiter
 from kubeadmiral_py.controller.remote.recheck import rechecked
-from kubeadmiral_py.engine import DEFAULT_OPTIONS, DecideOptions, Decision, World, decide
+from kubeadmiral_py.engine import Decision, QueueClass, Steps, World
 from kubeadmiral_py.errors import PluginError, SchedulingError
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
@@ -31,17 +30,17 @@ class RemotePlugins:
         self._parked: dict[Health, OrderedDict[str, None]] = {}
         self.bound: dict[str, set[tuple[str, ...]]] = {}  # until the write lands, so that a retry does not bind again
 
-    async def decide(self, key: str, queue_class: int, options: DecideOptions = DEFAULT_OPTIONS) -> Decision | None:
-        """None if it has to wait for its turn with the plugins. If it has binds to make, it keeps its turn."""
-        obj, options = self._world.object(key), options._replace(stopwatch=time.perf_counter)
+    async def drive(self, key: str, queue_class: int, decide: Callable[[], Steps[Decision]]) -> Decision | None:
+        """Run a decision to its end, making the calls that it yields.
+
+        None if the object has to wait for its turn with the plugins. If it has binds to make, it keeps its turn.
+        """
+        obj = self._world.object(key)
         profile = self._world.profile_of(obj) if obj else None
-        width = _LANE_WIDTH
         if profile and profile.reads_peers and any(plugin.target for plugin in profile.plugins.values()):
-            same = options._replace(instead=options.instead or obj)
-            steps = rechecked(lambda: decide(self._world, key, self._clock.time(), same))
-            width = 1  # more would only make each other's replies useless
+            steps, width = rechecked(decide), 1  # more would only make each other's replies useless
         else:
-            steps = decide(self._world, key, self._clock.time(), options)
+            steps, width = decide(), _LANE_WIDTH
         lane = profile.name if profile else ""
         try:
             call = next(steps)

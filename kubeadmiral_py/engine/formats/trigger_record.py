@@ -13,6 +13,8 @@ from kubeadmiral_py.api.slim import shared
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 
 _FORMAT = 1
+_SCHEDULING_ANNOTATIONS = sorted((*keys.OVERRIDES, keys.FOLLOWS_OBJECT, keys.DRY_RUN, keys.APPLIED_MIGRATION))
+_NO_ANNOTATIONS = gojson.digest({})
 _BASIC = (keys.CPU, keys.MEMORY, keys.EPHEMERAL_STORAGE)
 
 
@@ -28,6 +30,21 @@ class TriggerRecord(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_
     plugin_config: str = ""
     first_ordinal: int = 0  # under Ordinals
     ended_migrations: int = 0  # under Failover
+
+    def having(self, **fields: Any) -> "TriggerRecord":
+        return msgspec.structs.replace(self, **fields)
+
+
+# The fields in which any change triggers, whatever the policy says, each with the cause that is reported.
+ALWAYS_TRIGGER = (
+    ("annotations", "a scheduling annotation changed"),
+    ("replicas", "the replica count changed"),
+    ("request", "the resource request changed"),
+    ("policy", "the object names another policy"),
+    ("auto_migration", "the auto-migration report changed"),
+    ("first_ordinal", "the first ordinal changed"),
+    ("ended_migrations", "a migration's validUntil passed"),
+)
 
 
 class StoredRecord(msgspec.Struct, frozen=True, gc=False):
@@ -77,6 +94,11 @@ _inline_revisions: WeakValueDictionary[bytes, FleetRevision] = WeakValueDictiona
 
 def short_hash(value: object) -> str:
     return hashlib.blake2b(msgspec.json.encode(value, order="sorted"), digest_size=6).hexdigest()
+
+
+def annotations_hash(annotations: dict[str, str]) -> str:
+    present = {name: annotations[name] for name in _SCHEDULING_ANNOTATIONS if name in annotations}
+    return gojson.digest(present) if present else _NO_ANNOTATIONS
 
 
 def request_hash(request: Request) -> str:

@@ -1,10 +1,9 @@
-"""A workload as plugins see it, and the context of one attempt to schedule it."""
+"""A workload as plugins see it, and the state of one cycle that schedules it."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api.podspec import Request
+from kubeadmiral_py.engine.framework.constraints import UNCONSTRAINED, PlacementConstraints
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
@@ -16,6 +15,8 @@ from kubeadmiral_py.engine.state.assume_cache import AssumeCache
 
 @dataclass(slots=True)
 class Workload:
+    """A federated object with its policy and annotations applied: what it asks for, and where it is."""
+
     source: FederatedObject
     config: TypeConfig
     settings: Settings
@@ -24,42 +25,28 @@ class Workload:
     current: Counts
     migration: Migration
 
+    @property
+    def is_sticky(self) -> bool:
+        """Whether it must keep the clusters and counts that it has."""
+        return self.settings.sticky and bool(self.current)
+
     def holding(self, cluster: str) -> int:
         """The replicas on a cluster now. One without a count runs the template's."""
         count = self.current.get(cluster, 0)
         return (self.total or 0) if count is None else count
 
 
-@dataclass(frozen=True, slots=True)
-class PlacementConstraints:
-    """How a pass departs from a plain one. Each set holds the names of clusters."""
-
-    untriggered: bool = False  # nothing triggered, so no cluster loses a replica unless it is being left
-    pinned: frozenset[str] = frozenset()  # they keep what they have, no more and no less
-    draining: frozenset[str] = frozenset()  # they keep only what finds no other place
-    last_resort: frozenset[str] = frozenset()  # they gain only what finds no other place
-    cordoned: frozenset[str] = frozenset()  # they gain nothing
-    returning: frozenset[str] = frozenset()  # they get back what they had `before`
-    before: Mapping[str, int] = field(default_factory=dict)
-    expired: frozenset[str] = frozenset()  # their taint is tolerated no longer
-    next_deadline: float = math.inf
-
-    @property
-    def are_empty(self) -> bool:
-        return not (self.untriggered or self.pinned or self.draining or self.last_resort or self.returning)
-
-
-UNCONSTRAINED = PlacementConstraints()
-
-
 @dataclass(slots=True)
 class CycleState:
+    """What every plugin is given. It lasts for one cycle, and keeps the fleet that it began with."""
+
     workload: Workload
     fleet: Fleet
     now: float
     assume_cache: AssumeCache
     constraints: PlacementConstraints = UNCONSTRAINED
-    arranges: bool = False  # `arrange` applies maxClusters, so MaxCluster only leaves it in `limit`
+    # A strategy applies maxClusters itself, since it knows who has room. MaxCluster then only sets `limit`.
+    defers_limit: bool = False
     limit: int | None = None
     warnings: list[str] = field(default_factory=list)
     index: FleetIndex = field(init=False)

@@ -8,13 +8,15 @@ from kubeadmiral_py.engine.model.fleet import Mask
 
 @dataclass(slots=True)
 class ScheduleResult:
+    """A placement, with what the scheduler stores and says about it."""
+
     counts: Mapping[str, int | None]
     note: str = ""  # why there are no clusters, or why they were kept
     fits_nowhere: bool = False
     warnings: tuple[str, ...] = ()
-    pending: int = 0
-    starts: Mapping[str, int] = field(default_factory=dict)  # each cluster's first ordinal
-    block_size: int | None = None
-    reserves: bool = False
-    filled: frozenset[str] = frozenset()  # the returning clusters that lack room for what they had
+    pending: int = 0  # the replicas that found no room
+    starts: Mapping[str, int] = field(default_factory=dict)  # each cluster's `spec.ordinals.start`
+    annotations: Mapping[str, str] = field(default_factory=dict)  # see `Assignment`
+    reserves: bool = False  # the replicas that clusters gain count against their capacity at once
+    cramped: frozenset[str] = frozenset()  # the returning clusters that lack room for what they had
     full: Mask | None = None  # where more free resources could change the answer

@@ -78,6 +78,9 @@ class FleetIndex(Memo):
     def where(self, holds: Callable[[Traits], bool]) -> Mask:
         return np.fromiter(map(holds, self.traits), np.bool_, len(self.traits))
 
+    def names_at(self, positions: Indices) -> list[str]:
+        return [self.names[position] for position in positions.tolist()]
+
     def named(self, names: Iterable[str]) -> Mask:
         mask = self.none.copy()
         for name in names:

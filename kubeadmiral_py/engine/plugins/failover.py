@@ -1,23 +1,30 @@
-"""Failover: which clusters a workload leaves, spares or returns to at a given time.
+"""Failover: leave a cluster that has been unready for too long, and go back once it has been ready for long enough.
 
 Times come from the clusters' conditions and the rest from the object's annotation, so a restart loses nothing.
 """
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated
 
-import msgspec
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from kubeadmiral_py.api import gojson, keys, times
+from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import NO_EXECUTE, NO_SCHEDULE
-from kubeadmiral_py.engine.framework.cycle_state import CycleState, PlacementConstraints
+from kubeadmiral_py.engine.formats import failover_record
+from kubeadmiral_py.engine.formats.failover_record import FailoverRecord
+from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
+from kubeadmiral_py.engine.framework.constraints import PlacementConstraints
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.hooks import Description, Hooks
 from kubeadmiral_py.engine.framework.result import ScheduleResult
+from kubeadmiral_py.engine.framework.trigger import Trigger
+from kubeadmiral_py.engine.model import migration
 from kubeadmiral_py.engine.model.fleet import FleetIndex
+from kubeadmiral_py.engine.model.template import Template
 from kubeadmiral_py.engine.plugins import taints
 
 _NEVER = "never"
@@ -30,106 +37,162 @@ def _seconds(text: str) -> float:
     return seconds
 
 
-_Wait = Annotated[str, AfterValidator(lambda text: (_seconds(text), text)[1])]
+def _checked(text: str) -> str:
+    _seconds(text)
+    return text
+
+
+_Wait = Annotated[str, AfterValidator(_checked)]
 
 
 class FailoverArgs(Model):
+    """Failover's `pluginConfig` entry."""
+
     after: _Wait = "5m"
     return_after: _Wait = "10m"
     max_unready_percent: int = Field(50, ge=0, le=100)
 
 
-_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+class Failover(Hooks):
+    """Moves replicas off unready clusters and back. It also makes `tolerationSeconds` and `validUntil` count."""
 
+    name = "Failover"
+    acts_without_trigger = True
 
-class _Departure(msgspec.Struct):
-    version: int = 1
-    clusters: list[str] = msgspec.field(default_factory=list)  # those that it left
-    before: dict[str, _Count | None] = msgspec.field(default_factory=dict)  # the placement before the first of them
+    def __init__(self, args: FailoverArgs) -> None:
+        self._after, self._return_after = _seconds(args.after), _seconds(args.return_after)
+        self._max_unready_percent = args.max_unready_percent
 
-
-@dataclass(frozen=True)
-class Failover:
-    after: float
-    return_after: float
-    max_unready_percent: int
-
-    @classmethod
-    def of(cls, args: FailoverArgs) -> "Failover":
-        return cls(_seconds(args.after), _seconds(args.return_after), args.max_unready_percent)
-
-    def is_suspended(self, index: FleetIndex) -> bool:
-        return int(np.count_nonzero(~index.ready)) * 100 > self.max_unready_percent * len(index.names)
+    def record(
+        self, record: TriggerRecord, template: Template, annotations: Mapping[str, str], now: float
+    ) -> TriggerRecord:
+        applied = migration.read(annotations.get(keys.APPLIED_MIGRATION), None)
+        ended = [name for name, until in applied.unavailable_until.items() if until <= now]
+        return record.having(ended_migrations=len(ended))
 
     def constraints(self, cycle: CycleState) -> PlacementConstraints:
         index, workload, now = cycle.index, cycle.workload, cycle.now
-        departure = _read(workload.source.annotations.get(keys.FAILED_OVER_FROM))
-        unready = [
-            name for name in workload.current if name in index.positions and not index.ready[index.positions[name]]
-        ]
-        leaves = {name: _since(index, name) + self.after for name in unready}
-        if leaves and self.is_suspended(index):
-            leaves = dict.fromkeys(leaves, math.inf)
-        away = [name for name in departure.clusters if name in index.positions and self.return_after < math.inf]
-        back = [name for name in away if index.ready[index.positions[name]]]
-        returns = {name: _since(index, name) + self.return_after for name in back}
-        expiries = _toleration_ends(cycle)
-        due = {name for name, when in returns.items() if when <= now}
-        if due and (self.is_suspended(index) or any(when > now for when in leaves.values())):
-            due = set()  # a cluster that keeps what it has could not give its part back
-        deadlines = (*leaves.values(), *returns.values(), *workload.migration.unavailable_until.values())
-        return PlacementConstraints(
-            pinned=frozenset(unready),
-            draining=frozenset(name for name, when in leaves.items() if when <= now),
-            last_resort=frozenset(away) - due,
-            returning=frozenset(name for name in due if not taints.closed(cycle, NO_SCHEDULE)[index.positions[name]]),
-            before={
-                name: (workload.total or 0) if count is None else count for name, count in departure.before.items()
-            },
-            expired=frozenset(name for name, when in expiries.items() if when <= now),
-            next_deadline=min([next_toleration_end(cycle, workload.current), *(at for at in deadlines if at > now)]),
+        stored = _stored(cycle)
+        leaves_at = self._leaving_times(cycle)
+        away = [name for name in stored.clusters if name in index.positions and self._return_after < math.inf]
+        returns_at = {name: _since(index, name) + self._return_after for name in away if _is_ready(index, name)}
+        due_back = _due(returns_at, now)
+        # An unready cluster that is still pinned could not give its part back.
+        if due_back and (self._is_suspended(index) or any(when > now for when in leaves_at.values())):
+            due_back = frozenset()
+        deadlines = (*leaves_at.values(), *returns_at.values(), *workload.migration.unavailable_until.values())
+        given = cycle.constraints
+        return replace(
+            given,
+            pinned=given.pinned.union(leaves_at),
+            draining=given.draining | _due(leaves_at, now),
+            last_resort=frozenset(away) - due_back,
+            returning=frozenset(n for n in due_back if not taints.closed(cycle, NO_SCHEDULE)[index.positions[n]]),
+            before={name: (workload.total or 0) if count is None else count for name, count in stored.before.items()},
+            expired=_due(_toleration_ends(cycle), now),
+            valid_until=min(
+                given.valid_until, _next_toleration_end(cycle, workload.current), *(at for at in deadlines if at > now)
+            ),
         )
 
-    def record(self, cycle: CycleState, result: ScheduleResult) -> str | None:
-        """The annotation that says what the workload has left, once it has this result."""
-        constraints, index, current = cycle.constraints, cycle.index, cycle.workload.current
-        departure = _read(cycle.workload.source.annotations.get(keys.FAILED_OVER_FROM))
+    def due(self, cycle: CycleState, filters: Sequence[str]) -> Trigger | None:
+        if "TaintToleration" in filters and not cycle.constraints.expired.isdisjoint(cycle.workload.current):
+            return Trigger("a toleration's seconds ran out", by_cluster=True)
+        return None
+
+    def adjustment(self, cycle: CycleState) -> Trigger | None:
+        if failed := _failed(cycle):
+            return Trigger(f"{_listed(failed)} has been unready for too long", by_cluster=True)
+        if returning := cycle.constraints.returning:
+            return Trigger(f"{_listed(returning)} has been ready again for long enough", by_cluster=True)
+        return None
+
+    def annotations(self, cycle: CycleState, result: ScheduleResult) -> Mapping[str, str]:
+        stored, current = _stored(cycle), cycle.workload.current
 
         def has_less(name: str, count: int | None) -> bool:
             return name not in result.counts or (result.counts[name] or 0) < (count or 0)
 
         def is_back(name: str) -> bool:
-            return name in constraints.returning and not (
-                name in result.filled and has_less(name, departure.before.get(name))
-            )
+            is_still_owed = name in result.cramped and has_less(name, stored.before.get(name))
+            return name in cycle.constraints.returning and not is_still_owed
 
-        away = {name for name in departure.clusters if name in index.positions and not is_back(name)}
-        if left := {name for name in constraints.draining & constraints.pinned if has_less(name, current[name])}:
-            if not away or self.return_after == math.inf:
-                away, departure = set(), _Departure(before=gojson.sort_keys(current))
-            away |= left & departure.before.keys()
-        return gojson.encode(_Departure(1, sorted(away), departure.before)) if away and result.counts else None
+        away = {name for name in stored.clusters if name in cycle.index.positions and not is_back(name)}
+        before = stored.before
+        if left := {name for name in _failed(cycle) if has_less(name, current[name])}:
+            if not away or self._return_after == math.inf:
+                away, before = set(), current
+            away |= left & before.keys()
+        return {keys.FAILED_OVER_FROM: failover_record.write(away, before)} if away and result.counts else {}
+
+    def requeue_at(self, cycle: CycleState, result: ScheduleResult) -> float:
+        return _next_toleration_end(cycle, result.counts)
+
+    def describe(self, cycle: CycleState) -> Description:
+        setting = f"after {times.seconds_text(self._after)}, returnAfter {times.seconds_text(self._return_after)}"
+        if cycle.workload.is_sticky:
+            return Description(setting)
+        constraints = cycle.constraints
+        meanings = (
+            (constraints.pinned - constraints.draining, "unready, so it keeps what it has and gains nothing"),
+            (_failed(cycle), "unready for too long, so replicas leave as far as they have somewhere to go"),
+            (constraints.last_resort, "it failed over from here, and does not go back yet"),
+            (constraints.returning, "ready again for long enough, so replicas go back"),
+        )
+        notes = [f"{_listed(clusters)}: {meaning}" for clusters, meaning in meanings if clusters]
+        if self._is_suspended(cycle.index):
+            notes.append(f"more than {self._max_unready_percent}% of the fleet is unready, so nothing fails over")
+        if constraints.valid_until < math.inf:
+            notes.append(f"the next deadline is at {times.format_time(constraints.valid_until)}")
+        return Description(setting, notes)
+
+    def _leaving_times(self, cycle: CycleState) -> dict[str, float]:
+        """When the workload leaves each of its unready clusters."""
+        index = cycle.index
+        unready = [name for name in cycle.workload.current if name in index.positions and not _is_ready(index, name)]
+        if unready and self._is_suspended(index):
+            return dict.fromkeys(unready, math.inf)
+        return {name: _since(index, name) + self._after for name in unready}
+
+    def _is_suspended(self, index: FleetIndex) -> bool:
+        """When so much looks unready at once, the likelier fault is in whoever reports on the clusters."""
+        return int(np.count_nonzero(~index.ready)) * 100 > self._max_unready_percent * len(index.names)
 
 
-def next_toleration_end(cycle: CycleState, clusters: Iterable[str]) -> float:
-    ends = _toleration_ends(cycle)
-    return min((ends[name] for name in clusters if ends.get(name, cycle.now) > cycle.now), default=math.inf)
+def _stored(cycle: CycleState) -> FailoverRecord:
+    return failover_record.read(cycle.workload.source.annotations.get(keys.FAILED_OVER_FROM))
 
 
-def _read(text: str | None) -> _Departure:
-    try:
-        return msgspec.json.decode(text, type=_Departure) if text else _Departure()
-    except (msgspec.DecodeError, RecursionError):
-        return _Departure()
+def _failed(cycle: CycleState) -> frozenset[str]:
+    """The clusters that are draining because they are unready, and not for compaction."""
+    return cycle.constraints.draining & cycle.constraints.pinned
+
+
+def _due(deadlines: Mapping[str, float], now: float) -> frozenset[str]:
+    return frozenset(name for name, when in deadlines.items() if when <= now)
+
+
+def _listed(clusters: Iterable[str]) -> str:
+    return ", ".join(sorted(clusters))
+
+
+def _is_ready(index: FleetIndex, name: str) -> bool:
+    return bool(index.ready[index.positions[name]])
 
 
 def _since(index: FleetIndex, name: str) -> float:
-    """With no time to go by, the deadline never comes."""
+    """When the cluster's readiness last changed. With no time to go by, a deadline counted from it never comes."""
     since = index.traits[index.positions[name]].ready_changed
     return math.inf if since is None or name in index.unreadable else since
 
 
+def _next_toleration_end(cycle: CycleState, clusters: Iterable[str]) -> float:
+    ends = _toleration_ends(cycle)
+    return min((ends[name] for name in clusters if name in ends and ends[name] > cycle.now), default=math.inf)
+
+
 def _toleration_ends(cycle: CycleState) -> dict[str, float]:
+    """By cluster, when the workload's `tolerationSeconds` for one of its NoExecute taints first runs out."""
     index, tolerations = cycle.index, cycle.workload.settings.tolerations
 
     def build() -> dict[str, float]:
@@ -137,7 +200,8 @@ def _toleration_ends(cycle: CycleState) -> dict[str, float]:
         for taint, holders in index.tainted.items():
             seconds = next((each.toleration_seconds for each in tolerations if each.tolerates(taint)), None)
             if taint.effect == NO_EXECUTE and taint.added is not None and seconds is not None:
-                for name in map(index.names.__getitem__, holders):
+                for position in holders:
+                    name = index.names[position]
                     ends[name] = min(ends.get(name, math.inf), taint.added + seconds)
         return ends
 

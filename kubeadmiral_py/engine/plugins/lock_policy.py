@@ -1,11 +1,13 @@
 """LockPolicy: the annotations with which a workload may not override its policy."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.schema import Model
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.hooks import Description, Hooks
 
 
 def _override(name: str) -> str:
@@ -17,3 +19,21 @@ def _override(name: str) -> str:
 
 class LockPolicyArgs(Model):
     annotations: list[Annotated[str, AfterValidator(_override)]] = Field(list(keys.OVERRIDES))
+
+
+class LockPolicy(Hooks):
+    """Lets a platform team's policy hold against the annotations on its tenants' workloads."""
+
+    name = "LockPolicy"
+
+    def __init__(self, args: LockPolicyArgs) -> None:
+        self._locked = tuple(args.annotations)
+
+    def merged(self, earlier: Self) -> Self:
+        return type(self)(LockPolicyArgs(annotations=[*earlier.ignored_annotations(), *self._locked]))
+
+    def ignored_annotations(self) -> tuple[str, ...]:
+        return self._locked
+
+    def describe(self, cycle: CycleState) -> Description:
+        return Description(", ".join(name.removeprefix(keys.PREFIX) for name in self._locked))

@@ -1,53 +1,20 @@
-"""A profile resolved to the plugins that it runs. It is built once, not for each object."""
+"""From a SchedulingProfile's spec to the plugins that it runs."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any
 
 from kubeadmiral_py.api import calls
 from kubeadmiral_py.api.resources.profile import PluginEdits, ProfileSpec
 from kubeadmiral_py.api.resources.webhook import SchedulerPluginWebhookConfiguration
-from kubeadmiral_py.engine.framework.interfaces import Filter, Plugin, Score, Select
+from kubeadmiral_py.engine.framework.hooks import Hooks
+from kubeadmiral_py.engine.framework.interfaces import Plugin
+from kubeadmiral_py.engine.framework.profile import STAGES, Profile
 from kubeadmiral_py.engine.plugins import plugin_config, registry, remote
-from kubeadmiral_py.engine.plugins.failover import Failover, FailoverArgs
-from kubeadmiral_py.engine.plugins.lock_policy import LockPolicyArgs
 from kubeadmiral_py.engine.plugins.plugin_config import Entry
-from kubeadmiral_py.engine.plugins.replicas.sharing import Strategy
 from kubeadmiral_py.errors import InputError, SchedulingError
 
 DEFAULT_NAME = "default"
-STAGES = ("filter", "score", "select")
-
-
-@dataclass(eq=False)
-class Profile:
-    name: str
-    config_hash: str = ""
-    plugins: dict[str, Plugin] = field(default_factory=dict)
-    filters: tuple[tuple[str, Filter], ...] = ()
-    scores: tuple[tuple[str, Score], ...] = ()
-    selects: tuple[tuple[str, Select], ...] = ()
-    weights: dict[str, int] = field(default_factory=dict)
-    strategy: Strategy | None = None
-    strategy_name: str = ""
-    failover: Failover | None = None
-    locked: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    problem: str | None = None  # fails every attempt to schedule, but not a pass that has nothing to do
-
-    @cached_property
-    def reads_peers(self) -> bool:
-        return any(plugin.reads_peers for plugin in self.plugins.values())
-
-    @cached_property
-    def is_self_contained(self) -> bool:
-        return not any(plugin.target or plugin.reads_peers for plugin in self.plugins.values())
-
-    def local(self) -> "Profile":
-        """With only the filters that make no call, and do not depend on other workloads."""
-        outside = {name for name, plugin in self.plugins.items() if plugin.target or plugin.reads_peers}
-        return replace(self, filters=tuple(each for each in self.filters if each[0] not in outside))
 
 
 @dataclass
@@ -95,10 +62,10 @@ class ProfileBuilder:
                     f"spec.pluginConfig has two replica strategies, {profile.strategy_name} and {name}"
                 )
             profile.strategy, profile.strategy_name = registry.STRATEGIES[entry.implementation][1](entry.args), name
-        elif isinstance(entry.args, FailoverArgs):
-            profile.failover = Failover.of(entry.args)
-        elif isinstance(entry.args, LockPolicyArgs):
-            profile.locked += tuple(entry.args.annotations)
+            if isinstance(profile.strategy, Hooks):
+                _add_hooks(profile, profile.strategy)
+        elif entry.implementation in registry.HOOKS:
+            _add_hooks(profile, registry.HOOKS[entry.implementation][1](entry.args))
         elif isinstance(entry.args, calls.ExtenderArgs) and not (entry.args.filter_verb or entry.args.prioritize_verb):
             profile.plugins[name] = self._plugin(name, entry)  # it only binds, and there is no stage for that
         else:
@@ -117,3 +84,10 @@ class ProfileBuilder:
         if problem := calls.payload_problem(webhook.spec) if readable else webhook.problem:
             raise SchedulingError(f"webhook {implementation} is not registered: {problem}")
         return remote.webhook(name, webhook.spec)
+
+
+def _add_hooks(profile: Profile, hooks: Hooks) -> None:
+    """They run in the registry's order, whatever the order and the names of their entries."""
+    by_name = {each.name: each for each in profile.hooks}
+    by_name[hooks.name] = hooks.merged(by_name[hooks.name]) if hooks.name in by_name else hooks
+    profile.hooks = tuple(by_name[name] for name in (*registry.STRATEGIES, *registry.HOOKS) if name in by_name)

@@ -5,15 +5,16 @@ from typing import Any
 
 from kubeadmiral_py.api.calls import ExtenderArgs
 from kubeadmiral_py.api.schema import Model
+from kubeadmiral_py.engine.framework.hooks import Hooks
 from kubeadmiral_py.engine.framework.interfaces import Plugin
+from kubeadmiral_py.engine.framework.strategy import Strategy
 from kubeadmiral_py.engine.plugins import affinity, basic, labels, remote, resources, selection, taints
-from kubeadmiral_py.engine.plugins.failover import FailoverArgs
-from kubeadmiral_py.engine.plugins.lock_policy import LockPolicyArgs
+from kubeadmiral_py.engine.plugins.failover import Failover, FailoverArgs
+from kubeadmiral_py.engine.plugins.lock_policy import LockPolicy, LockPolicyArgs
 from kubeadmiral_py.engine.plugins.replicas.even_spread import EvenSpread, EvenSpreadArgs
 from kubeadmiral_py.engine.plugins.replicas.max_fill_up import MaxFillUp, MaxFillUpArgs
 from kubeadmiral_py.engine.plugins.replicas.ordinals import Ordinals, OrdinalsArgs
 from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
-from kubeadmiral_py.engine.plugins.replicas.sharing import Strategy
 
 _FIXED = {
     "APIResources": Plugin(filter=basic.api_resources),
@@ -48,11 +49,11 @@ STRATEGIES: dict[str, tuple[type[Model], Callable[[Any], Strategy]]] = {
     "MaxFillUp": (MaxFillUpArgs, MaxFillUp),
     "Ordinals": (OrdinalsArgs, Ordinals),
 }
-_ARGUMENTS: dict[str, type[Model]] = {
-    **{name: entry[0] for name, entry in (*_CONFIGURED.items(), *STRATEGIES.items())},
-    "Failover": FailoverArgs,
-    "LockPolicy": LockPolicyArgs,
+HOOKS: dict[str, tuple[type[Model], Callable[[Any], Hooks]]] = {
+    "Failover": (FailoverArgs, Failover),
+    "LockPolicy": (LockPolicyArgs, LockPolicy),
 }
+_ARGUMENTS = {name: entry[0] for name, entry in (*_CONFIGURED.items(), *STRATEGIES.items(), *HOOKS.items())}
 NAMES = frozenset({*_FIXED, *_ARGUMENTS})
 SCORING = frozenset({"LabelPreference", "ServiceAntiAffinity", "Extender", *(n for n, p in _FIXED.items() if p.score)})
 

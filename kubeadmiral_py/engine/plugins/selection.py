@@ -25,4 +25,4 @@ def max_cluster(cycle: CycleState, ranking: Ranking) -> Ranking:
     if limit is not None and limit < 0:
         raise SchedulingError(f"maxClusters is {limit}, and must be 0 or more")
     cycle.limit = limit
-    return ranking.take(np.argsort(-ranking.scores, kind="stable")[: None if cycle.arranges else limit])
+    return ranking.take(np.argsort(-ranking.scores, kind="stable")[: None if cycle.defers_limit else limit])

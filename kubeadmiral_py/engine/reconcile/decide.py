@@ -1,37 +1,83 @@
-"""One pass over one object. It changes nothing: the caller makes the write that it returns."""
+"""Deciding one object. It changes nothing: the caller makes the write that the decision holds."""
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine.formats import pending_controllers
 from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.decision import Decision, Status
-from kubeadmiral_py.engine.reconcile.patch import conversion
-from kubeadmiral_py.engine.reconcile.resolve import MissingReferenceError, ResolvedObject, untyped
-from kubeadmiral_py.engine.reconcile.steps import DEFAULT_OPTIONS, DecideOptions, Turn
-from kubeadmiral_py.engine.store.parsing import Unreadable
+from kubeadmiral_py.engine.reconcile import triggers
+from kubeadmiral_py.engine.reconcile.attempt import Attempt
+from kubeadmiral_py.engine.reconcile.decision import (
+    DEFAULT_OPTIONS,
+    HELD_REASON,
+    DecideOptions,
+    Decision,
+    Notice,
+    Status,
+)
+from kubeadmiral_py.engine.reconcile.patch import PatchBuilder, conversion
+from kubeadmiral_py.engine.reconcile.resolve import MissingReferenceError, ResolvedObject, readable, untyped
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
 
 
 def decide(world: World, key: str, now: float, options: DecideOptions = DEFAULT_OPTIONS) -> Steps[Decision]:
-    obj, decision = options.instead or world.objects[key], Decision()
+    """What to do about one object now. It yields each call to a remote plugin, and is resumed with the reply."""
+    obj, decision = options.instead or world.object(key), Decision()
     try:
-        if isinstance(obj, Unreadable):
-            raise SchedulingError(f"the object cannot be read: {obj.problem}")
-        if obj.deleting:
-            return Decision(Status.LEFT, "it is being deleted")
-        if (config := world.type_config(obj.template.type_id)) is None:
-            decision.status = Status.LEFT if obj.policy_key is None else Status.BLOCKED
-            decision.message = untyped(obj)
-        elif (waiting := pending_controllers.read(obj.annotations.get(keys.PENDING_CONTROLLERS))) and not (
-            options.force or options.out_of_turn or keys.SCHEDULER in waiting[0]
-        ):
-            decision.status, decision.message = Status.LEFT, f"waiting for {', '.join(waiting[0])}"
-        else:
-            yield from Turn(ResolvedObject.of(world, obj, config), decision, now, options).take(waiting)
+        decision = yield from _decide(world, obj or readable(world, key), now, options, decision)
     except SchedulingError as error:
-        decision.status = Status.BLOCKED if isinstance(error, MissingReferenceError) else Status.FAILED
-        decision.message, decision.error = str(error), error
-    if world.options.upstream_triggers and decision.patch is None and isinstance(obj, FederatedObject):
+        decision.fail(error, Status.BLOCKED if isinstance(error, MissingReferenceError) else Status.FAILED)
+    if world.options.upstream_triggers and decision.patch is None and obj:
         decision.patch = conversion(obj, world.recorded_fleet(obj) or world.fleet.index.revision)
     return decision
+
+
+def _decide(
+    world: World, obj: FederatedObject, now: float, options: DecideOptions, decision: Decision
+) -> Steps[Decision]:
+    # 1. Leave an object that is not ours to handle, or not yet.
+    if obj.deleting:
+        return Decision(Status.LEFT, "it is being deleted")
+    if (config := world.type_config(obj.template.type_id)) is None:
+        return Decision(Status.LEFT if obj.policy_key is None else Status.BLOCKED, untyped(obj))
+    in_line = pending_controllers.read(obj.annotations.get(keys.PENDING_CONTROLLERS))
+    if in_line and keys.SCHEDULER not in in_line[0] and not (options.force or options.out_of_turn):
+        return Decision(Status.LEFT, f"waiting for {', '.join(in_line[0])}")
+
+    # 2. Look up its policy and profile.
+    resolved = ResolvedObject.of(world, obj, config)
+    attempt, patch = Attempt(resolved, now, options, decision), PatchBuilder(resolved)
+
+    # 3. Compare what its last decision was based on with the present.
+    basis = triggers.Basis.of(resolved, now)
+    trigger = decision.trigger = triggers.since_last_decision(resolved, basis, force=options.force)
+    if not trigger.cause:
+        trigger = decision.trigger = attempt.plugins_trigger() or trigger
+
+    # 4. Schedule it if something triggered. Otherwise it may still adjust, at the cost of no running replica.
+    if resolved.annotations.get(keys.NO_SCHEDULING) and not options.force:
+        decision.message = f"annotation {keys.NO_SCHEDULING} is set"
+    elif trigger.cause:
+        yield from attempt.schedule(patch)
+        patch.follow_policy()
+    else:
+        yield from attempt.adjust(patch)
+
+    # 5. Ask whether the move may be made now.
+    if wait := attempt.wait_reason():
+        return _held(resolved, in_line, wait)
+
+    # 6. Record the decision, and hand the object to the next controller.
+    patch.defer(trigger.deferred)
+    patch.sign_off(in_line)
+    decision.skippable = patch.record(trigger, basis)
+    decision.patch, decision.revision = patch.build(), patch.revision
+    return decision
+
+
+def _held(resolved: ResolvedObject, in_line: pending_controllers.Groups, why: str) -> Decision:
+    """The move waits, but the other controllers need not: they may be carrying a user's edit."""
+    patch = PatchBuilder(resolved)
+    patch.sign_off(in_line)
+    warnings = [*resolved.warnings, Notice(why, HELD_REASON)]
+    return Decision(Status.DEFERRED, warnings=warnings, profile=resolved.profile.name, patch=patch.build(), held=True)

@@ -1,4 +1,4 @@
-"""What one pass over one object came to."""
+"""What `decide` is asked, and what it answers."""
 
 import math
 from collections.abc import Sequence
@@ -9,17 +9,37 @@ from typing import NamedTuple
 from kubeadmiral_py.api.calls import Call
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.permit import Disruption, Permit
 from kubeadmiral_py.engine.framework.result import ScheduleResult
-from kubeadmiral_py.engine.reconcile.triggers import Trigger
-from kubeadmiral_py.engine.scheduler.trace import Trace
+from kubeadmiral_py.engine.framework.trigger import Trigger
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.scheduler.trace import Stopwatch, Trace
 from kubeadmiral_py.errors import SchedulingError
 
+# The reasons of Events.
 SCHEDULE_REASON = "ScheduleFederatedObject"
 MIGRATION_REASON = "ParseMigrationConfiguration"
 HELD_REASON = "EvictionHeld"
 
 
+class DecideOptions(NamedTuple):
+    """How a caller departs from the controller's ordinary pass."""
+
+    force: bool = False  # schedule as if something had triggered, and it were our turn
+    out_of_turn: bool = False  # take the other controllers to have finished
+    vacate: tuple[str, ...] = ()  # move off the first of these clusters, and onto none of them
+    instead: FederatedObject | None = None  # stands in for the stored object
+    permits: tuple[Permit, ...] = ()
+    stopwatch: Stopwatch | None = None
+
+
+DEFAULT_OPTIONS = DecideOptions()
+
+
 class Status(StrEnum):
+    """What a decision came to, as the commands print it."""
+
     LEFT = "left"  # not ours to handle, or not yet
     BLOCKED = "blocked"  # something that it names does not exist
     UNCHANGED = "unchanged"
@@ -30,26 +50,35 @@ class Status(StrEnum):
 
 
 class Notice(NamedTuple):
+    """Something to tell the user, with the reason that its Event gets."""
+
     message: str
     reason: str = SCHEDULE_REASON
 
 
 @dataclass(slots=True)
 class Decision:
+    """All that one pass over one object found: what to write, what to say, and when to look again."""
+
     status: Status = Status.UNCHANGED
     message: str = ""
     warnings: list[Notice] = field(default_factory=list)
     trigger: Trigger = field(default_factory=Trigger)
     profile: str = ""
-    trace: Trace | None = None
+    cycle: CycleState | None = None
+    trace: Trace | None = None  # if the cycle was run
     result: ScheduleResult | None = None
+    disruption: Disruption | None = None
     error: SchedulingError | None = None
+    held: bool = False  # a permit made the move wait
+
     patch: Manifest | None = None  # the one write, as a JSON merge patch
     binds: Sequence[Call] = ()  # for the live controller alone to make, before the write
     revision: FleetRevision | None = None  # must be stored before the write, which names it
+    skippable: bool = False  # the write would only record other taints, so a checkpoint can stand for it
+
     requeue_at: float = math.inf  # a deadline after which the answer may be another
     waits_for_clusters: bool = False  # the answer may change with any cluster's readiness
-    skippable: bool = False  # the write would only record other taints: see `settled`
 
     @property
     def moves(self) -> bool:
@@ -62,7 +91,7 @@ class Decision:
 
     @property
     def evicts(self) -> bool:
-        """Whether a cluster's change takes the workload off some cluster."""
-        if not (self.moves and self.trigger.by_cluster and self.trace and self.result):
-            return False
-        return not self.trace.cycle.workload.current.keys() <= self.result.counts.keys()
+        return self.disruption is not None and self.disruption.evicts
+
+    def fail(self, error: SchedulingError, status: Status = Status.FAILED) -> None:
+        self.status, self.message, self.error = status, str(error), error

@@ -1,100 +1,120 @@
-"""The one write of a pass, as a JSON merge patch."""
+"""The one write of a decision, as a JSON merge patch."""
 
 from kubeadmiral_py.api import gojson, keys
 from kubeadmiral_py.api.kinds import Manifest
-from kubeadmiral_py.engine.formats import pending_controllers, trigger_record
+from kubeadmiral_py.engine.formats import pending_controllers, reservations, trigger_record
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.formats.trigger_record import StoredRecord, TriggerRecord
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.result import ScheduleResult
+from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
-from kubeadmiral_py.engine.state import reservations
+from kubeadmiral_py.engine.reconcile.triggers import Basis
 
 
 class PatchBuilder:
+    """Gathers what differs from the stored object. If nothing does, there is no write."""
+
     def __init__(self, resolved: ResolvedObject) -> None:
         self._resolved = resolved
-        self.annotations: dict[str, str | None] = {}
-        self.spec: Manifest | None = None
-        self.revision: FleetRevision | None = None
-        self._modified = False
+        self._annotations: dict[str, str | None] = {}
+        self._spec: Manifest | None = None
+        self._concerns_others = False  # the controllers after ours must run again
+        self.revision: FleetRevision | None = None  # the one that the patch names
 
-    def __bool__(self) -> bool:
-        return bool(self.annotations or self.spec)
-
-    def annotate(self, name: str, text: str | None) -> bool:
-        changed = self._resolved.obj.annotations.get(name) != text
-        if changed:
-            self.annotations[name] = text
-        return changed
+    @property
+    def moves(self) -> bool:
+        return self._spec is not None
 
     def place(self, result: ScheduleResult, cycle: CycleState | None) -> None:
-        obj, failover = self._resolved.obj, self._resolved.profile.failover
-        self.spec = obj.entries.spec_patch(result.counts, self._resolved.config.replicas_pointer, result.starts)
-        if self.spec:
+        """Set our placement and overrides, and the annotations that go with them."""
+        obj = self._resolved.obj
+        self._spec = obj.entries.spec_patch(result.counts, self._resolved.config.replicas_pointer, result.starts)
+        if self._spec:
             summary: Manifest = {"sourceGeneration": obj.template.generation, "fedGeneration": obj.generation}
             if result.counts:
                 summary["placement"] = dict(sorted(result.counts.items()))
-            self.annotations[keys.SCHEDULING] = gojson.encode(summary)
-            self.annotate(keys.RESERVED_REPLICAS, self._reserved(result, cycle) if result.reserves and cycle else None)
-            self._modified = True
-        self.annotate(keys.PENDING_REPLICAS, str(result.pending) if result.pending else None)
-        self.annotate(keys.ORDINAL_BLOCK_SIZE, str(result.block_size) if result.block_size and result.counts else None)
-        self.annotate(keys.FAILED_OVER_FROM, failover.record(cycle, result) if failover and cycle else None)
+            self._annotations[keys.SCHEDULING] = gojson.encode(summary)
+            self._annotate(keys.RESERVED_REPLICAS, self._reserved(result, cycle) if result.reserves and cycle else None)
+            self._concerns_others = True
+        self._annotate(keys.PENDING_REPLICAS, str(result.pending) if result.pending else None)
+        for name in keys.PLUGIN_ANNOTATIONS:
+            self._annotate(name, result.annotations.get(name))
+
+    def follow_policy(self) -> None:
+        """Copy the two settings of the policy that KubeAdmiral's other controllers read from the object."""
+        policy = self._resolved.policy
+        follows = policy is not None and not policy.spec.disable_follower_scheduling
+        threshold = policy.unschedulable_threshold if policy else None
+        self._concerns_others |= self._annotate(keys.FOLLOWER_SCHEDULING, "true" if follows else "false")
+        self._concerns_others |= self._annotate(keys.UNSCHEDULABLE_THRESHOLD, threshold)
+
+    def defer(self, reasons: tuple[str, ...]) -> None:
+        self._annotate(keys.DEFERRED_REASONS, "; ".join(reasons) or None)
+
+    def sign_off(self, in_line: pending_controllers.Groups) -> None:
+        left = pending_controllers.signed_off(
+            in_line, self._resolved.config.downstream if self._concerns_others else None
+        )
+        if left != in_line:
+            self._annotations[keys.PENDING_CONTROLLERS] = pending_controllers.write(left)
+
+    def record(self, trigger: Trigger, basis: Basis) -> bool:
+        """Bring the trigger record up to date. True if new taints are all that the patch has to record."""
+        stored, recorded = self._resolved.obj.stored, basis.recorded_fleet
+        is_ours = stored is not None and stored.inline is None
+        writes_anyway = bool(self._annotations or self._spec) or self._resolved.world.options.upstream_triggers
+        if trigger.cause or stored is None:
+            self._store(basis.record, basis.fleet)
+            if stored and recorded and is_ours and not writes_anyway:
+                return stored.record == basis.record and recorded.change_to(basis.fleet).taints
+        elif recorded is None or (is_ours and writes_anyway):
+            # A write takes the object out from under its checkpoint, so the record must say what the checkpoint did.
+            self._store(stored.record, recorded or basis.fleet)
+        return False
+
+    def build(self) -> Manifest | None:
+        if not (self._annotations or self._spec):
+            return None
+        self._annotate(keys.APPLIED_MIGRATION, self._resolved.annotations.get(keys.APPLIED_MIGRATION))
+        patch: Manifest = {"metadata": {"annotations": self._annotations}}
+        return patch | {"spec": self._spec} if self._spec else patch
+
+    def _annotate(self, name: str, text: str | None) -> bool:
+        """Set an annotation, or remove it with None. True if that changes it."""
+        changed = self._resolved.obj.annotations.get(name) != text
+        if changed:
+            self._annotations[name] = text
+        return changed
 
     def _reserved(self, result: ScheduleResult, cycle: CycleState) -> str | None:
         obj, workload = self._resolved.obj, cycle.workload
         if not obj.template.demand.full:
             return None
-        gains = {
-            name: (result.counts.get(name) or 0) - workload.holding(name)
-            for name in {*result.counts, *workload.current}
-        }
+        clusters = {*result.counts, *workload.current}
+        gains = {name: (result.counts.get(name) or 0) - workload.holding(name) for name in clusters}
         earlier = obj.annotations.get(keys.RESERVED_REPLICAS)
         return reservations.after_move(earlier, gains, self._resolved.world.clusters, cycle.now)
 
-    def follow_policy(self) -> None:
-        policy = self._resolved.policy
-        follows = policy is not None and not policy.spec.disable_follower_scheduling
-        self._modified |= self.annotate(keys.FOLLOWER_SCHEDULING, "true" if follows else "false")
-        self._modified |= self.annotate(
-            keys.UNSCHEDULABLE_THRESHOLD, policy.unschedulable_threshold if policy else None
-        )
-
-    def sign_off(self, waiting: pending_controllers.Groups) -> None:
-        left = pending_controllers.signed_off(waiting, self._resolved.config.downstream if self._modified else None)
-        if left != waiting:
-            self.annotations[keys.PENDING_CONTROLLERS] = pending_controllers.write(left)
-
-    def store(self, basis: TriggerRecord, fleet: FleetRevision) -> None:
+    def _store(self, record: TriggerRecord, fleet: FleetRevision) -> None:
         resolved = self._resolved
         if resolved.world.options.upstream_triggers:
             request, report = resolved.obj.template.demand.request, resolved.auto_migration_info
-            self.annotations[keys.TRIGGERS] = trigger_record.write_upstream(basis, fleet, request, report)
+            self._annotations[keys.TRIGGERS] = trigger_record.write_upstream(record, fleet, request, report)
             return
-        self.revision, stored = fleet, StoredRecord(basis, fleet.id, None, resolved.world.checkpoints.epoch)
+        self.revision, stored = fleet, StoredRecord(record, fleet.id, None, resolved.world.checkpoints.epoch)
         if stored != resolved.obj.stored:
-            self.annotations[keys.TRIGGERS] = trigger_record.write(stored)
-
-    def patch(self) -> Manifest | None:
-        if not self:
-            return None
-        self.annotate(keys.APPLIED_MIGRATION, self._resolved.annotations.get(keys.APPLIED_MIGRATION))
-        patch: Manifest = {"metadata": {"annotations": self.annotations}}
-        return patch | {"spec": self.spec} if self.spec else patch
+            self._annotations[keys.TRIGGERS] = trigger_record.write(stored)
 
 
 def conversion(obj: FederatedObject, fleet: FleetRevision) -> Manifest | None:
-    """Rewrite our record as KubeAdmiral's, even for an object that is otherwise left: it will have its turn later."""
+    """Rewrite our record as KubeAdmiral's, even on an object that we leave alone: its scheduler will see it later."""
     if obj.stored is None or obj.stored.inline:
         return None
-    basis, demand = obj.stored.record, obj.template.demand
-    report = obj.annotations.get(keys.AUTO_MIGRATION_INFO) if basis.auto_migration else None
-    if (basis.request, basis.auto_migration) != (demand.hash, trigger_record.text_hash(report)):
+    record, demand = obj.stored.record, obj.template.demand
+    report = obj.annotations.get(keys.AUTO_MIGRATION_INFO) if record.auto_migration else None
+    if (record.request, record.auto_migration) != (demand.hash, trigger_record.text_hash(report)):
         return None  # it is due in any case, and KubeAdmiral takes our record for a trigger
-    return {
-        "metadata": {
-            "annotations": {keys.TRIGGERS: trigger_record.write_upstream(basis, fleet, demand.request, report)}
-        }
-    }
+    converted = trigger_record.write_upstream(record, fleet, demand.request, report)
+    return {"metadata": {"annotations": {keys.TRIGGERS: converted}}}

@@ -6,14 +6,12 @@ from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.engine.formats import trigger_record
 from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
+from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.model import migration
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.settings import Settings, with_overrides
 from kubeadmiral_py.engine.model.type_config import TypeConfig
-from kubeadmiral_py.engine.plugins.profile_builder import Profile
-from kubeadmiral_py.engine.plugins.replicas.ordinals import Ordinals, first_ordinal
-from kubeadmiral_py.engine.reconcile import triggers
 from kubeadmiral_py.engine.reconcile.decision import MIGRATION_REASON, Notice
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
@@ -24,6 +22,13 @@ _VISIBLE_WITH_KATALYST = (keys.GPU, *keys.KATALYST_RESOURCES)
 
 class MissingReferenceError(SchedulingError):
     """Retrying is of no use: the object is woken when what it names appears."""
+
+
+def readable(world: World, key: str) -> FederatedObject:
+    obj = world.objects[key]
+    if not isinstance(obj, FederatedObject):
+        raise SchedulingError(f"the object cannot be read: {obj.problem}")
+    return obj
 
 
 def untyped(obj: FederatedObject) -> str:
@@ -55,9 +60,7 @@ class ResolvedObject:
 
     @classmethod
     def find(cls, world: World, key: str) -> "ResolvedObject":
-        obj = world.objects[key]
-        if not isinstance(obj, FederatedObject):
-            raise SchedulingError(f"the object cannot be read: {obj.problem}")
+        obj = readable(world, key)
         if (config := world.type_config(obj.template.type_id)) is None:
             raise MissingReferenceError(untyped(obj))
         return cls.of(world, obj, config)
@@ -86,43 +89,37 @@ class ResolvedObject:
         demand, policy = self.obj.template.demand, self.policy
         if demand.problem:
             raise SchedulingError(demand.problem)
-        return TriggerRecord(
-            annotations=triggers.annotations_hash(self.annotations),
+        record = TriggerRecord(
+            annotations=trigger_record.annotations_hash(self.annotations),
             replicas=self.replicas or 0,
             request=demand.hash,
             auto_migration=trigger_record.text_hash(self.auto_migration_info),
             policy=policy.name if policy else "",
             policy_content=policy.content_hash if policy else "",
             plugin_config=self.profile.config_hash,
-            first_ordinal=first_ordinal(self.obj.template) if isinstance(self.profile.strategy, Ordinals) else 0,
-            ended_migrations=self._ended_migrations(now) if self.profile.failover else 0,
         )
-
-    def _ended_migrations(self, now: float) -> int:
-        applied = migration.read(self.annotations.get(keys.APPLIED_MIGRATION), None)
-        return sum(until <= now for until in applied.unavailable_until.values())
+        for hooks in self.profile.hooks:
+            record = hooks.record(record, self.obj.template, self.annotations, now)
+        return record
 
     @property
     def is_divided(self) -> bool:
         return self.policy is not None and self.settings().divide and self.replicas is not None
 
-    @property
-    def is_sticky(self) -> bool:
-        return self.policy is not None and self.settings().sticky and bool(self.obj.entries.placed)
-
     def settings(self) -> Settings:
         if (policy := self.policy) is None:
             raise SchedulingError("it has no policy label")
-        locked, annotations = self.profile.locked, self.annotations
-        allowed = {name: text for name, text in annotations.items() if name not in locked} if locked else annotations
+        ignored, annotations = self.profile.ignored_annotations, self.annotations
+        allowed = {name: text for name, text in annotations.items() if name not in ignored} if ignored else annotations
         return with_overrides(policy.settings, allowed)
 
     def cycle(self, now: float) -> CycleState:
         obj, config = self.obj, self.config
         settings = self.settings()
         warnings = [*settings.problems, *self.profile.warnings]
-        for name in filter(self.annotations.__contains__, self.profile.locked):
-            warnings.append(f"annotation {name} is ignored: SchedulingProfile {self.profile.name} has LockPolicy")
+        for name, plugin in self.profile.ignored_annotations.items():
+            if name in self.annotations:
+                warnings.append(f"annotation {name} is ignored: SchedulingProfile {self.profile.name} has {plugin}")
         total = self.replicas if settings.divide else None
         if settings.divide and config.replicas_path and total is None:
             raise SchedulingError(
@@ -143,6 +140,6 @@ class ResolvedObject:
             migration=migration.read(self.annotations.get(keys.APPLIED_MIGRATION), self.auto_migration_info),
         )
         cycle = CycleState(workload, self.world.fleet, now, self.world.assume_cache, warnings=warnings)
-        if self.profile.failover:
-            cycle.constraints = self.profile.failover.constraints(cycle)
+        for hooks in self.profile.hooks:
+            cycle.constraints = hooks.constraints(cycle)
         return cycle

@@ -1,58 +1,56 @@
-"""Whether the difference between two trigger records reschedules an object, or is deferred."""
+"""Whether what has changed since an object's last decision schedules it again, or is deferred."""
 
 from typing import NamedTuple
 
-from kubeadmiral_py.api import gojson, keys
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
-from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
+from kubeadmiral_py.engine.formats.trigger_record import ALWAYS_TRIGGER, TriggerRecord
+from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.model.policy import Policy
-
-_SCHEDULING_ANNOTATIONS = sorted((*keys.OVERRIDES, keys.FOLLOWS_OBJECT, keys.DRY_RUN, keys.APPLIED_MIGRATION))
-_NO_ANNOTATIONS = gojson.digest({})
-_ALWAYS = (
-    ("annotations", "a scheduling annotation changed"),
-    ("replicas", "the replica count changed"),
-    ("request", "the resource request changed"),
-    ("policy", "the object names another policy"),
-    ("auto_migration", "the auto-migration report changed"),
-    ("first_ordinal", "the first ordinal changed"),
-    ("ended_migrations", "a migration's validUntil passed"),
-)
+from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 
 
-class Trigger(NamedTuple):
-    cause: str | None = None
-    deferred: tuple[str, ...] = ()
-    by_cluster: bool = False  # a cluster's change is the only cause
+class Basis(NamedTuple):
+    """What a decision made now would be based on, and the fleet that the last one was."""
+
+    record: TriggerRecord
+    fleet: FleetRevision
+    recorded_fleet: FleetRevision | None  # None if there was no decision, or its revision is lost
+
+    @classmethod
+    def of(cls, resolved: ResolvedObject, now: float) -> "Basis":
+        world = resolved.world
+        return cls(resolved.record(now), world.fleet.index.revision, world.recorded_fleet(resolved.obj))
 
 
-def annotations_hash(annotations: dict[str, str]) -> str:
-    present = {name: annotations[name] for name in _SCHEDULING_ANNOTATIONS if name in annotations}
-    return gojson.digest(present) if present else _NO_ANNOTATIONS
-
-
-def compare(
-    old: TriggerRecord, old_fleet: FleetRevision, new: TriggerRecord, new_fleet: FleetRevision, policy: Policy | None
-) -> Trigger:
-    if old != new:
-        for field, cause in _ALWAYS:
-            if getattr(old, field) != getattr(new, field):
+def since_last_decision(resolved: ResolvedObject, basis: Basis, *, force: bool) -> Trigger:
+    """KubeAdmiral's rules, which docs/policies.md lists."""
+    stored = resolved.obj.stored
+    if stored is None or force:
+        return Trigger("it has not been scheduled yet")
+    # Lost bookkeeping must move nothing, so a missing revision is taken to be the present one.
+    old, old_fleet = stored.record, basis.recorded_fleet or basis.fleet
+    if old == basis.record:
+        if old_fleet is basis.fleet:
+            return Trigger()
+    else:
+        for field, cause in ALWAYS_TRIGGER:
+            if getattr(old, field) != getattr(basis.record, field):
                 return Trigger(cause)
-    elif old_fleet is new_fleet:
-        return Trigger()
-    if policy is None:
+    if resolved.policy is None:
         return Trigger("the fleet changed", by_cluster=True)
+    return _as_the_policy_allows(resolved.policy, old != basis.record, old_fleet, basis.fleet)
 
+
+def _as_the_policy_allows(policy: Policy, was_edited: bool, old: FleetRevision, new: FleetRevision) -> Trigger:
     rules = policy.spec.reschedule_policy
     if rules.disable_rescheduling:
         return Trigger(deferred=("disableRescheduling:true",))
     if (when := rules.reschedule_when) is None:
         return Trigger(deferred=("rescheduleWhen:nil",))
-
-    fleet = old_fleet.change_to(new_fleet)
+    fleet = old.change_to(new)
     deferred = []
     for changed, switch, is_on, cause in (
-        (old != new, "policyContentChanged", when.policy_content_changed, "the policy or its profile was edited"),
+        (was_edited, "policyContentChanged", when.policy_content_changed, "the policy or its profile was edited"),
         (fleet.labels, "clusterLabelsChanged", when.cluster_labels_changed, "a cluster's labels changed, or it left"),
         (fleet.taints, "", True, "a cluster's taints changed, or it left"),
         (fleet.types, "clusterAPIResourcesChanged", when.cluster_api_resources_changed, "a cluster's types changed"),

@@ -1,59 +1,46 @@
-"""What each plugin said during one attempt, kept as the masks and columns that it gave."""
+"""A record of one cycle, for `explain` and the metrics. The scheduler writes to it, and no decision reads it."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from types import GeneratorType
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.interfaces import Ranking, Verdict
-from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
-from kubeadmiral_py.engine.plugins.replicas.sharing import Assignment
+from kubeadmiral_py.engine.framework.interfaces import Steps
+from kubeadmiral_py.engine.framework.strategy import Assignment
+from kubeadmiral_py.engine.scheduler.selection import Selection
+from kubeadmiral_py.errors import PluginError, SchedulingError
 
 Stopwatch = Callable[[], float]
 
-_REASONS_SHOWN = 10
-
 
 class Timing(NamedTuple):
+    """How long one plugin took."""
+
     stage: str
     plugin: str
     seconds: float
     failed: bool
 
 
-class Refusal(NamedTuple):
-    plugin: str
-    reason: str
-
-
 @dataclass(slots=True)
 class Trace:
-    cycle: CycleState
+    """What each stage gave. Plugins are timed only if there is a stopwatch, since the engine has no clock."""
+
     stopwatch: Stopwatch | None = None
-    verdicts: list[tuple[str, Verdict]] = field(default_factory=list)
-    feasible: Indices | None = None
-    scores: dict[str, Column | int] = field(default_factory=dict)
-    selected: Ranking | None = None
+    selection: Selection | None = None
     assignment: Assignment | None = None
     timings: list[Timing] = field(default_factory=list)
 
-    def refusals(self, among: Mask | None = None) -> dict[str, Refusal]:
-        """Each refused cluster's first refusal."""
-        index = self.cycle.index
-        standing, refusals = index.all if among is None else among, {}
-        for plugin, verdict in self.verdicts:
-            for position in np.flatnonzero(standing & ~verdict.passed).tolist():
-                refusals[index.names[position]] = Refusal(plugin, verdict.reason_for(position))
-            standing = standing & verdict.passed
-        return refusals
-
-    def why_none_is_feasible(self) -> str:
-        size = len(self.cycle.index.names)
-        counted = Counter(refusal.reason for refusal in self.refusals().values()).most_common()
-        reasons = [f"{count} {reason}" for reason, count in counted[:_REASONS_SHOWN]]
-        if rest := sum(count for _, count in counted[_REASONS_SHOWN:]):
-            reasons.append(f"{rest} for other reasons")
-        return f"0/{size} clusters are available: {', '.join(reasons) or 'no cluster has joined'}"
+    def run(self, stage: str, name: str, plugin: Callable[..., Any], *arguments: Any) -> Steps[Any]:
+        """Run one plugin: pass its remote calls up, time it, and put its name on its errors."""
+        stopwatch, failed = self.stopwatch, False
+        started = stopwatch() if stopwatch else 0.0
+        try:
+            answer = plugin(*arguments)
+            return (yield from answer) if isinstance(answer, GeneratorType) else answer
+        except SchedulingError as error:
+            failed = True
+            raise PluginError(name, stage.lower(), str(error)) from error
+        finally:
+            if stopwatch:
+                self.timings.append(Timing(stage, name, stopwatch() - started, failed))

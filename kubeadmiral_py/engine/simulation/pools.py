@@ -6,18 +6,16 @@ from dataclasses import dataclass, field
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.engine.framework.interfaces import Steps
+from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Mask
-from kubeadmiral_py.engine.plugins.profile_builder import Profile
 from kubeadmiral_py.engine.plugins.replicas.max_fill_up import MaxFillUp
-from kubeadmiral_py.engine.plugins.replicas.room import fitting
 from kubeadmiral_py.engine.reconcile.decide import decide
-from kubeadmiral_py.engine.reconcile.decision import Status
+from kubeadmiral_py.engine.reconcile.decision import DecideOptions, Status
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
-from kubeadmiral_py.engine.reconcile.steps import DecideOptions
-from kubeadmiral_py.engine.scheduler import pipeline
-from kubeadmiral_py.engine.scheduler.trace import Trace
+from kubeadmiral_py.engine.scheduler.stages import run_filters
 from kubeadmiral_py.engine.simulation import faults, packing
+from kubeadmiral_py.engine.simulation.trial import excerpt, take_write
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
 
@@ -62,7 +60,7 @@ def _pool(world: World, profile: Profile, strategy: MaxFillUp, now: float) -> St
         alike = resolved.settings(), obj.template.type_id, obj.annotations.get(keys.APPLIED_MIGRATION)
         if alike not in usable:
             with suppress(SchedulingError):
-                usable[alike] = yield from pipeline.run_filters(Trace(resolved.cycle(now)), profile.local(), index.all)
+                usable[alike], _ = yield from run_filters(resolved.cycle(now), profile.local(), index.all)
     within = index.named(used)
     for mask in usable.values():
         within |= mask
@@ -91,7 +89,7 @@ def obstacle(world: World, pool: Pool, now: float) -> Steps[str | None]:
         return "replicas are pending" if pool.pending else "no cluster comes before the last used one"
     last = pool.tail[0]
     residents = sorted(world.indexes.by_cluster[last], key=lambda key: (key not in pool.members, key))
-    trial = world.excerpt(residents)
+    trial = excerpt(world, residents, now)
     for key in residents:
         if key not in pool.members and trial.clusters[last] is world.clusters.get(last):
             trial.put(kinds.CLUSTER, last, faults.drained(trial.clusters[last]))
@@ -101,13 +99,13 @@ def obstacle(world: World, pool: Pool, now: float) -> Steps[str | None]:
         decision = yield from decide(
             trial, key, now, DecideOptions(out_of_turn=True, vacate=pool.tail * (key in pool.members))
         )
-        trial.take_write(key, decision.patch, decision.revision)
+        take_write(trial, key, decision)
         after = trial.object(key) or before
         if decision.status in (Status.FAILED, Status.BLOCKED):
             return f"{key} cannot be scheduled: {decision.message}"
         reserves = bool(decision.result and decision.result.reserves)
         if last in after.entries.placed or not _is_whole(trial, before, after, reserves, now):
-            sticky = ResolvedObject.find(trial, key).is_sticky
+            sticky = decision.cycle is not None and decision.cycle.workload.is_sticky
             return f"{key} is sticky" if sticky else f"{key} does not fit anywhere else"
     return None
 
@@ -117,10 +115,10 @@ def _is_whole(trial: World, before: FederatedObject, after: FederatedObject, res
     had, has = trial.replicas_by_cluster(before), trial.replicas_by_cluster(after)
     if not has or (None not in trial.counts(after).values() and sum(has.values()) < sum(had.values())):
         return False
-    reservations, request = trial.assume_cache.reservations, after.template.demand.full
+    capacity, request = trial.capacity, after.template.demand.full
     for name, count in () if reserves else has.items():
         if (gain := count - had.get(name, 0)) > 0:
-            if fitting(trial.fleet, reservations, request, now)[trial.fleet.index.positions[name]] < gain:
+            if capacity.fitting(trial.fleet, request, now)[trial.fleet.index.positions[name]] < gain:
                 return False
-            reservations.charge(name, request, gain)
+            capacity.charge(name, request, gain)
     return True

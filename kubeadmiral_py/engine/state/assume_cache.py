@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Mapping
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.state.capacity import Capacity
 from kubeadmiral_py.engine.state.peers import Peers
-from kubeadmiral_py.engine.state.reservations import Reservations
 
 
 class AssumeCache:
@@ -23,7 +23,7 @@ class AssumeCache:
         self._objects = objects
         self._assumed: dict[str, FederatedObject] = {}
         self.peers = Peers(self._all, counts)
-        self.reservations = Reservations(clusters)
+        self.capacity = Capacity(clusters)
 
     def stored(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
         if key not in self._assumed:
@@ -47,4 +47,4 @@ class AssumeCache:
 
     def _update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
         self.peers.update(old, new)
-        self.reservations.update(old, new)
+        self.capacity.object_changed(old, new)

@@ -5,60 +5,28 @@ then stores one note for the whole shard: "every record older than this epoch ha
 Each later write carries the note's epoch, so that the note does not speak for it.
 """
 
-import zlib
 from collections.abc import Iterable, Set
-from typing import NamedTuple
 
 import msgspec
 
-from kubeadmiral_py.api import keys, kinds
-from kubeadmiral_py.api.kinds import Manifest
-from kubeadmiral_py.engine.formats import fleet_revision, trigger_record
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.engine.formats import trigger_record
+from kubeadmiral_py.engine.formats.checkpoint import Checkpoint, Shard
 from kubeadmiral_py.engine.model.federated import FederatedObject
 
-LABEL_VALUE = "settled-note"
 _MOST_EXCEPTIONS = 50_000  # a ConfigMap holds 1 MiB
 
 
-def shard_of(key: str, count: int) -> int:
-    return zlib.crc32(key.rpartition("/")[0].encode()) % count if count > 1 else 0
-
-
-class Shard(NamedTuple):
-    number: int
-    of: int
-
-    def holds(self, key: str) -> bool:
-        return shard_of(key, self.of) == self.number
-
-
-class Checkpoint(msgspec.Struct, frozen=True):
-    shard: Shard
-    epoch: int
-    fleet: str
-    newest: str  # an object created later, as from a backup, was not seen
-    exceptions: frozenset[str] = frozenset()  # hashes of keys
-
-    @classmethod
-    def from_manifest(cls, manifest: Manifest) -> "Checkpoint":
-        return fleet_revision.read_bookkeeping(manifest, "note", cls)
-
-    @property
-    def key(self) -> str:
-        return kinds.make_key(keys.SYSTEM_NAMESPACE, "kubeadmiral-py-settled-{}-of-{}".format(*self.shard))
-
-    def manifest(self) -> Manifest:
-        return fleet_revision.bookkeeping(self.key, LABEL_VALUE, "note", self)
-
-    def covers(self, obj: FederatedObject) -> bool:
-        return (
-            obj.stored is not None
-            and obj.stored.inline is None
-            and obj.stored.epoch < self.epoch
-            and obj.created <= self.newest
-            and keys.DEFERRED_REASONS not in obj.annotations
-            and not (self.exceptions and trigger_record.short_hash(obj.key) in self.exceptions)
-        )
+def covers(checkpoint: Checkpoint, obj: FederatedObject) -> bool:
+    """Whether a checkpoint of the object's shard speaks for it."""
+    return (
+        obj.stored is not None
+        and obj.stored.inline is None
+        and obj.stored.epoch < checkpoint.epoch
+        and obj.created <= checkpoint.newest
+        and keys.DEFERRED_REASONS not in obj.annotations
+        and not (checkpoint.exceptions and trigger_record.short_hash(obj.key) in checkpoint.exceptions)
+    )
 
 
 class Checkpoints:
@@ -72,7 +40,7 @@ class Checkpoints:
         if found := self.unsaved.get(obj.key):
             return found
         checkpoint = next((checkpoint for checkpoint in self.saved if checkpoint.shard.holds(obj.key)), None)
-        return checkpoint.fleet if checkpoint and checkpoint.covers(obj) else obj.stored.fleet if obj.stored else ""
+        return checkpoint.fleet if checkpoint and covers(checkpoint, obj) else obj.stored.fleet if obj.stored else ""
 
     def revisions(self) -> set[str]:
         return {*self.unsaved.values(), *(checkpoint.fleet for checkpoint in self.saved)}
@@ -96,7 +64,7 @@ class Checkpoints:
         self.epoch = max([self.epoch, *(obj.stored.epoch for obj in recorded if obj.stored)]) + 1
         checkpoint = Checkpoint(shard, self.epoch, fleet, max((obj.created for obj in recorded), default=""))
         left_out = [
-            obj for obj in recorded if checkpoint.covers(obj) and (obj.key in busy or self.fleet_of(obj) != fleet)
+            obj for obj in recorded if covers(checkpoint, obj) and (obj.key in busy or self.fleet_of(obj) != fleet)
         ]
         if len(left_out) > _MOST_EXCEPTIONS:
             return None

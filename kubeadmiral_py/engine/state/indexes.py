@@ -1,11 +1,12 @@
 """The federated objects, indexed by what can make them due."""
 
-from collections.abc import Hashable, Iterable, Set
+from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Generic, TypeVar
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.type_config import TypeConfig
 
 K = TypeVar("K", bound=Hashable)
 
@@ -40,19 +41,32 @@ class ObjectIndexes:
         self.by_revision: Index[str] = Index()
         self.pending: dict[str, int] = {}  # replicas, by key
         self.unplaced: set[str] = set()  # they have a policy and replicas, and no cluster
-        self.failed_over: set[str] = set()
+        self.by_annotation: Index[str] = Index()  # of those that plugins write
+        self.type_configs: dict[TypeId, TypeConfig] = {}
+
+    def update_types(self, configs: Mapping[str, object]) -> None:
+        # Should two configs claim one type, the first by name wins, whatever order they arrived in.
+        last_first = (configs[name] for name in sorted(configs, reverse=True))
+        self.type_configs = {config.type_id: config for config in last_first if isinstance(config, TypeConfig)}
 
     def update(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
         self.by_policy.move(key, _policy(old), _policy(new))
         self.by_type.move(key, (old.template.type_id,) if old else (), (new.template.type_id,) if new else ())
         self.by_cluster.move(key, old.entries.placed if old else (), new.entries.placed if new else ())
         self.by_revision.move(key, _revision(old), _revision(new))
+        self.by_annotation.move(key, _plugin_annotations(old), _plugin_annotations(new))
         if new and (replicas := new.pending_replicas):
             self.pending[key] = replicas
         else:
             self.pending.pop(key, None)
-        (self.unplaced.add if new and _is_unplaced(new) else self.unplaced.discard)(key)
-        (self.failed_over.add if new and keys.FAILED_OVER_FROM in new.annotations else self.failed_over.discard)(key)
+        if new and _is_unplaced(new):
+            self.unplaced.add(key)
+        else:
+            self.unplaced.discard(key)
+
+
+def _plugin_annotations(obj: FederatedObject | None) -> list[str]:
+    return [name for name in keys.PLUGIN_ANNOTATIONS if name in obj.annotations] if obj else []
 
 
 def _is_unplaced(obj: FederatedObject) -> bool:

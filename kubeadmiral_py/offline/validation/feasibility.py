@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.engine import CycleState, Profile, Settings, Trace, World, basic, pipeline
+from kubeadmiral_py.engine import CycleState, Profile, Selection, Settings, World, basic, run_filters
 from kubeadmiral_py.offline.runner import Runner
 from kubeadmiral_py.offline.validation.traps import Trap, uses_weights
 
@@ -22,19 +22,18 @@ def unknown_clusters(world: World, names: tuple[str, ...]) -> Iterator[str]:
 def check(world: World, cycle: CycleState, profile: Profile, *, any_type: bool = False) -> Trap | None:
     """A remote filter is taken to pass every cluster. Raises SchedulingError if a built-in one breaks."""
     settings = cycle.workload.settings
-    if profile.problem or (settings.sticky and cycle.workload.current):
+    if profile.problem or cycle.workload.is_sticky:
         return None
     local = tuple(
         (name, plugin)
         for name, plugin in profile.filters
         if profile.plugins[name].target is None and not (any_type and plugin is basic.api_resources)
     )
-    trace = Trace(cycle)
-    passed = Runner(world, cycle.now).finish(
-        pipeline.run_filters(trace, replace(profile, filters=local), cycle.index.all)
+    passed, selection = Runner(world, cycle.now).finish(
+        run_filters(cycle, replace(profile, filters=local), cycle.index.all)
     )
     if not passed.any():
-        return Trap(_blamed(trace, settings), f"matches no cluster: {trace.why_none_is_feasible()}")
+        return Trap(_blamed(selection, settings), f"matches no cluster: {selection.why_none_is_feasible()}")
     weights = settings.listed.weights
     if cycle.workload.total is not None and any(weights.values()) and uses_weights(settings, profile):
         feasible = (cycle.index.names[position] for position in np.flatnonzero(passed).tolist())
@@ -43,10 +42,10 @@ def check(world: World, cycle: CycleState, profile: Profile, *, any_type: bool =
     return None
 
 
-def _blamed(trace: Trace, settings: Settings) -> str:
+def _blamed(selection: Selection, settings: Settings) -> str:
     """The setting behind the filter that refused the last cluster, if one is."""
-    refusing = {refusal.plugin for refusal in trace.refusals().values()}
-    last = next((name for name, _ in reversed(trace.verdicts) if name in refusing), "")
+    refusing = {refusal.plugin for refusal in selection.refusals().values()}
+    last = next((name for name, _ in reversed(selection.verdicts) if name in refusing), "")
     return {
         "TaintToleration": keys.TOLERATIONS,
         "PlacementFilter": keys.PLACEMENTS,

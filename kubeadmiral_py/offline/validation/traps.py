@@ -84,7 +84,7 @@ def _tolerations(settings: Settings, profile: Profile) -> Iterator[str]:
             yield f"toleration [{place}] tolerates nothing: {toleration.operator!r} is not Equal or Exists"
         if toleration.effect not in _EFFECTS:
             yield f"toleration [{place}] tolerates nothing: {toleration.effect!r} is not a taint's effect"
-        if toleration.toleration_seconds is not None and not profile.failover:
+        if toleration.toleration_seconds is not None and not profile.has("Failover"):
             yield f"toleration [{place}] lasts for ever: tolerationSeconds counts only under Failover"
 
 

@@ -152,8 +152,9 @@ class Workloads:
         def field(setting: str) -> str:
             return _annotation(setting) if setting in (*settings.overridden, keys.MIGRATION) else label
 
-        for name in filter(resolved.annotations.__contains__, resolved.profile.locked):
-            yield where.warning(_annotation(name), f"is ignored: profile {resolved.profile.name} has LockPolicy")
+        for name, plugin in resolved.profile.ignored_annotations.items():
+            if name in resolved.annotations:
+                yield where.warning(_annotation(name), f"is ignored: profile {resolved.profile.name} has {plugin}")
         if settings.divide and not config.replicas_path:
             cause = f"FederatedTypeConfig {config.name} has no pathDefinition.replicasSpec"
             yield where.warning(field(keys.SCHEDULING_MODE), f"Divide acts as Duplicate: {cause}")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import Cluster
-from kubeadmiral_py.engine import Counts, FederatedObject, ResolvedObject, World
+from kubeadmiral_py.engine import Counts, FederatedObject, ResolvedObject, World, free_after
 from kubeadmiral_py.errors import SchedulingError
 
 
@@ -31,13 +31,13 @@ class Unplaced(NamedTuple):
 class Load:
     cluster: Cluster
     state: str  # "drained", "lost", "unready", "new" or empty
-    reserved: dict[str, int]  # before the change
+    free_before: dict[str, int]
     replicas: int  # before the change
     gained_replicas: int = 0
     gained: Counter[str] = field(default_factory=Counter)  # by resource, net
 
     def free(self, resource: str) -> int:
-        return self.cluster.available.get(resource, 0) - self.reserved.get(resource, 0)
+        return self.free_before.get(resource, 0)
 
     @property
     def short_of(self) -> list[str]:
@@ -73,10 +73,10 @@ class Effects:
 class Baseline:
     """The settled world, as it was before the change."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, now: float) -> None:
         self.objects, self.clusters = dict(world.objects), dict(world.clusters)
         self._counts = {obj.key: world.counts(obj) for obj in filter(None, map(world.object, world.objects))}
-        self._reserved = {name: world.assume_cache.reservations.on(name) for name in world.clusters}
+        self._reserved = {name: world.capacity.reserved(name, now) for name in world.clusters}
         self.unplaced = {key: n for key, counts in self._counts.items() if (n := _unplaced(world, key, counts, set()))}
         self._replicas: Counter[str] = Counter()
         for obj in filter(None, map(world.object, world.objects)):
@@ -90,7 +90,7 @@ class Baseline:
             name: Load(
                 cluster,
                 states.get(name, "new" * (name not in self.clusters)),
-                self._reserved.get(name, {}),
+                free_after(cluster, self._reserved.get(name, {})),
                 self._replicas[name],
             )
             for name, cluster in sorted((self.clusters | world.clusters).items())

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine import faults
+from kubeadmiral_py.engine import faults, trial
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import names
 from kubeadmiral_py.offline.converge import Passes, converge
@@ -36,8 +36,8 @@ class Simulation:
         self._inventory, self._runner, self._progress = inventory, runner, progress
         world = self._world = inventory.world
         self._before = self._converge(list(world.objects), "Settling")
-        self._baseline = Baseline(world)
-        self._policies, self._profiles = dict(world.policies), dict(world.profiles)
+        self._baseline = Baseline(world, runner.now)
+        self._contents = trial.contents(world)
 
     @property
     def failing_already(self) -> Mapping[str, str]:
@@ -55,7 +55,7 @@ class Simulation:
         world = self._world
         with world.undo_log.trial():
             states = self._bring_about(outage)
-            passes = self._converge(self._in_queue_order(), "Rescheduling")
+            passes = self._converge(trial.queue_order(world, self._contents), "Rescheduling")
             moves, unplaced, loads = self._baseline.compare(
                 world, states, passes.causes, self._before.reasons | passes.reasons
             )
@@ -85,17 +85,6 @@ class Simulation:
         for name in [name for name, state in states.items() if state == "lost"]:
             world.put(kinds.CLUSTER, name, None)
         return states
-
-    def _in_queue_order(self) -> list[str]:
-        """Who goes first gets the room: edited objects, then those that a change touches, then the rest."""
-        world, baseline = self._world, self._baseline
-        order = [key for key, obj in world.objects.items() if obj is not baseline.objects.get(key)]
-        for key, policy in world.policies.items():
-            order += sorted(world.indexes.by_policy[key]) if policy is not self._policies.get(key) else ()
-        order += world.objects_using([n for n, spec in world.profiles.items() if spec is not self._profiles.get(n)])
-        for name, cluster in baseline.clusters.items():
-            order += sorted(world.indexes.by_cluster[name]) if cluster is not world.clusters.get(name) else ()
-        return list(dict.fromkeys((*order, *world.objects)))
 
     def _converge(self, order: Sequence[str], description: str) -> Passes:
         return converge(self._runner, order, lambda keys: self._progress(keys, description))

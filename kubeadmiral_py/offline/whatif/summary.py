@@ -1,6 +1,7 @@
 """The sentences that the table and the page share."""
 
 from kubeadmiral_py.api import keys
+from kubeadmiral_py.engine import EvictionLimit
 from kubeadmiral_py.offline.whatif.effects import Effects, Load
 
 CAVEAT = "This is an estimate: a cluster's totals hide how its free room is split among nodes."
@@ -18,7 +19,7 @@ def headline(effects: Effects, pace: int | None) -> str:
         facts.append(_counted(len(effects.failed), "workload fails", "workloads fail"))
     text = f"{', '.join(facts)}."
     if pace and effects.evictions > pace:
-        minutes = _counted((effects.evictions - 1) // pace, "minute", "minutes")
+        minutes = _counted(round(EvictionLimit(pace).time_for(effects.evictions) / 60), "minute", "minutes")
         text += f" At {pace} a minute, the last of {effects.evictions:,} evictions waits {minutes}."
     return text
 

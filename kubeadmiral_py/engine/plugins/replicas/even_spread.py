@@ -9,10 +9,11 @@ from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import Requirement
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Verdict
+from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput
 from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Indices, Mask
 from kubeadmiral_py.engine.plugins.affinity import meeting_all
 from kubeadmiral_py.engine.plugins.replicas.apportion import apportion
-from kubeadmiral_py.engine.plugins.replicas.sharing import Assignment, AssignmentInput, Sharing, Window
+from kubeadmiral_py.engine.plugins.replicas.sharing import Sharing, Window
 
 
 class EvenSpreadArgs(Model):
@@ -36,7 +37,7 @@ class EvenSpread(Sharing):
     def prefer(self, inputs: AssignmentInput, clusters: Indices, is_current: Mask) -> Indices:
         """One from each domain in turn. Clusters that stay have had their domain's turn."""
         index = inputs.cycle.index
-        staying = np.array([index.positions[name] for name in inputs.stay], np.intp)
+        staying = np.array([index.positions[name] for name in inputs.pinned], np.intp)
         everyone = np.concatenate((staying, clusters))
         tier = np.concatenate((np.zeros(len(staying), np.int16), 2 - is_current.astype(np.int16)))
         places = np.argsort(tier, kind="stable")
@@ -49,8 +50,8 @@ class EvenSpread(Sharing):
         return places[len(staying) :] - len(staying)
 
     def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]:
-        index, staying = inputs.cycle.index, list(inputs.stay.values())
-        positions = [*window.clusters.tolist(), *map(index.positions.__getitem__, inputs.stay)]
+        index, staying = inputs.cycle.index, list(inputs.pinned.values())
+        positions = [*window.clusters.tolist(), *map(index.positions.__getitem__, inputs.pinned)]
         paths = self._domains(index)[:, positions].T.tolist()
         bounds = zip(window.least + staying, window.most + staying, paths, strict=True)
         members = [_Member(least, most, [*path, place]) for place, (least, most, path) in enumerate(bounds)]

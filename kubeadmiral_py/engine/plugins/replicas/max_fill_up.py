@@ -4,8 +4,9 @@ import numpy as np
 
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import parse_integer
+from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput
 from kubeadmiral_py.engine.model.fleet import FleetIndex, Indices
-from kubeadmiral_py.engine.plugins.replicas.sharing import Assignment, AssignmentInput, Sharing, Window
+from kubeadmiral_py.engine.plugins.replicas.sharing import Sharing, Window
 
 
 class MaxFillUpArgs(Model):

@@ -1,5 +1,6 @@
 """Ordinals: each cluster runs its own block of a StatefulSet's pod numbers, so no pod name exists twice."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,14 @@ from pydantic import Field
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import parse_integer
+from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.hooks import Hooks
 from kubeadmiral_py.engine.framework.interfaces import Verdict
+from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Room, Strategy
 from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Mask
 from kubeadmiral_py.engine.model.template import Template, as_count
-from kubeadmiral_py.engine.plugins.replicas.room import Room, room_of
-from kubeadmiral_py.engine.plugins.replicas.sharing import Assignment, AssignmentInput, Strategy
+from kubeadmiral_py.engine.plugins.replicas.room import room_of
 from kubeadmiral_py.errors import SchedulingError
 
 _NO_SLOT = -1
@@ -42,11 +45,19 @@ def first_ordinal(template: Template) -> int:
     return first
 
 
-class Ordinals(Strategy):
+class Ordinals(Strategy, Hooks):
+    """Gives each slot's block of ordinals to one of the clusters that carry the slot's number."""
+
+    name = "Ordinals"
     interchangeable = False
 
     def __init__(self, args: OrdinalsArgs) -> None:
         self._label, self._size = args.slot_label, args.block_size
+
+    def record(
+        self, record: TriggerRecord, template: Template, annotations: Mapping[str, str], now: float
+    ) -> TriggerRecord:
+        return record.having(first_ordinal=first_ordinal(template))
 
     def filter(self, cycle: CycleState, standing: Mask) -> Verdict:
         workload = cycle.workload
@@ -71,8 +82,13 @@ class Ordinals(Strategy):
         strongest = ((slot, _strongest(rivals, len(owns[slot]))) for slot, rivals in claims.items())
         winners = sorted((slot not in running, slot, claim) for slot, claim in strongest if claim)
         if inputs.limit is not None:
-            del winners[inputs.limit + len(inputs.stay) :]
-        assignment = Assignment({}, block_size=self._size, room=room)
+            del winners[inputs.limit + len(inputs.pinned) :]
+        assignment = Assignment(
+            {},
+            annotations={keys.ORDINAL_BLOCK_SIZE: str(self._size)},
+            why_pending="no cluster with their slot can take them",
+            room=room,
+        )
         for _, slot, claim in winners:
             start, owned = owns[slot].start, len(owns[slot])
             assignment.counts[claim.name], assignment.starts[claim.name] = min(owned, claim.most), start
@@ -93,7 +109,7 @@ class Ordinals(Strategy):
         relevant = inputs.candidates[
             (offered >= wanted.start) & (offered < wanted.stop) | cycle.current[inputs.candidates]
         ]
-        fixed = [index.positions[name] for name in (*inputs.stay, *inputs.draining)]
+        fixed = [index.positions[name] for name in (*inputs.pinned, *inputs.draining)]
         claims: dict[int, list[_Claim]] = {}
         positions = np.concatenate((np.array(fixed, np.intp), relevant))
         columns = (
@@ -110,7 +126,7 @@ class Ordinals(Strategy):
             if (rank < len(fixed) or cycle.constraints.untriggered) and held:
                 slot = running.get(name, slot)  # a new label counts only once something triggers
             runs = held if running.get(name, slot) == slot else 0
-            is_new = not (inputs.start.get(name) or name in inputs.stay) or bool(held and not runs)
+            is_new = not (inputs.start.get(name) or name in inputs.pinned) or bool(held and not runs)
             if slot in wanted:
                 claim = _Claim(
                     name in inputs.draining,

@@ -1,51 +1,13 @@
-"""What a replica strategy is, and the rules that most of them share: room, selection, minimums and stability."""
+"""The rules that most replica strategies share: room, selection, minimums and stability."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from abc import abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
-from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.interfaces import Verdict
+from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Strategy
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
-from kubeadmiral_py.engine.plugins.replicas.room import Room, room_of
-
-
-@dataclass(slots=True)
-class AssignmentInput:
-    cycle: CycleState
-    total: int  # for the candidates and those that stay, together
-    candidates: Indices  # best first
-    limit: int | None  # on the candidates that are used
-    start: dict[str, int]  # what to grow or shrink from: the present counts, unless replicas are going back
-    stay: dict[str, int]  # not candidates: they keep this many
-    draining: dict[str, int]  # not candidates: they keep what finds no other place
-
-    @property
-    def stable(self) -> bool:
-        return self.cycle.workload.settings.avoid_disruption or self.cycle.constraints.untriggered
-
-
-@dataclass(slots=True)
-class Assignment:
-    counts: dict[str, int]  # with those that stay
-    starts: dict[str, int] = field(default_factory=dict)  # each cluster's first ordinal
-    block_size: int | None = None
-    full: Mask | None = None  # where more free resources could change the answer
-    weights: dict[str, int] = field(default_factory=dict)
-    room: Room | None = None
-
-
-class Strategy(ABC):
-    reserves = True
-    interchangeable = True  # any cluster can run any of the replicas
-
-    def filter(self, cycle: CycleState, standing: Mask) -> Verdict | None:
-        return None
-
-    @abstractmethod
-    def divide(self, inputs: AssignmentInput) -> Assignment: ...
+from kubeadmiral_py.engine.plugins.replicas.room import room_of
 
 
 class Window(NamedTuple):
@@ -68,7 +30,7 @@ class Sharing(Strategy):
         wanted = self.order(inputs, inputs.candidates)
         chosen = usable = wanted[most[wanted] > 0]
         is_limited = inputs.limit is not None and len(usable) >= inputs.limit
-        assignment, is_current = Assignment(dict(inputs.stay), room=room), start > 0
+        assignment, is_current = Assignment(dict(inputs.pinned), room=room), start > 0
         while True:
             if is_limited:
                 chosen = wanted = usable[np.sort(self.prefer(inputs, usable, is_current[usable])[: inputs.limit])]
@@ -101,7 +63,7 @@ class Sharing(Strategy):
 
 def _window(inputs: AssignmentInput, chosen: Indices, start: Column, room: Column) -> Window:
     """Stability comes before minimums, as it does for Spread."""
-    total = inputs.total - sum(inputs.stay.values())
+    total = inputs.total - sum(inputs.pinned.values())
     least, most, base = [0] * len(chosen), room[chosen].tolist(), np.minimum(start, room)[chosen].tolist()
     if inputs.stable:
         least, most = (base, most) if sum(base) <= total else (least, base)

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Strategy
 from kubeadmiral_py.engine.model.fleet import Indices
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.binpack import binpack
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.spread import spread
-from kubeadmiral_py.engine.plugins.replicas.sharing import Assignment, AssignmentInput, Strategy
 
 
 def name_for(cycle: CycleState) -> str:
@@ -25,15 +25,15 @@ class KubeAdmiralPlanners(Strategy):
     reserves = False
 
     def divide(self, inputs: AssignmentInput) -> Assignment:
-        cycle, total = inputs.cycle, inputs.total - sum(inputs.stay.values())
+        cycle, total = inputs.cycle, inputs.total - sum(inputs.pinned.values())
         is_current = cycle.index.named(inputs.start)[inputs.candidates]
         chosen = inputs.candidates[np.sort(np.argsort(~is_current, kind="stable")[: inputs.limit])]
         if not (len(chosen) and total):
-            return Assignment(dict(inputs.stay))
+            return Assignment(dict(inputs.pinned))
         settings = replace(cycle.workload.settings, avoid_disruption=inputs.stable)
         # Binpack waits for the members' reports to agree with its counts, and a cluster set aside may send none.
-        migration, set_aside = cycle.workload.migration, {*inputs.stay, *inputs.draining}
+        migration, set_aside = cycle.workload.migration, {*inputs.pinned, *inputs.draining}
         reported = {name: count for name, count in migration.scheduled.items() if name not in set_aside}
         migration = migration._replace(scheduled={} if cycle.constraints.returning else reported)
         among_the_rest = replace(cycle.workload, current=dict(inputs.start), settings=settings, migration=migration)
-        return Assignment(inputs.stay | plan(replace(cycle, workload=among_the_rest), chosen, total))
+        return Assignment(inputs.pinned | plan(replace(cycle, workload=among_the_rest), chosen, total))

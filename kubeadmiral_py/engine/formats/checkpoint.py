@@ -1,0 +1,48 @@
+"""The ConfigMap that stands for the writes that a shard skipped. Its stored name is "settled note"."""
+
+import zlib
+from typing import NamedTuple
+
+import msgspec
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.engine.formats import fleet_revision
+
+LABEL_VALUE = "settled-note"
+
+
+def shard_of(key: str, count: int) -> int:
+    """Which of so many shards an object is in. A namespace is never split."""
+    return zlib.crc32(key.rpartition("/")[0].encode()) % count if count > 1 else 0
+
+
+class Shard(NamedTuple):
+    """One part of the namespaces, such as number 0 of 4."""
+
+    number: int
+    of: int
+
+    def holds(self, key: str) -> bool:
+        return shard_of(key, self.of) == self.number
+
+
+class Checkpoint(msgspec.Struct, frozen=True):
+    """Says that the shard's objects whose records are older than `epoch` have been dealt with at revision `fleet`."""
+
+    shard: Shard
+    epoch: int
+    fleet: str
+    newest: str  # an object created later, as from a backup, was not seen
+    exceptions: frozenset[str] = frozenset()  # hashes of keys
+
+    @classmethod
+    def from_manifest(cls, manifest: Manifest) -> "Checkpoint":
+        return fleet_revision.read_bookkeeping(manifest, "note", cls)
+
+    @property
+    def key(self) -> str:
+        return kinds.make_key(keys.SYSTEM_NAMESPACE, "kubeadmiral-py-settled-{}-of-{}".format(*self.shard))
+
+    def manifest(self) -> Manifest:
+        return fleet_revision.bookkeeping(self.key, LABEL_VALUE, "note", self)

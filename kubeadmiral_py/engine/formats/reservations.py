@@ -1,0 +1,62 @@
+"""Replicas just placed count against a cluster until its status can be expected to show them.
+
+Each object carries its own in an annotation, written with its placement, so a restart or a new leader knows them.
+"""
+
+import math
+from collections.abc import Mapping
+
+import msgspec
+
+from kubeadmiral_py.api import gojson
+from kubeadmiral_py.api.cluster import Cluster
+
+TIME_TO_SHOW = 30  # from our write until the pods exist in the member cluster
+LIFETIME = 300
+
+
+class Hold(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    cluster: str
+    replicas: int
+    at: int
+    probed: int  # the status that the decision was made on: its time,
+    free: str  # and a hash of what it had available
+
+    @property
+    def expiry(self) -> int:
+        return self.at + LIFETIME
+
+    def is_shown_by(self, cluster: Cluster | None) -> bool:
+        if cluster is None or cluster.probed >= self.at + TIME_TO_SHOW:
+            return True
+        return cluster.probed == self.probed and cluster.free_hash != self.free  # edited by hand, so it is believed
+
+
+class _Annotation(msgspec.Struct):
+    version: int
+    holds: list[Hold]
+
+
+_decode = msgspec.json.Decoder(_Annotation).decode
+
+
+def read(text: str | None) -> list[Hold]:
+    try:
+        return [hold for hold in _decode(text).holds if hold.replicas > 0] if text else []
+    except (msgspec.DecodeError, RecursionError):
+        return []
+
+
+def after_move(text: str | None, gains: Mapping[str, int], clusters: Mapping[str, Cluster], now: float) -> str | None:
+    """The annotation once each cluster has gained so many replicas. A loss cancels the latest holds."""
+    losses, holds = {name: -gain for name, gain in gains.items() if gain < 0}, []
+    for hold in reversed(read(text)):
+        cancelled = min(hold.replicas, losses.get(hold.cluster, 0))
+        losses[hold.cluster] = losses.get(hold.cluster, 0) - cancelled
+        if cancelled < hold.replicas and now < hold.expiry and not hold.is_shown_by(clusters.get(hold.cluster)):
+            holds.append(msgspec.structs.replace(hold, replicas=hold.replicas - cancelled))
+    holds.reverse()
+    for name, gain in sorted(gains.items()):
+        if gain > 0 and (cluster := clusters.get(name)) and not cluster.traits.unlimited:
+            holds.append(Hold(name, gain, math.ceil(now), cluster.probed, cluster.free_hash))
+    return gojson.encode(_Annotation(1, holds)) if holds else None

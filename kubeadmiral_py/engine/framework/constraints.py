@@ -1,0 +1,28 @@
+"""How plugins tell a cycle to treat some clusters differently from the rest."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class PlacementConstraints:
+    """Rules for single clusters, which every replica strategy obeys. Each set holds the names of clusters."""
+
+    untriggered: bool = False  # nothing triggered, so only a draining cluster may lose replicas
+    pinned: frozenset[str] = frozenset()  # they keep what they have, no more and no less
+    draining: frozenset[str] = frozenset()  # they keep only what finds no other place
+    cordoned: frozenset[str] = frozenset()  # they gain nothing
+    last_resort: frozenset[str] = frozenset()  # they gain only what finds no other place
+    returning: frozenset[str] = frozenset()  # they get back what they had `before`
+    before: Mapping[str, int] = field(default_factory=dict)
+    expired: frozenset[str] = frozenset()  # their NoExecute taint is tolerated no longer
+    valid_until: float = math.inf  # time alone changes nothing here before this
+
+    @property
+    def are_empty(self) -> bool:
+        """Whether replicas are assigned as if there were no constraints."""
+        return not (self.untriggered or self.pinned or self.draining or self.last_resort or self.returning)
+
+
+UNCONSTRAINED = PlacementConstraints()

@@ -1,0 +1,56 @@
+"""A SchedulingProfile, resolved to the plugins that it runs."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from kubeadmiral_py.engine.framework.hooks import Hooks
+from kubeadmiral_py.engine.framework.interfaces import Filter, Plugin, Score, Select
+from kubeadmiral_py.engine.framework.strategy import Strategy
+
+STAGES = ("filter", "score", "select")
+
+
+@dataclass(eq=False)
+class Profile:
+    """The plugins of each stage in order, each under its name. It is built once, not for each object."""
+
+    name: str
+    config_hash: str = ""
+    plugins: dict[str, Plugin] = field(default_factory=dict)
+    filters: tuple[tuple[str, Filter], ...] = ()
+    scores: tuple[tuple[str, Score], ...] = ()
+    selects: tuple[tuple[str, Select], ...] = ()
+    weights: dict[str, int] = field(default_factory=dict)
+    strategy: Strategy | None = None
+    strategy_name: str = ""
+    hooks: tuple[Hooks, ...] = ()
+    warnings: tuple[str, ...] = ()
+    problem: str | None = None  # fails every attempt to schedule, but not a pass that has nothing to do
+
+    @cached_property
+    def reads_peers(self) -> bool:
+        """Whether one workload's answer depends on where others are."""
+        return any(plugin.reads_peers for plugin in self.plugins.values())
+
+    @cached_property
+    def is_self_contained(self) -> bool:
+        """Whether its plugins read only the workload and the fleet."""
+        return not any(plugin.target or plugin.reads_peers for plugin in self.plugins.values())
+
+    @cached_property
+    def acts_without_trigger(self) -> bool:
+        return any(hooks.acts_without_trigger for hooks in self.hooks)
+
+    @cached_property
+    def ignored_annotations(self) -> dict[str, str]:
+        """The annotations that may not override the policy, each with the plugin that says so."""
+        return {name: hooks.name for hooks in self.hooks for name in hooks.ignored_annotations()}
+
+    def has(self, plugin: str) -> bool:
+        """Whether a plugin with hooks is switched on."""
+        return any(hooks.name == plugin for hooks in self.hooks)
+
+    def local(self) -> "Profile":
+        """With only the filters that make no call, and do not depend on other workloads."""
+        outside = {name for name, plugin in self.plugins.items() if plugin.target or plugin.reads_peers}
+        return replace(self, filters=tuple(each for each in self.filters if each[0] not in outside))

@@ -1,0 +1,65 @@
+"""What a replica strategy is: the plugin that says how many replicas each selected cluster gets."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.interfaces import Verdict
+from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
+
+
+class Room(NamedTuple):
+    """How many of one workload's replicas each cluster of the fleet can hold."""
+
+    held: Column
+    gainable: Column  # going by its free resources alone
+    most: Column  # going by the policy's maximums and by migrations too
+    by_resources: Mask  # where more free resources would raise `most`
+
+
+@dataclass(slots=True)
+class AssignmentInput:
+    """What a strategy is asked. The cycle's constraints have been worked into it already."""
+
+    cycle: CycleState
+    total: int  # for the candidates and the pinned clusters together
+    candidates: Indices  # best first
+    limit: int | None  # how many of the candidates may be used
+    start: dict[str, int]  # what to grow or shrink from: the present counts, unless replicas are going back
+    pinned: dict[str, int]  # not candidates: they keep this many
+    draining: dict[str, int]  # not candidates: they keep what finds no other place
+
+    @property
+    def stable(self) -> bool:
+        """Whether running replicas stay where they are, though another split would be better."""
+        return self.cycle.workload.settings.avoid_disruption or self.cycle.constraints.untriggered
+
+
+@dataclass(slots=True)
+class Assignment:
+    """What a strategy answers."""
+
+    counts: dict[str, int]  # with the pinned clusters'
+    starts: dict[str, int] = field(default_factory=dict)  # each cluster's `spec.ordinals.start`
+    # Of `keys.ASSIGNMENT_ANNOTATIONS`. They describe these counts, and last for as long as the counts are kept.
+    annotations: dict[str, str] = field(default_factory=dict)
+    why_pending: str = "no cluster that it may use has room"
+    full: Mask | None = None  # where more free resources could change the answer
+    weights: dict[str, int] = field(default_factory=dict)  # for `explain`
+    room: Room | None = None
+
+
+class Strategy(ABC):
+    """A profile has at most one. Raising `SchedulingError` keeps the placement, and the object is tried again."""
+
+    reserves = True  # the replicas that it places count against the clusters' capacity at once
+    interchangeable = True  # any cluster can run any of the replicas
+
+    def filter(self, cycle: CycleState, standing: Mask) -> Verdict | None:
+        """Called after the profile's filters, to refuse the clusters that the strategy cannot use."""
+        return None
+
+    @abstractmethod
+    def divide(self, inputs: AssignmentInput) -> Assignment:
+        """Called after selection, perhaps more than once in a cycle. Replicas that it leaves out are pending."""

@@ -1,0 +1,11 @@
+"""Why an object is scheduled now, or why a change to it has to wait."""
+
+from typing import NamedTuple
+
+
+class Trigger(NamedTuple):
+    """What is due for an object. With no `cause`, nothing is."""
+
+    cause: str | None = None
+    deferred: tuple[str, ...] = ()  # KubeAdmiral's reasons for the changes that the policy does not act on
+    by_cluster: bool = False  # a cluster's change is the only cause

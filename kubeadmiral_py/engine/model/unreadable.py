@@ -1,0 +1,10 @@
+"""What the world keeps of a resource that cannot be parsed."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands in for a resource, so that it is not mistaken for one that was deleted."""
+
+    problem: str

@@ -1,0 +1,47 @@
+"""Working a cycle's constraints into what a replica strategy is asked, so that no strategy has to know of them."""
+
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.strategy import AssignmentInput
+from kubeadmiral_py.engine.scheduler.selection import Selection
+
+
+def assignment_input(cycle: CycleState, selection: Selection) -> AssignmentInput:
+    """Sort the workload's clusters into those that are pinned, draining, or free to grow and shrink."""
+    workload, constraints, selected = cycle.workload, cycle.constraints, selection.selected
+    held = {name: workload.holding(name) for name in workload.current}
+    inputs = AssignmentInput(cycle, workload.total or 0, selected, selection.limit, held, {}, {})
+    if constraints.are_empty:
+        return inputs
+
+    offered, feasible = set(cycle.index.names_at(selected)) - constraints.cordoned, selection.feasible_names
+    for name, count in held.items():
+        # A triggered cycle drops a cluster that the filters refuse, whatever the constraints say of it.
+        if name in constraints.draining and (constraints.untriggered or name in feasible):
+            inputs.draining[name] = count
+        elif (name in constraints.pinned and name in feasible) or (constraints.untriggered and name not in offered):
+            inputs.pinned[name] = count
+    set_aside = {*inputs.pinned, *inputs.draining}
+    inputs.candidates = selected[~cycle.index.named(set_aside | constraints.cordoned)[selected]]
+    inputs.start = {name: count for name, count in held.items() if name not in set_aside}
+
+    if inputs.limit is not None:
+        limit = max(inputs.limit, len(held)) if constraints.untriggered else inputs.limit
+        # If maxClusters has been lowered, the last place goes to a cluster that works, and not to a pinned one.
+        places = limit - 1 if inputs.start.keys() & offered else limit
+        inputs.pinned = dict(sorted(inputs.pinned.items())[: max(0, places)])
+        inputs.limit = limit - len(inputs.pinned)
+    if constraints.returning & offered:
+        inputs.start = _as_before(cycle, inputs.start)
+    return inputs
+
+
+def _as_before(cycle: CycleState, held: dict[str, int]) -> dict[str, int]:
+    """The counts to go back to: the earlier ones, cut to today's maximums and to what the others still hold."""
+    constraints, maximums = cycle.constraints, cycle.workload.settings.listed.maximums
+    start = {}
+    for name, count in constraints.before.items():
+        if name in constraints.returning:
+            start[name] = min(count, maximums.get(name, count))
+        elif name in held:
+            start[name] = min(count, held[name])
+    return start

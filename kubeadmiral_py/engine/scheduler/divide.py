@@ -1,0 +1,75 @@
+"""Asking a strategy, again if need be, so that clusters of last resort and draining ones get as little as possible."""
+
+from dataclasses import replace
+
+from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Room, Strategy
+
+
+def divide(inputs: AssignmentInput, strategy: Strategy) -> Assignment:
+    """First with the clusters of last resort held at what they have, and with them only if replicas are left over."""
+    last_resort = inputs.cycle.constraints.last_resort
+    if last_resort:
+        held = {name: inputs.start[name] for name in last_resort if name in inputs.start}
+        without = replace(
+            inputs,
+            candidates=inputs.candidates[~inputs.cycle.index.named(last_resort)[inputs.candidates]],
+            limit=None if inputs.limit is None else max(0, inputs.limit - len(held)),
+            pinned=inputs.pinned | held,
+        )
+        assignment = _with_leftovers(without, strategy)
+        if sum(count for name, count in assignment.counts.items() if name not in inputs.draining) >= inputs.total:
+            return assignment
+    return _with_leftovers(inputs, strategy)
+
+
+def _with_leftovers(inputs: AssignmentInput, strategy: Strategy) -> Assignment:
+    """The strategy's answer, with the replicas that found no place left on the draining clusters."""
+    if inputs.pinned and strategy.interchangeable:
+        inputs = replace(inputs, pinned=_pinned_within_total(inputs))
+    assignment = strategy.divide(inputs)
+    if not (inputs.draining and strategy.interchangeable):
+        return assignment
+    leftovers = _leftovers(inputs, assignment)
+    if inputs.limit is not None:
+        places = inputs.limit + len(inputs.pinned)
+        if leftovers and len(assignment.counts) + len(leftovers) > places:
+            assignment = _within_limit(inputs, inputs.limit, strategy, assignment.room)
+            leftovers = _leftovers(inputs, assignment)[: places - len(assignment.counts)]
+    assignment.counts.update(leftovers)
+    return assignment
+
+
+def _within_limit(inputs: AssignmentInput, limit: int, strategy: Strategy, room: Room | None) -> Assignment:
+    """A draining cluster gives up its place under maxClusters only if it can be emptied altogether."""
+    is_current = inputs.cycle.index.named(inputs.start)[inputs.candidates]
+    if room:
+        is_roomy = room.most[inputs.candidates] >= max(inputs.draining.values())
+        assignment = strategy.divide(replace(inputs, candidates=inputs.candidates[is_current | is_roomy]))
+        if not _leftovers(inputs, assignment):
+            return assignment
+    other_places = max(limit - len(inputs.draining), min(limit, int(is_current.sum())))
+    assignment = strategy.divide(replace(inputs, limit=other_places))
+    if room:
+        assignment.full = inputs.cycle.index.none.copy()
+        assignment.full[inputs.candidates] = room.by_resources[inputs.candidates]
+    return assignment
+
+
+def _pinned_within_total(inputs: AssignmentInput) -> dict[str, int]:
+    """Scaling down spares the pinned clusters, which may be dead, but leaves one replica for those that run."""
+    others_run = not inputs.cycle.constraints.untriggered and any(name not in inputs.pinned for name in inputs.start)
+    return dict(_up_to(inputs.total - 1 if others_run else inputs.total, inputs.pinned))
+
+
+def _leftovers(inputs: AssignmentInput, assignment: Assignment) -> list[tuple[str, int]]:
+    return _up_to(inputs.total - sum(assignment.counts.values()), inputs.draining)
+
+
+def _up_to(total: int, counts: dict[str, int]) -> list[tuple[str, int]]:
+    """The counts in name order, cut off once they add up to `total`."""
+    kept = []
+    for name, count in sorted(counts.items()):
+        if total > 0:
+            kept.append((name, min(count, total)))
+            total -= count
+    return kept

@@ -1,0 +1,33 @@
+"""Building the fleet from the clusters only when someone asks, and reusing what a heartbeat leaves as it was."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from kubeadmiral_py.api.cluster import Cluster
+from kubeadmiral_py.engine.model.fleet import Fleet
+
+
+class Built(NamedTuple):
+    """What the cache holds, which the undo log and copies of the world carry over."""
+
+    fleet: Fleet | None = None
+    same_index: Fleet | None = None  # an earlier fleet that differs from the present one only in resources
+
+
+class FleetCache:
+    """The present fleet."""
+
+    def __init__(self, clusters: Mapping[str, Cluster]) -> None:
+        self._clusters = clusters
+        self.built = Built()
+
+    def fleet(self) -> Fleet:
+        fleet = self.built.fleet
+        if fleet is None:
+            fleet = Fleet(self._clusters.values(), self.built.same_index)
+            self.built = Built(fleet, fleet)
+        return fleet
+
+    def cluster_changed(self, old: Cluster | None, new: Cluster | None) -> None:
+        is_heartbeat = old and new and (old.traits, old.problem) == (new.traits, new.problem)
+        self.built = Built(None, self.built.same_index if is_heartbeat else None)

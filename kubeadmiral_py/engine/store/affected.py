@@ -1,0 +1,93 @@
+"""Which objects a change to a resource can make due. A change that cannot matter wakes none."""
+
+from collections.abc import Collection
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import replace
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.cluster import Cluster
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.type_config import TypeConfig
+
+if TYPE_CHECKING:
+    from kubeadmiral_py.engine.store.world import World
+
+_INPUT_ANNOTATIONS = (*keys.USER_ANNOTATIONS, keys.AUTO_MIGRATION_INFO)
+
+
+class QueueClass(IntEnum):
+    """How soon an object is reconciled. Whoever goes first also gets the room."""
+
+    EDIT = 0  # somebody changed the object, and is waiting
+    AFFECTED = 1  # its policy changed, or a cluster that it runs on
+    BACKLOG = 2
+
+
+class Affected(NamedTuple):
+    """The objects to reconcile after one change."""
+
+    keys: Collection[str] = ()
+    queue_class: QueueClass = QueueClass.AFFECTED
+    and_all_others: bool = False  # every other object is due too, as backlog
+
+
+NOBODY = Affected()
+
+
+def by_object(_: "World", key: str, old: Any, new: Any) -> Affected:
+    if new is None:
+        return NOBODY
+    if not (isinstance(old, FederatedObject) and isinstance(new, FederatedObject)) or _was_edited(old, new):
+        return Affected((key,), QueueClass.EDIT)
+    if replace(old, resource_version=new.resource_version, generation=new.generation, remainder=new.remainder) == new:
+        return NOBODY
+    is_waited_for = keys.SCHEDULER in new.annotations.get(keys.PENDING_CONTROLLERS, "")
+    return Affected((key,), QueueClass.AFFECTED if is_waited_for else QueueClass.BACKLOG)
+
+
+def by_cluster(world: "World", name: str, old: Cluster | None, new: Cluster | None) -> Affected:
+    if _recorded(old) != _recorded(new):
+        return Affected(sorted(world.indexes.by_cluster[name]), and_all_others=True)
+    if old and new and old.traits != new.traits:  # its readiness, or when a taint was added
+        return Affected([key for key in sorted(world.indexes.by_cluster[name]) if world.acts_without_trigger(key)])
+    return NOBODY  # a heartbeat
+
+
+def by_policy(world: "World", key: str, old: Any, new: Any) -> Affected:
+    return NOBODY if _spec(old) == _spec(new) else Affected(sorted(world.indexes.by_policy[key]))
+
+
+def by_profile(world: "World", name: str, old: Any, new: Any) -> Affected:
+    return NOBODY if old == new else Affected(world.objects_using({name}))
+
+
+def by_webhook(world: "World", name: str, old: Any, new: Any) -> Affected:
+    return NOBODY if _spec(old) == _spec(new) else Affected(world.objects_using(world.profiles_using(name)))
+
+
+def by_type_config(world: "World", _: str, old: Any, new: Any) -> Affected:
+    if old == new:
+        return NOBODY
+    types = {config.type_id for config in (old, new) if isinstance(config, TypeConfig)}
+    return Affected([key for type_id in types for key in world.indexes.by_type[type_id]], QueueClass.BACKLOG)
+
+
+def by_nothing(_: "World", __: str, ___: Any, ____: Any) -> Affected:
+    return NOBODY
+
+
+def _spec(resource: Any) -> Any:
+    return getattr(resource, "spec", resource)
+
+
+def _recorded(cluster: Cluster | None) -> object:
+    """What a trigger record holds of a cluster."""
+    return (cluster.traits.hashes, cluster.problem) if cluster and cluster.traits.joined else None
+
+
+def _was_edited(old: FederatedObject, new: FederatedObject) -> bool:
+    return (old.uid, old.policy_key, old.template) != (new.uid, new.policy_key, new.template) or any(
+        old.annotations.get(name) != new.annotations.get(name) for name in _INPUT_ANNOTATIONS
+    )

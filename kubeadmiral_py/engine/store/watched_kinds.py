@@ -1,0 +1,141 @@
+"""The table of the kinds that the scheduler reads. The controller, the commands and `what-if` all go by it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from kubeadmiral_py.api import keys, kinds, podspec
+from kubeadmiral_py.api.cluster import Cluster
+from kubeadmiral_py.api.kinds import Kind, Manifest
+from kubeadmiral_py.api.resources.policy import PropagationPolicy
+from kubeadmiral_py.api.resources.profile import ProfileSpec, SchedulingProfile
+from kubeadmiral_py.api.resources.typeconfig import FederatedTypeConfig
+from kubeadmiral_py.api.resources.webhook import SchedulerPluginWebhookConfiguration
+from kubeadmiral_py.api.schema import validate
+from kubeadmiral_py.engine.formats import checkpoint, fleet_revision
+from kubeadmiral_py.engine.formats.checkpoint import Checkpoint
+from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.policy import Policy
+from kubeadmiral_py.engine.model.type_config import TypeConfig
+from kubeadmiral_py.engine.model.unreadable import Unreadable
+from kubeadmiral_py.engine.store import affected
+from kubeadmiral_py.engine.store.affected import Affected
+
+if TYPE_CHECKING:
+    from kubeadmiral_py.engine.store.world import World
+
+
+def _no_index(_: "World", __: str, ___: Any, ____: Any) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class WatchedKind:
+    """All that is particular to one kind. `reindex` and `affects` are given the key, the old value and the new."""
+
+    # Given whether it comes from a file, where an unknown field is an error and not a newer KubeAdmiral's.
+    parse: Callable[[Manifest, bool], Any]
+    store: Callable[["World"], dict[str, Any]]
+    reindex: Callable[["World", str, Any, Any], None] = _no_index
+    affects: Callable[["World", str, Any, Any], Affected] = affected.by_nothing
+    event: str = "PolicyChanged"  # the label under which KubeAdmiral's metric counts the objects that it wakes
+    optional: bool = False  # the scheduler works without its CRD, or without permission to read it
+
+
+def bookkeeping_role(manifest: Manifest) -> Any:
+    """Which of the scheduler's own formats a ConfigMap holds, if any."""
+    return podspec.dig(manifest, ("metadata", "labels", keys.BOOKKEEPING_LABEL))
+
+
+def _parse_policy(manifest: Manifest, from_file: bool) -> Policy:
+    return Policy.of(validate(PropagationPolicy, manifest, exact=from_file))
+
+
+def _parse_type_config(manifest: Manifest, from_file: bool) -> TypeConfig:
+    return TypeConfig.of(validate(FederatedTypeConfig, manifest, exact=from_file))
+
+
+def _parse_profile(manifest: Manifest, from_file: bool) -> ProfileSpec:
+    return validate(SchedulingProfile, manifest, exact=from_file).spec
+
+
+def _parse_webhook(manifest: Manifest, from_file: bool) -> SchedulerPluginWebhookConfiguration:
+    return validate(SchedulerPluginWebhookConfiguration, manifest, exact=from_file)
+
+
+def _parse_bookkeeping(manifest: Manifest, _: bool) -> FleetRevision | Checkpoint | Unreadable:
+    if bookkeeping_role(manifest) == fleet_revision.LABEL_VALUE:
+        return FleetRevision.from_manifest(manifest)
+    if bookkeeping_role(manifest) == checkpoint.LABEL_VALUE:
+        return Checkpoint.from_manifest(manifest)
+    return Unreadable("it is not a kind of bookkeeping that this release knows")
+
+
+def _reindex_object(world: "World", key: str, old: Any, new: Any) -> None:
+    old = old if isinstance(old, FederatedObject) else None
+    new = new if isinstance(new, FederatedObject) else None
+    world.indexes.update(key, old, new)
+    world.assume_cache.stored(key, old, new)
+    world.checkpoints.object_changed(key, old, new)
+
+
+def _reindex_cluster(world: "World", name: str, old: Cluster | None, new: Cluster | None) -> None:
+    world.fleet_cache.cluster_changed(old, new)
+    world.capacity.cluster_changed(name, old, new)
+
+
+def _reindex_type_config(world: "World", _: str, __: Any, ___: Any) -> None:
+    world.indexes.update_types(world.type_configs)
+    world.assume_cache.peers.clear()  # a type's config says how its objects' counts are read
+
+
+def _reindex_profile(world: "World", name: str, old: Any, new: Any) -> None:
+    if old != new:
+        world.profile_cache.forget({name})
+
+
+def _reindex_webhook(world: "World", name: str, old: Any, new: Any) -> None:
+    if old != new:
+        world.profile_cache.forget(world.profiles_using(name))
+
+
+def _reindex_bookkeeping(world: "World", _: str, __: Any, new: Any) -> None:
+    if isinstance(new, Checkpoint):
+        world.checkpoints.add(new)
+
+
+# A namespaced kind shares a store with its cluster-wide twin: only the former's keys have a slash.
+_OBJECTS = WatchedKind(
+    parse=lambda manifest, _: FederatedObject.of(manifest),
+    store=lambda world: world.objects,
+    reindex=_reindex_object,
+    affects=affected.by_object,
+    event="FedObjChanged",
+)
+_POLICIES = WatchedKind(_parse_policy, lambda world: world.policies, affects=affected.by_policy)
+
+# In the order in which `what-if` takes the changes to have happened.
+WATCHED_KINDS: dict[Kind, WatchedKind] = {
+    kinds.OBJECT: _OBJECTS,
+    kinds.CLUSTER_OBJECT: _OBJECTS,
+    kinds.POLICY: _POLICIES,
+    kinds.CLUSTER_POLICY: _POLICIES,
+    kinds.PROFILE: WatchedKind(_parse_profile, lambda world: world.profiles, _reindex_profile, affected.by_profile),
+    kinds.WEBHOOK: WatchedKind(_parse_webhook, lambda world: world.webhooks, _reindex_webhook, affected.by_webhook),
+    kinds.CLUSTER: WatchedKind(
+        parse=lambda manifest, from_file: Cluster.of(manifest, from_file=from_file),
+        store=lambda world: world.clusters,
+        reindex=_reindex_cluster,
+        affects=affected.by_cluster,
+        event="ClusterChanged",
+    ),
+    kinds.TYPE_CONFIG: WatchedKind(
+        parse=_parse_type_config,
+        store=lambda world: world.type_configs,
+        reindex=_reindex_type_config,
+        affects=affected.by_type_config,
+        event="FTCChanged",
+    ),
+    kinds.CONFIG_MAP: WatchedKind(_parse_bookkeeping, lambda world: world.bookkeeping, _reindex_bookkeeping),
+}
