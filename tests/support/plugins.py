@@ -133,8 +133,8 @@ def name_of(manifest):
 
 def scores_of(scene, plugin, name="web"):
     """What a score plugin gave each feasible cluster, its weight included."""
-    trace = scene.decisions[name].trace
-    names, column = [trace.cycle.index.names[at] for at in trace.feasible], trace.scores[plugin]
+    selection = scene.decisions[name].trace.selection
+    names, column = selection.index.names_at(selection.feasible), selection.scores[plugin]
     return dict.fromkeys(names, column) if isinstance(column, int) else dict(zip(names, column.tolist(), strict=True))
 
 
