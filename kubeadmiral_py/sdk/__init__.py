@@ -19,3 +19,7 @@ __all__ = [
     "application",
     "serve",
 ]
+
+# Tracebacks and reprs should show the name that users import, not a private submodule.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -16,3 +16,9 @@ __all__ = [
     "SchedulingError",
     "Snapshot",
 ]
+
+# Tracebacks and reprs should show the name that users import, not a private submodule.
+# The errors that the whole program shares keep their own module.
+for _name in __all__:
+    if globals()[_name].__module__.startswith(f"{__name__}."):
+        globals()[_name].__module__ = __name__
