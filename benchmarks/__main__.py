@@ -1,3 +1,5 @@
+"""Runs the benchmarks, and prints each figure beside its target: python -m benchmarks [PART...]"""
+
 import asyncio
 import gc
 import sys
@@ -43,8 +45,9 @@ def main(parts: tuple[str, ...], objects: int) -> None:
     for part in parts or _PARTS:
         for figure in _figures(part, objects):
             print(figure, flush=True)
-            missed |= figure.is_missed
-    sys.exit(missed)
+            if figure.is_missed:
+                missed = True
+    sys.exit(1 if missed else 0)
 
 
 if __name__ == "__main__":

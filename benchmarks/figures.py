@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Figure(NamedTuple):
+    """One line of the report: what was measured, and the bounds that it should keep within."""
+
     name: str
     value: float
     at_most: float = math.inf
@@ -15,6 +17,11 @@ class Figure(NamedTuple):
         return not self.at_least <= self.value <= self.at_most
 
     def __str__(self) -> str:
-        target = f"<= {self.at_most:g}" * (self.at_most < math.inf) + f">= {self.at_least:g}" * (self.at_least > 0)
+        target = ""
+        if self.at_most < math.inf:
+            target += f"<= {self.at_most:g}"
+        if self.at_least > 0:
+            target += f">= {self.at_least:g}"
+        verdict = "MISSED" if self.is_missed else ""
         value = f"{self.value:10.{2 if self.value < 100 else 0}f}"
-        return f"{self.name:78} {value}  {target:8} {'MISSED' * self.is_missed}".rstrip()
+        return f"{self.name:78} {value}  {target:8} {verdict}".rstrip()

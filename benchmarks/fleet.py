@@ -108,6 +108,7 @@ def workload(r: random.Random, i: int, owner: Manifest) -> Manifest:
 
 
 def generate(clusters: int, objects: int, seed: int = 1) -> list[Manifest]:
+    """The manifests of a fleet of this size. The same seed gives the same fleet."""
     r = random.Random(seed)
     fleet = [cluster(r, i) for i in range(clusters)]
     policies = [policy(r, i, [c["metadata"]["name"] for c in fleet]) for i in range(max(20, objects // 50))]

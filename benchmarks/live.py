@@ -36,6 +36,7 @@ _OBJECTS = Scope(kinds.OBJECT)
 
 
 async def measure(objects: int) -> AsyncIterator[Figure]:
+    """Start a control plane, fill it with the standard input, and take the controller through each stage."""
     with ControlPlane() as plane:
         async with connect(str(plane.kubeconfig)) as client:
             await seed.install_crds(client, crds.definitions())
@@ -65,12 +66,15 @@ async def _on_every_connection(items: Iterable[T], work: Callable[[T], Awaitable
     await asyncio.gather(*(connection() for _ in range(_CONNECTIONS)))
 
 
-def _turns(controllers: list[list[str]]) -> Manifest:
+def _pending_controllers_patch(controllers: list[list[str]]) -> Manifest:
     return {"metadata": {"annotations": {keys.PENDING_CONTROLLERS: gojson.encode(controllers)}}}
 
 
 async def _ceiling(client: Client) -> float:
-    """The bodies are made beforehand and the replies left unread, so that the client costs as little as it can."""
+    """The most updates a second that this API server takes.
+
+    The bodies are made beforehand and the replies left unread, so that the client costs as little as it can.
+    """
     updates = []
     async for page in client.pages(_OBJECTS):
         for manifest in map(msgspec.json.decode, page.items):
@@ -92,6 +96,8 @@ async def _ceiling(client: Client) -> float:
 
 
 class _Run:
+    """The stages of the benchmark. They run in order, each on the state that the last one left."""
+
     def __init__(self, plane: ControlPlane, client: Client, objects: int, ceiling: float) -> None:
         self._plane, self._client, self._objects, self._ceiling = plane, client, objects, ceiling
         self._placed: dict[str, tuple[str, ...]] = {}
@@ -99,6 +105,7 @@ class _Run:
         self.scheduler = Scheduler(plane)
 
     async def backlog(self) -> list[Figure]:
+        """Schedule every object from a cold start."""
         await self.scheduler.reaches("writes_total", self._objects)
         seconds = time.perf_counter() - self._started
         in_writes, sizes = self._ceiling / self._objects, []
@@ -121,6 +128,7 @@ class _Run:
         ]
 
     async def taint(self) -> list[Figure]:
+        """Empty one cluster with a NoExecute taint."""
         await self._let_the_others_finish()
         held = Counter(name for placed in self._placed.values() for name in placed)
         name = min(held, key=lambda name: abs(held[name] - self._objects / 50))
@@ -147,6 +155,7 @@ class _Run:
         ]
 
     async def heartbeats(self) -> list[Figure]:
+        """Have every cluster report its status, which should cause no write."""
         clusters = await self._client.items(Scope(kinds.CLUSTER))
         writes, cpu, started = await self.scheduler.writes(), self.scheduler.cpu_seconds, time.perf_counter()
 
@@ -167,6 +176,7 @@ class _Run:
         ]
 
     async def edits(self) -> list[Figure]:
+        """Time one object's edits, when idle and then behind a fleet-wide reschedule."""
         await self._let_the_others_finish()
         key, replicas = next(iter(self._placed)), count(100)
         await self._client.patch(kinds.OBJECT, key, {"metadata": {"labels": {"edited": "yes"}}})
@@ -197,7 +207,9 @@ class _Run:
         ) as events:
             for _ in range(_EDITS):
                 wanted, started = next(replicas), time.perf_counter()
-                edit = _turns(fleet.CONTROLLERS) | {"spec": {"template": {"spec": {"replicas": wanted}}}}
+                edit = _pending_controllers_patch(fleet.CONTROLLERS) | {
+                    "spec": {"template": {"spec": {"replicas": wanted}}}
+                }
                 await self._client.patch(kinds.OBJECT, key, edit)
                 async for event in events:
                     manifest = msgspec.json.decode(event.object)
@@ -209,6 +221,7 @@ class _Run:
         return statistics.median(spans)
 
     async def restart(self) -> list[Figure]:
+        """Restart the controller, which should find its checkpoints and write nothing."""
         await self._let_the_others_finish()
         name = next(iter(self._placed.values()))[0]
         await self._client.patch(kinds.CLUSTER, name, {"spec": {"taints": [{"key": "late", "effect": "NoExecute"}]}})
@@ -231,7 +244,9 @@ class _Run:
         waiting = []
         async for page in self._client.pages(_OBJECTS):
             waiting += [Item.of(item).key for item in page.items if b'pending-controllers":"[]"' not in bytes(item)]
-        await _on_every_connection(waiting, lambda key: self._client.patch(kinds.OBJECT, key, _turns([])))
+        await _on_every_connection(
+            waiting, lambda key: self._client.patch(kinds.OBJECT, key, _pending_controllers_patch([]))
+        )
         await self.scheduler.rests()
 
     async def _version(self) -> str:

@@ -33,6 +33,7 @@ _STRATEGIES: dict[str, Manifest] = {
 
 
 def engine() -> Iterator[Figure]:
+    """How the time for one decision grows with the fleet and the objects, and differs by strategy."""
     small, large, many = (_decision(fleet.generate(*size)) for size in ((100, 2000), (1000, 2000), (1000, 20_000)))
     yield Figure("A decision on 100 clusters, microseconds", small * 1e6)
     yield Figure("A decision on 1,000 clusters, microseconds", large * 1e6)
@@ -74,6 +75,7 @@ def _decision(manifests: list[Manifest]) -> float:
 
 
 def commands() -> Iterator[Figure]:
+    """The wall time of `schedule` and `what-if`, start-up included."""
     with tempfile.TemporaryDirectory() as directory:
         tenth, whole = (Path(directory, f"{objects}.json") for objects in (1000, 10_000))
         for path in (tenth, whole):
@@ -92,6 +94,7 @@ def _run(*arguments: str | Path) -> None:
 
 
 def snapshot() -> Iterator[Figure]:
+    """Whether a fork costs the same on a large fleet as on a small one."""
     small, large = (_fork(fleet.generate(*size)) for size in ((100, 1000), (1000, 10_000)))
     yield Figure("A fork, one change and its revert, microseconds", large * 1e6)
     yield Figure("That on 1,000 clusters and 10,000 objects, against a tenth of each", large / small, at_most=1.25)

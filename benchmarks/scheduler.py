@@ -16,6 +16,8 @@ _FASTER_THAN_ANY_WRITER = 2000
 
 
 class Scheduler(Process):
+    """The controller as a child process, observed through /proc and its metrics."""
+
     def __init__(self, plane: ControlPlane) -> None:
         self._port = free_port()
         flags = [f"--kubeconfig={plane.kubeconfig}", f"--port={self._port}", f"--prometheus-port={self._port}"]
@@ -47,12 +49,15 @@ class Scheduler(Process):
         return await self.metric(r'api_requests_total\{code="\d+",kind="(?!events)\w+",method="(?!GET)\w+"\}')
 
     async def reaches(self, pattern: str, amount: float) -> None:
-        """It asks seldom while the end is far off, since each scrape costs the scheduler time."""
+        """Wait until the metrics that match add up to `amount`.
+
+        It asks seldom while the end is far off, since each scrape costs the scheduler time.
+        """
         while (missing := amount - await self.metric(pattern)) > 0:
             await asyncio.sleep(max(_POLL, missing / _FASTER_THAN_ANY_WRITER))
 
     async def rests(self) -> None:
-        """Until it leads, and has had nothing to do for a second."""
+        """Wait until it leads, and has had nothing to do for a second."""
         quiet = 0
         while quiet < 3:
             text = await self.metrics()

@@ -16,6 +16,7 @@ DRAINED = "eu-1"
 
 
 async def show(client: Client, title: str, is_done: Callable[[Counts], bool]) -> None:
+    """Wait until every placement satisfies `is_done`, and print them."""
     async with asyncio.timeout(60):
         while True:
             objects = map(FederatedObject.of, await client.items(Scope(kinds.OBJECT)))
@@ -29,6 +30,7 @@ async def show(client: Client, title: str, is_done: Callable[[Counts], bool]) ->
 
 
 async def demonstrate(kubeconfig: str) -> None:
+    """Print the placements before and after a cluster is drained."""
     async with connect(kubeconfig) as client:
         await show(client, "Placements:", bool)
         await client.patch(kinds.CLUSTER, DRAINED, {"spec": {"taints": [{"key": "drain", "effect": "NoExecute"}]}})
@@ -36,6 +38,7 @@ async def demonstrate(kubeconfig: str) -> None:
 
 
 def main() -> None:
+    """Start the sandbox, run the demonstration against it, and stop it."""
     print("Starting etcd, kube-apiserver and the scheduler on loopback ...", flush=True)
     command = [
         str(Path(sys.executable).with_name("kubeadmiral-py")),

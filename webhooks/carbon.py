@@ -16,16 +16,20 @@ def intensity(node: sdk.Node) -> int:
 
 
 def within_limit(pod: sdk.Pod, node: sdk.Node) -> bool | sdk.Refusal:
+    """Refuse a node whose power is dirtier than the pod's annotation allows."""
     limit = int(pod.annotations.get(ANNOTATION, WORST))
-    return intensity(node) <= limit or sdk.Refusal(f"its power emits more than {limit} g/kWh")
+    if intensity(node) <= limit:
+        return True
+    return sdk.Refusal(f"its power emits more than {limit} g/kWh")
 
 
 def cleanness(pod: sdk.Pod, node: sdk.Node) -> int:
+    """From 0 for the dirtiest power to 10 for the cleanest."""
     return 10 * (WORST - intensity(node)) // WORST
 
 
 def record(binding: sdk.Binding) -> None:
-    """It creates no Binding, so kube-scheduler must not be given the bind verb."""
+    """Print the choice. This creates no Binding, so kube-scheduler must not be given the bind verb."""
     print(f"{binding.pod_namespace}/{binding.pod_name} goes to {binding.node}", flush=True)
 
 

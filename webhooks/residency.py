@@ -8,13 +8,16 @@ ANNOTATION = "example.org/data-residency"
 
 
 def in_permitted_region(unit: sdk.SchedulingUnit, cluster: sdk.Cluster) -> bool | sdk.Refusal:
+    """Pass the clusters in the regions that the annotation lists, or all if there is no annotation."""
     if ANNOTATION not in unit.annotations:
         return True
     permitted = unit.annotations[ANNOTATION].replace(",", " ").split()
     if not permitted:
         # Refusing every cluster would delete the workload; an error leaves it where it is.
         raise ValueError(f"annotation {ANNOTATION} names no region")
-    return cluster.labels.get("region") in permitted or sdk.Refusal(f"its data must stay in {' or '.join(permitted)}")
+    if cluster.labels.get("region") in permitted:
+        return True
+    return sdk.Refusal(f"its data must stay in {' or '.join(permitted)}")
 
 
 plugin = sdk.Plugin(filter=in_permitted_region)

@@ -17,10 +17,14 @@ Stage = Literal["filter", "score", "select", "bind"]
 
 
 class ManagedResource(Model):
+    """A resource that an extender looks after. If any are listed, it sees only workloads that request one."""
+
     name: str
 
 
 class ExtenderArgs(Model):
+    """How to reach a kube-scheduler extender, as a profile's `pluginConfig` gives it."""
+
     url_prefix: str
     filter_verb: str = ""
     prioritize_verb: str = ""
@@ -44,7 +48,10 @@ Target = WebhookSpec | ExtenderArgs | Installed
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """The reply is each refused cluster's reason, each cluster's score, the selected names, or nothing for a bind."""
+    """One request to a remote plugin, about one object at one stage.
+
+    The reply is each refused cluster's reason, each cluster's score, the selected names, or nothing for a bind.
+    """
 
     plugin: str
     target: Target
@@ -56,8 +63,10 @@ class Call:
 
 
 def payload_problem(spec: WebhookSpec) -> str | None:
+    """Why a webhook cannot be used, if it lacks the payload version that every webhook must take."""
     return None if PER_CLUSTER in spec.payload_versions else f"payloadVersions does not include {PER_CLUSTER}"
 
 
 def takes_batches(spec: WebhookSpec) -> bool:
+    """Whether the webhook prefers one request for all clusters to one for each."""
     return BATCH in spec.payload_versions[: spec.payload_versions.index(PER_CLUSTER)]

@@ -14,12 +14,12 @@ from kubeadmiral_py.api.resources.typeconfig import APIResource
 from kubeadmiral_py.api.schema import validate
 from kubeadmiral_py.api.selectors import Taint
 
-# Leaves room to multiply by 100 in an int64 column. It is 36 PB.
+# Amounts are capped at 36 PB, so that scoring can multiply them by 100 in the fleet index's int64 arrays.
 MAX_AMOUNT = 2**55
 
 
 class Hashes(NamedTuple):
-    """KubeAdmiral's hashes of the three things about a cluster whose change can trigger."""
+    """KubeAdmiral's hashes of a cluster's labels, taints and types. A change in one can be a trigger."""
 
     labels: str
     taints: str
@@ -43,6 +43,8 @@ class Traits:
 
 @dataclass(frozen=True)
 class Cluster:
+    """A parsed FederatedCluster: its traits, and the capacity that it last reported."""
+
     name: str
     traits: Traits
     document: bytes = field(repr=False)  # the whole resource, as webhooks are sent it
@@ -53,7 +55,7 @@ class Cluster:
 
     @classmethod
     def of(cls, manifest: Manifest, *, from_file: bool = False, problem: str | None = None) -> "Cluster":
-        """A file's cluster that has no status at all counts as joined, ready and serving every type."""
+        """Parse a manifest. In a file, a cluster with no status counts as joined, ready and serving every type."""
         resource = validate(FederatedCluster, manifest, exact=from_file)
         assume_healthy = from_file and not manifest.get("status")
         status, labels = resource.status, resource.metadata.labels

@@ -33,11 +33,13 @@ _PYDANTIC_ONLY = ("title", "default", "$defs", SERVER_REQUIRED)
 
 
 def definitions() -> list[Manifest]:
+    """The CRD of each custom kind, as a manifest."""
     return [_definition(kind) for kind in kinds.CUSTOM_KINDS]
 
 
 def render(definition: Manifest) -> str:
-    # The round trip unshares values, which YAML would write as aliases.
+    """One CRD as the YAML that `crds/` holds."""
+    # Going through JSON copies the values that appear twice, which YAML would otherwise write as aliases.
     return yaml.safe_dump(msgspec.json.decode(msgspec.json.encode(definition)), sort_keys=False, width=120)
 
 
@@ -66,7 +68,10 @@ def _definition(kind: Kind) -> Manifest:
 
 
 def _structural(node: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
-    """Kubernetes takes no references, no `const` and no unions with null."""
+    """Rewrite pydantic's JSON schema as a structural schema.
+
+    Kubernetes takes no references, no `const` and no unions with null.
+    """
     node = dict(node)
     if {"type": "null"} in node.get("anyOf", ()):
         node = node.pop("anyOf")[0] | node

@@ -26,13 +26,14 @@ def sort_keys(mapping: dict[str, T]) -> dict[str, T]:
 
 
 def fnv32(data: bytes, state: Any = FNV_OFFSET) -> Any:
-    """FNV-1, continued from `state`: one integer, or a column of them."""
+    """FNV-1, continued from `state`. Given a NumPy array of states, it continues them all at once."""
     for byte in data:
         state = (state * _FNV_PRIME & 0xFFFFFFFF) ^ byte
     return state
 
 
 def digest(value: object) -> str:
+    """The hash that KubeAdmiral stores for a value: FNV-1 of its JSON, in decimal."""
     return str(fnv32(encode(value).encode()))
 
 
@@ -50,6 +51,7 @@ _ZERO: dict[type[inspect.Type], object] = {inspect.StrType: "", inspect.IntType:
 
 
 def _fold(value: Any, shape: inspect.Type) -> Any:
+    """Respell field names and replace nulls as Go would, so that msgspec can convert the value to `shape`."""
     if isinstance(shape, inspect.UnionType):
         return None if value is None else _fold(value, shape.types[0])
     if isinstance(shape, inspect.StructType) and isinstance(value, dict | None):

@@ -12,6 +12,8 @@ API_VERSION = f"{GROUP}/{VERSION}"
 
 @dataclass(frozen=True, eq=False)
 class Kind:
+    """A kind of resource, with what is needed to build its URLs and manifests."""
+
     name: str
     plural: str
     namespaced: bool = False
@@ -45,6 +47,8 @@ CRD = Kind("CustomResourceDefinition", "customresourcedefinitions", False, "apie
 
 
 class TypeId(NamedTuple):
+    """The `apiVersion` and `kind` of a workload, which pick its FederatedTypeConfig."""
+
     api_version: str
     kind: str
 

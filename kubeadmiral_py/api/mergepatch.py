@@ -4,6 +4,7 @@ from typing import Any
 
 
 def merge(target: Any, patch: Any) -> Any:
+    """A patched copy of `target`. A None in the patch deletes the field."""
     if not isinstance(patch, dict):
         return patch
     merged = dict(target) if isinstance(target, dict) else {}

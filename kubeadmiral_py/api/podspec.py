@@ -21,11 +21,15 @@ _POD_PATHS = {
 
 
 class _Resources(msgspec.Struct):
+    """A container's or pod's `resources`, with the quantities still unparsed."""
+
     requests: dict[str, Any] | None = None
     limits: dict[str, Any] | None = None
 
 
 class _Container(msgspec.Struct, rename="camel"):
+    """The fields of a container that count towards its pod's request."""
+
     resources: _Resources | None = None
     restart_policy: str | None = None
 
@@ -37,6 +41,8 @@ class _Container(msgspec.Struct, rename="camel"):
 
 
 class PodSpec(msgspec.Struct, rename="camel"):
+    """The fields of a pod's spec that decide how much it requests."""
+
     containers: list[_Container] | None = None
     init_containers: list[_Container] | None = None
     overhead: dict[str, Any] | None = None
@@ -56,13 +62,15 @@ class PodSpec(msgspec.Struct, rename="camel"):
         total: dict[str, int] = {}
         starting: dict[str, int] = {}
         for container in self.init_containers or ():
+            # A sidecar keeps running, so it adds to the total itself. Any other init container adds to a copy.
             running = total if container.restart_policy == "Always" else dict(total)
             _add(running, container.nanos())
             _raise_to(starting, running)
         for container in self.containers or ():
             _add(total, container.nanos())
         _raise_to(total, starting)
-        total |= _nanos((self.resources and self.resources.requests) or {})
+        if self.resources and self.resources.requests:  # pod-level requests replace the containers' sum
+            total |= _nanos(self.resources.requests)
         return {name: amount for name, amount in self._with_overhead(total).items() if amount > 0}
 
     def _with_overhead(self, total: dict[str, int]) -> Request:
@@ -71,10 +79,12 @@ class PodSpec(msgspec.Struct, rename="camel"):
 
 
 def is_scalar(resource: str) -> bool:
+    """Whether it is what kube-scheduler calls a scalar resource: an extended resource, huge pages or volumes."""
     return "/" in resource or resource.startswith(("hugepages-", "attachable-volumes-"))
 
 
 def dig(value: Any, path: tuple[str, ...]) -> Any:
+    """The value at a path of nested mappings, or None if a step is missing."""
     for step in path:
         value = value.get(step) if isinstance(value, dict) else None
     return value
@@ -86,6 +96,7 @@ def pod_path(type_id: TypeId) -> tuple[str, ...] | None:
 
 
 def pod_spec(type_id: TypeId, template: Manifest) -> PodSpec:
+    """The pod spec inside a workload. It is empty for a type that runs no pods."""
     path = pod_path(type_id)
     if path is None:
         return PodSpec()

@@ -19,10 +19,13 @@ _PROBLEMS_SHOWN = 5
 
 
 class Model(BaseModel):
+    """The base of the resource models: strict, frozen, and camelCase in manifests."""
+
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, strict=True, defer_build=True)
 
 
 def described(description: str, default: Any = None, **options: Any) -> Any:
+    """An optional field whose description appears in the CRD."""
     return Field(default, description=description, **options)
 
 
@@ -69,6 +72,8 @@ Nanos = Annotated[
 
 
 class Metadata(Model):
+    """Kubernetes' ObjectMeta."""
+
     name: str
     namespace: str = ""
     labels: dict[str, str] = Field({})
@@ -88,6 +93,8 @@ class Metadata(Model):
 
 
 class Resource(Model):
+    """The base of a top-level resource. A subclass's docstring becomes the description in its CRD."""
+
     api_version: str = ""
     kind: str = ""
     metadata: Metadata
@@ -123,7 +130,9 @@ def _explain(model: type[BaseModel], details: ErrorDetails, path: str) -> str:
 
 
 def _shown(value: object) -> str:
-    return "a mapping" if isinstance(value, dict) else "a list" if isinstance(value, list) else repr(value)[:80]
+    if isinstance(value, dict):
+        return "a mapping"
+    return "a list" if isinstance(value, list) else repr(value)[:80]
 
 
 def _field_names(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:

@@ -35,6 +35,8 @@ def _is_label_key(key: str) -> bool:
 
 
 class Requirement(msgspec.Struct, frozen=True):
+    """One entry of `matchExpressions` or `matchFields`."""
+
     key: str = ""
     operator: str = ""
     values: tuple[str, ...] = ()
@@ -56,6 +58,7 @@ class Requirement(msgspec.Struct, frozen=True):
 
 @lru_cache(maxsize=4096)
 def expression_problem(requirement: Requirement) -> str | None:
+    """Why Kubernetes would refuse this label requirement, or None if it is valid."""
     key, operator, values = requirement.key, requirement.operator, requirement.values
     if not _is_label_key(key):
         return f"{key!r} is not a label key"
@@ -73,30 +76,39 @@ def expression_problem(requirement: Requirement) -> str | None:
 
 
 def field_problem(requirement: Requirement) -> str | None:
+    """Why Kubernetes would refuse this field requirement, or None if it is valid."""
     if requirement.operator in ("In", "NotIn") and len(requirement.values) == 1:
         return None
     return f"a field requirement on {requirement.key} must be In or NotIn with exactly one value"
 
 
 class Term(Value, frozen=True):
+    """One alternative of a cluster affinity. A cluster matches it by meeting all of its requirements."""
+
     match_expressions: tuple[Requirement, ...] = ()
     match_fields: tuple[Requirement, ...] = ()
 
 
 class PreferredTerm(Value, frozen=True):
+    """A term that adds its weight to the score of the clusters that match it."""
+
     weight: Int64 = 0
     preference: Term = Term()
 
 
 class Taint(Value, frozen=True):
+    """A mark on a cluster that keeps away, or evicts, the workloads that do not tolerate it."""
+
     key: str
     effect: str
     value: str = ""
     added: float | None = None
-    absolute: bool = False  # nothing tolerates it; no manifest can say so
+    absolute: bool = False  # no toleration matches it; set only by our own code, never from a manifest
 
 
 class Toleration(Value, frozen=True):
+    """A workload's permission to use clusters with a matching taint, by the same rules as a pod's."""
+
     key: str = ""
     operator: str = ""
     value: str = ""

@@ -1,4 +1,4 @@
-"""Holding less for each cached object."""
+"""Helpers that cut the memory that each cached object takes."""
 
 from functools import lru_cache
 

@@ -22,7 +22,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def parse_duration(text: str) -> int:
-    """Nanoseconds."""
+    """A Go duration such as `1h30m`, in nanoseconds."""
     if not _DURATION.fullmatch(text):
         raise ValueError(f"{text!r} is not a duration such as 30s, 5m or 1h30m")
     total = sum(int(Decimal(number) * _UNITS[unit]) for number, unit in re.findall(_PART, text))
@@ -30,6 +30,7 @@ def parse_duration(text: str) -> int:
 
 
 def format_duration(nanoseconds: int) -> str:
+    """As Go prints a duration, such as `1h30m0s`."""
     if nanoseconds < 0:
         return "-" + format_duration(-nanoseconds)
     if 0 < nanoseconds < SECOND:
@@ -37,8 +38,10 @@ def format_duration(nanoseconds: int) -> str:
         return _decimal(nanoseconds, _UNITS[unit]) + unit
     minutes, rest = divmod(nanoseconds, _UNITS["m"])
     hours, minutes = divmod(minutes, 60)
-    lead = f"{hours}h{minutes}m" if hours else f"{minutes}m" if minutes else ""
-    return f"{lead}{_decimal(rest, SECOND)}s"
+    seconds = f"{_decimal(rest, SECOND)}s"
+    if hours:
+        return f"{hours}h{minutes}m{seconds}"
+    return f"{minutes}m{seconds}" if minutes else seconds
 
 
 def _decimal(amount: int, unit: int) -> str:
@@ -46,6 +49,7 @@ def _decimal(amount: int, unit: int) -> str:
 
 
 def parse_time(text: str) -> float:
+    """An RFC 3339 timestamp, in seconds since the epoch."""
     try:
         if _TIMESTAMP.fullmatch(text):
             return datetime.fromisoformat(text).astimezone(UTC).timestamp()

@@ -1,3 +1,5 @@
+"""`advise`: how many clusters each MaxFillUp profile needs, for whoever adds and removes them."""
+
 import click
 
 from kubeadmiral_py.cli import inputs, options, render

@@ -1,3 +1,5 @@
+"""`crds`: print the CRDs, or write them to a directory."""
+
 from pathlib import Path
 
 import click

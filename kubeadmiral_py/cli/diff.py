@@ -1,3 +1,5 @@
+"""`diff`: the check to make before taking over from another scheduler."""
+
 import click
 
 from kubeadmiral_py.api.text import placement_text
@@ -36,4 +38,6 @@ def command(source: inputs.Source, output: str) -> None:
         )
     else:
         click.echo(f"None of the {len(world.objects)} objects would move.")
-    raise SystemExit(2 if inventory.errors else int(bool(moves)))
+    if inventory.errors:
+        raise SystemExit(2)
+    raise SystemExit(1 if moves else 0)

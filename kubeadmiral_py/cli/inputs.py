@@ -15,6 +15,7 @@ from kubeadmiral_py.offline.inventory import Inventory
 
 
 def from_files(paths: Sequence[str], recursive: bool, engine: Options) -> Inventory:
+    """Read manifests into an inventory, and print its warnings and errors."""
     inventory = Inventory(engine)
     inventory.add(render.progress(files.read(paths, recursive=recursive), "Reading"))
     for note in inventory.notes:
@@ -28,7 +29,7 @@ def from_files(paths: Sequence[str], recursive: bool, engine: Options) -> Invent
 
 @dataclass(frozen=True)
 class Source:
-    """Files, or else a control plane."""
+    """Where a command's input comes from: files if any are given, or else a control plane."""
 
     paths: tuple[str, ...]
     recursive: bool

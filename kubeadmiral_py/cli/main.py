@@ -25,6 +25,8 @@ ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Commands(click.Group):
+    """Imports each command on demand, and prints an `Error` as a message in place of a traceback."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -54,6 +56,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    # The caches hold many small objects and few cycles, so the default of 700 would only rescan them.
+    """What the `kubeadmiral-py` script runs."""
+    # Collect garbage less often: the caches hold many small objects and few cycles, so a collection finds little.
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     cli(prog_name="kubeadmiral-py")

@@ -75,4 +75,5 @@ kubeconfig = click.option(
 
 
 def engine(enable_katalyst_support: bool, triggers: str = "compact") -> Options:
+    """The engine's options for these flags, with the names of the installed plugins."""
     return Options(enable_katalyst_support, triggers == "upstream", frozenset(discovery.entry_points()))

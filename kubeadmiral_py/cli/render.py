@@ -32,6 +32,7 @@ def section(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def say(level: str, message: str) -> None:
+    """Print a message on standard error, so that it stays out of piped output."""
     click.echo(f"{level}: {printable(message)}", err=True)
 
 

@@ -1,3 +1,5 @@
+"""`run`: turn the flags into a Config, and run the controller with its health and metrics endpoints."""
+
 from contextlib import AsyncExitStack
 from typing import Any
 

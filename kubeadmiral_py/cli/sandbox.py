@@ -1,3 +1,5 @@
+"""`sandbox`: run the controller on a local control plane that is thrown away afterwards."""
+
 import asyncio
 import logging
 import shlex

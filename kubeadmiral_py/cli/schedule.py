@@ -1,3 +1,5 @@
+"""`schedule`: decide each object in some files once, and print the placements."""
+
 import click
 
 from kubeadmiral_py.api import kinds
@@ -40,4 +42,6 @@ def command(
             render.say("error", f"{where}: {row.message}")
         for warning in row.warnings:
             render.say("warning", f"{where}: {warning}")
-    raise SystemExit(2 if inventory.errors else int(any(row.in_trouble for row in rows)))
+    if inventory.errors:
+        raise SystemExit(2)
+    raise SystemExit(1 if any(row.in_trouble for row in rows) else 0)

@@ -1,3 +1,5 @@
+"""Lets the long-running commands shut down in order."""
+
 import asyncio
 import signal
 

@@ -1,3 +1,5 @@
+"""`validate`: report the mistakes in manifests before they are applied."""
+
 import click
 
 from kubeadmiral_py.cli import options, render
@@ -23,7 +25,7 @@ def command(
     objects, findings, skipped = checks.validate(documents, options.engine(enable_katalyst_support), now)
     if not objects and not findings:
         findings = [Where(", ".join(paths), "", "").warning("", "has nothing that the scheduler reads")]
-    errors = sum(finding.level == "error" for finding in findings)
+    errors = sum(1 for finding in findings if finding.level == "error")
     totals = {"objects": objects, "errors": errors, "warnings": len(findings) - errors}
 
     if output == "json":
@@ -38,4 +40,4 @@ def command(
         render.say("note", f"{skipped}, so the checks against the fleet are skipped")
     if output == "table":
         click.echo(", ".join(f"{count} {noun[:-1] if count == 1 else noun}" for noun, count in totals.items()))
-    raise SystemExit(int(bool(findings if strict else errors)))
+    raise SystemExit(1 if errors or (strict and findings) else 0)

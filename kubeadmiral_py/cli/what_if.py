@@ -1,3 +1,5 @@
+"""`what-if`: try a change on a copy of the fleet, and report what it would move."""
+
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -74,7 +76,7 @@ def command(
         else:
             effects = simulation.run(outage)
             is_fine = not (effects.unplaced or effects.overcommitted or effects.failed)
-            if html:  # first, since a reader of the report such as `head` can end the command
+            if html:  # before the report, since piping that into `head` can end the command early
                 changes = [
                     *outage.steps(),
                     *(f"apply {path}" for path in apply),
@@ -82,7 +84,9 @@ def command(
                 ]
                 _write(html, page.render(effects, changes, source.now, max_evictions_per_minute))
             _report(effects, output, max_evictions_per_minute)
-    raise SystemExit(2 if inventory.errors else int(not is_fine))
+    if inventory.errors:
+        raise SystemExit(2)
+    raise SystemExit(0 if is_fine else 1)
 
 
 def _write(path: Path, text: str) -> None:
@@ -122,13 +126,16 @@ def _report(effects: Effects, output: str, pace: int | None) -> None:
 
 
 def _report_each(label: str, outcomes: Iterable[tuple[str, Effects]], output: str) -> bool:
+    """Print the effects of losing each value of a label. True if the fleet survives them all."""
     losses, rows, is_fine = [], [], True
     for value, effects in outcomes:
-        is_fine &= effects.is_survived
+        if not effects.is_survived:
+            is_fine = False
         if output == "json":
             losses.append({"value": value, "survives": effects.is_survived} | _as_json(effects))
         newly_unplaced = sum(max(0, each.replicas - each.already) for each in effects.unplaced)
-        verdict, short = "yes" if effects.is_survived else "NO", names_text(effects.overcommitted, 3) or "-"
+        verdict = "yes" if effects.is_survived else "NO"
+        short = names_text(effects.overcommitted, 3) or "-"
         rows.append((f"{label}={value}", verdict, len(effects.moves), newly_unplaced, len(effects.failed), short))
     if output == "json":
         render.as_json({"label": label, "losses": losses})

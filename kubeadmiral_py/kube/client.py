@@ -17,7 +17,7 @@ _JSON = "application/json"
 _METADATA_ONLY = f"{_JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{_JSON}"
 # KubeAdmiral's objects pass 100 kB on a large fleet, so pages are sized in bytes.
 _FIRST_PAGE, _LARGEST_PAGE, _PAGE_BYTES = 100, 1000, 4 * 2**20
-# A brief write is a program's, which reads no warnings, so the server need not look for unknown fields.
+# Nobody reads the warnings on a `brief` write, so spare the server its search for unknown fields.
 _UNCHECKED = {"fieldValidation": "Ignore"}
 _LIST_TIMEOUT = 70.0  # the server gives up after 60 s
 
@@ -31,26 +31,36 @@ class Scope(NamedTuple):
 
 
 class Page(NamedTuple):
+    """One page of a list: its resourceVersion, and its items still encoded."""
+
     version: str
     items: list[msgspec.Raw]
 
 
 class _ListMetadata(msgspec.Struct, rename="camel"):
+    """A list's resourceVersion, and the token for its next page."""
+
     resource_version: str = ""
     rest: str = msgspec.field(default="", name="continue")
 
 
 class _List(msgspec.Struct):
+    """A list reply whose items are left encoded."""
+
     metadata: _ListMetadata
     items: list[msgspec.Raw] | None = None
 
 
 class WatchEvent(msgspec.Struct):
+    """One line of a watch. The object stays encoded, so that its reader decodes only what it needs."""
+
     type: str
     object: msgspec.Raw
 
 
 class Client:
+    """A connection to one API server. Use it in `async with`, which closes it."""
+
     def __init__(self, credentials: Credentials, clock: Clock, qps: float = 0, burst: int = 0) -> None:
         self.transport = Transport(credentials, clock, RateLimit(qps, burst, clock))
 
@@ -68,6 +78,7 @@ class Client:
         return await self._call("GET", kind, key)
 
     async def find(self, kind: Kind, key: str) -> Manifest | None:
+        """Like `get`, but None if the object does not exist."""
         try:
             return await self.get(kind, key)
         except ApiError as error:
@@ -84,7 +95,7 @@ class Client:
     async def update(
         self, kind: Kind, manifest: Manifest, *, status: bool = False, guard: Guard | None = None, brief: bool = False
     ) -> Manifest:
-        """If `brief`, only the metadata comes back."""
+        """Replace the object, or its status. If `brief`, only the metadata comes back."""
         return await self._call("PUT", kind, kinds.key_of(manifest), manifest, status=status, guard=guard, brief=brief)
 
     async def patch(
@@ -102,6 +113,7 @@ class Client:
                 raise
 
     async def pages(self, scope: Scope) -> AsyncIterator[Page]:
+        """List in pages, so that a large list is never in memory whole."""
         query = {"labelSelector": scope.selector, "limit": str(_FIRST_PAGE)}
         while True:
             async with self.transport.open(_reading(scope, query, _LIST_TIMEOUT)) as response:
@@ -117,7 +129,10 @@ class Client:
         return [msgspec.json.decode(item) async for page in self.pages(scope) for item in page.items]
 
     async def watch(self, scope: Scope, version: str, seconds: int) -> AsyncGenerator[WatchEvent]:
-        """The server ends it after `seconds`, so one that stays open much longer has stalled."""
+        """Stream the changes after `version`.
+
+        The server ends it after `seconds`, so one that stays open much longer has stalled.
+        """
         query = {
             "labelSelector": scope.selector,
             "watch": "true",
@@ -150,7 +165,9 @@ class Client:
     ) -> Manifest:
         content_type = "application/merge-patch+json" if method == "PATCH" else _JSON
         headers = {"Accept": _METADATA_ONLY if brief else _JSON, "Content-Type": content_type}
-        path = _path(kind, *kinds.split_key(key)) + "/status" * status
+        path = _path(kind, *kinds.split_key(key))
+        if status:
+            path += "/status"
         query = _UNCHECKED if brief else None
         encoded = None if body is None else msgspec.json.encode(body)
         async with self.transport.open(Request(method, path, kind.plural, headers, query, encoded, guard)) as response:
@@ -189,5 +206,6 @@ def _deep_event(line: bytes) -> WatchEvent:
 
 
 def connect(kubeconfig_path: str | None, master: str | None = None, qps: float = 0, burst: int = 0) -> Client:
+    """A client for the API server that a kubeconfig, or the pod's service account, names."""
     clock = Clock()
     return Client(Credentials(lambda: kubeconfig.load(kubeconfig_path, master), clock), clock, qps, burst)

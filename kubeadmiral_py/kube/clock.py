@@ -1,4 +1,4 @@
-"""The one way to time, so that a test can put its own in its place."""
+"""All reading of the time and all waiting go through a Clock, so that a test can supply its own."""
 
 import asyncio
 import time
@@ -7,10 +7,14 @@ from typing import Protocol
 
 
 class Timer(Protocol):
+    """A pending callback, which can be called off."""
+
     def cancel(self) -> object: ...
 
 
 class Clock:
+    """The real time, and the running event loop's timers."""
+
     def time(self) -> float:
         return time.time()
 

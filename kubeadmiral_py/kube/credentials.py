@@ -17,6 +17,8 @@ _SHORTEST_LIFETIME = 2.0
 
 
 class Credentials:
+    """The current way in to the API server, loaded again when it expires or is refused."""
+
     def __init__(self, load: Callable[[], Access], clock: Clock) -> None:
         self._load, self._clock = load, clock
         self._lock = asyncio.Lock()
@@ -31,6 +33,7 @@ class Credentials:
         return self._access
 
     def refused(self) -> None:
+        """Report a 401, so that the credentials are loaded again soon."""
         self._good_until = min(self._good_until, self._loaded + _SHORTEST_LIFETIME)
 
     async def _reload(self) -> None:

@@ -22,6 +22,8 @@ _AT_ONCE_WHILE_IDLE = 8
 
 
 class Reference(NamedTuple):
+    """The object that an Event is about: its `involvedObject`."""
+
     api_version: str
     kind: str
     namespace: str
@@ -30,6 +32,8 @@ class Reference(NamedTuple):
 
 
 class _Event(NamedTuple):
+    """An Event that waits to be sent."""
+
     about: Reference
     type: str
     reason: str
@@ -39,6 +43,8 @@ class _Event(NamedTuple):
 
 
 class EventRecorder:
+    """Queues Events and sends them, warnings first, and slowly while `busy()` says that there is other work."""
+
     def __init__(self, client: Client, source: str, busy: Callable[[], bool]) -> None:
         self._client, self._source, self._busy = client, source, busy
         self._clock = client.transport.clock
@@ -60,6 +66,7 @@ class EventRecorder:
         self._arrived.set()
 
     async def run(self) -> None:
+        """Send Events until cancelled."""
         while await self._arrived.wait():
             if self._busy():
                 await self._clock.sleep(_PAUSE_WHILE_BUSY)
@@ -68,6 +75,7 @@ class EventRecorder:
                 await self._clock.sleep(_PAUSE_AFTER_FAILURE)
 
     async def flush(self) -> None:
+        """Send what is queued, and give up at the first failure that would need a retry."""
         while self._arrived.is_set() and await self._send_next():
             pass
 
@@ -94,6 +102,7 @@ class EventRecorder:
 
     def _manifest(self, event: _Event) -> Manifest:
         about, when = event.about, times.format_time(event.time)
+        # The name hashes all but the time, so the server refuses a repeat of the same Event as a conflict.
         suffix = hashlib.blake2b(repr(event[:-1]).encode(), digest_size=8).hexdigest()
         return kinds.EVENT.manifest(
             f"{about.name[:230].rstrip('.-')}.{suffix}",

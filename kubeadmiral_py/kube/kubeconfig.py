@@ -12,6 +12,8 @@ from kubeadmiral_py.errors import Error
 
 @dataclass(frozen=True)
 class Access:
+    """All that a request needs to reach the API server and authenticate."""
+
     server: str
     tls: ssl.SSLContext
     authorization: str | None = field(default=None, repr=False)
@@ -22,7 +24,10 @@ class Access:
 
 
 def load(kubeconfig: str | None, master: str | None = None) -> Access:
-    """The given file; else KUBECONFIG; else the pod's service account; else ~/.kube/config."""
+    """Read the address and credentials from the first source that is set.
+
+    The given file; else KUBECONFIG; else the pod's service account; else ~/.kube/config.
+    """
     from kubernetes import client, config
 
     path = kubeconfig or os.environ.get("KUBECONFIG")
@@ -59,7 +64,7 @@ def _without_entries(message: str, path: str) -> str:
 def _access(settings: Any, loader: Any, master: str | None, source: str) -> Access:
     scheme, _, token = next(iter(settings.api_key.values()), "").strip().partition(" ")
     authorization = f"{scheme} {token.strip()}" if token else None
-    user = (loader and loader._user) or {}
+    user = loader._user if loader and loader._user else {}
     from_plugin = "exec" in user
     if not (authorization or settings.cert_file):  # the library would go on anonymously
         if from_plugin:
@@ -79,7 +84,7 @@ def _access(settings: Any, loader: Any, master: str | None, source: str) -> Acce
         server_name=settings.tls_server_name or None,
         proxy=settings.proxy or None,
         from_plugin=from_plugin,
-        expires=expiry and expiry.timestamp(),
+        expires=expiry.timestamp() if expiry else None,
     )
 
 

@@ -16,6 +16,8 @@ from kubeadmiral_py.kube.transport import ApiError
 
 @dataclass(frozen=True)
 class Timing:
+    """A Lease's duration in seconds. The other periods keep client-go's proportions of 15, 10 and 2."""
+
     duration: int = 15
 
     @property
@@ -28,6 +30,8 @@ class Timing:
 
 
 class Lease:
+    """One replica's view of a Lease, and its means to acquire, renew and release it."""
+
     def __init__(self, client: Client, blank: Manifest, identity: str, timing: Timing) -> None:
         """`blank` is what to create if it does not exist."""
         self._client, self._blank, self._identity, self._timing = client, blank, identity, timing
@@ -53,6 +57,7 @@ class Lease:
         return self._clock.monotonic() < self._held_until
 
     def observe(self, manifest: Manifest | None) -> None:
+        """Take in the Lease as the API server now has it, or None if it does not exist."""
         if manifest is None and self.holder not in ("", self._identity):
             return  # deleting a Lease does not stop its holder, so it is still waited out
         if (manifest or {}).get("spec") != self._spec:
@@ -77,6 +82,7 @@ class Lease:
             self._held_until = sent + self._timing.renew_deadline
 
     async def release(self) -> None:
+        """Give it up, so that the next holder need not wait for it to expire."""
         self.stop_holding()
         # A claim may have landed without its answer reaching us.
         self.observe(await self._client.find(kinds.LEASE, kinds.key_of(self._blank)))

@@ -11,11 +11,14 @@ import msgspec
 T = TypeVar("T")
 
 _STRING_OR_BRACKET = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|[][{}]')
-_BELOW_METADATA = 4  # the object, its metadata, and its annotations are above
+_BELOW_METADATA = 4  # levels 1 to 3 are the object, its metadata, and its labels or annotations
 
 
 def split(body: bytes, depth: int) -> tuple[bytes, list[msgspec.Raw]]:
-    """The arrays and objects at `depth`, where the outermost is at 1, and the JSON with indexes in their place."""
+    """Cut the deep parts out of a JSON text, without parsing it.
+
+    The arrays and objects at `depth`, where the outermost is at 1, and the JSON with indexes in their place.
+    """
     outline: list[bytes] = []
     parts: list[msgspec.Raw] = []
     level = start = 0
@@ -35,6 +38,7 @@ def split(body: bytes, depth: int) -> tuple[bytes, list[msgspec.Raw]]:
 
 
 def read_metadata(decoder: msgspec.json.Decoder[T], body: msgspec.Raw) -> T:
+    """Decode an object's metadata, even if the rest of it is nested too deeply to parse."""
     try:
         return decoder.decode(body)
     except RecursionError:

@@ -22,7 +22,7 @@ _LARGEST_SINGLE_WRITE = 2**20  # aiohttp warns of more
 
 
 class ApiError(Error):
-    """`status` is 0 if no answer came."""
+    """A request to the API server failed. `status` is the HTTP status, or 0 if no usable answer came."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -30,10 +30,12 @@ class ApiError(Error):
 
 
 class WriteRefusedError(Error):
-    """The write was not sent, since its guard no longer held."""
+    """The write was not sent, since its guard said no: for example, this replica no longer leads."""
 
 
 class Request(NamedTuple):
+    """One HTTP request. `resource` labels it in metrics, and `guard` can stop it just before it is sent."""
+
     method: str
     path: str
     resource: str
@@ -62,6 +64,8 @@ class RateLimit:
 
 
 class Transport:
+    """Sends requests. It retries when the server asks for that, and once after a 401."""
+
     def __init__(self, credentials: Credentials, clock: Clock, limit: RateLimit) -> None:
         self.credentials, self.clock, self._limit = credentials, clock, limit
         self.on_reply: Callable[[Request, int], None] = lambda request, status: None
@@ -128,10 +132,13 @@ class Transport:
 
 
 class _Status(msgspec.Struct):
+    """The part of a Kubernetes Status that goes into an error message."""
+
     message: str = ""
 
 
 def status_error(status: int, body: bytes) -> ApiError:
+    """The error for a failed reply, with the server's own message if the body is a Status."""
     detail = ""
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
         detail = msgspec.json.decode(body, type=_Status).message

@@ -17,12 +17,14 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class Document(NamedTuple):
+    """One manifest, and the file that it came from, for messages."""
+
     origin: str
     manifest: Manifest
 
 
 class _JsonList(msgspec.Struct, rename="camel"):
-    """Its items are decoded one at a time: as dicts, all of them would take ten times the file's size."""
+    """A JSON List with its items left encoded: as dicts, together they would take ten times the file's size."""
 
     api_version: str = ""
     kind: str = ""
@@ -30,6 +32,7 @@ class _JsonList(msgspec.Struct, rename="camel"):
 
 
 def read(sources: Iterable[str | Path], *, recursive: bool = False) -> Iterator[Document]:
+    """Each manifest in these files or directories, with Lists unpacked. `-` is standard input."""
     for source in sources:
         for path in _expand(str(source), recursive):
             origin = "standard input" if path == "-" else path

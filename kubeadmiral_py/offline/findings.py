@@ -13,6 +13,8 @@ _FIELD_FIRST = re.compile(r"(\S+): (.*)", re.DOTALL)
 
 
 class Finding(NamedTuple):
+    """One error or warning about a field of an object in the input."""
+
     level: Level
     where: "Where"
     field: str
@@ -23,6 +25,8 @@ class Finding(NamedTuple):
 
 
 class Where(NamedTuple):
+    """The file and object that a finding is about."""
+
     file: str
     kind: str
     name: str

@@ -22,6 +22,8 @@ _ERRORS_SHOWN = 20
 
 
 class Inventory:
+    """The input of an offline command: the engine's world, each object's manifest and file, and the findings."""
+
     BUILT_IN = "built-in"
 
     def __init__(self, options: Options) -> None:
@@ -35,7 +37,7 @@ class Inventory:
 
     @property
     def errors(self) -> list[str]:
-        """Each stops only the objects that depend on what it names."""
+        """The errors as text. Each stops only the objects that depend on the faulty one."""
         return [str(finding) for finding in self.findings if finding.level == "error"]
 
     @property
@@ -48,7 +50,10 @@ class Inventory:
         return wrapped or Where(self.origins[kind, key], kind.name, key)
 
     def add(self, documents: Iterable[Document], *, lenient: bool = False) -> None:
-        """A later object replaces an earlier one of the same name, as with `kubectl apply`."""
+        """Read documents into the world. Unless `lenient`, an unreadable fleet-wide object raises.
+
+        A later object replaces an earlier one of the same name, as with `kubectl apply`.
+        """
         plain, seen, order = [], set(), []
         for origin, manifest in documents:
             kind = None
@@ -60,19 +65,18 @@ class Inventory:
                         again = "is given again, and replaces the earlier one"
                         self.findings.append(Where(origin, kind.name, key).warning("metadata.name", again))
                     seen.add((kind, key))
-                    order += [key] * (kind in kinds.OBJECTS)
+                    if kind in kinds.OBJECTS:
+                        order.append(key)
                 elif wrapping.is_workload(manifest):
                     plain.append((len(order), origin, _encode(manifest)))
-                    order.append("")
+                    order.append("")  # holds the place of its wrapper
             except InputError as error:
                 self._report(origin, manifest, error)
-                self.incomplete |= {each for each in _FLEET_WIDE if each is kind}
+                if kind is not None and kind in _FLEET_WIDE:
+                    self.incomplete.add(kind)
         if self.incomplete and not lenient:
             raise InputError(*self.errors[:_ERRORS_SHOWN])
-        self._uses_stock_types |= not (self.world.type_configs or kinds.TYPE_CONFIG in self.incomplete)
-        self._wrap_all(plain, order)
-        for type_id in self.world.indexes.by_type.values():
-            self._type_config(type_id)
+        self._complete(plain, order)
 
     def manifest(self, kind: Kind, key: str) -> Manifest:
         decoded: Manifest = msgspec.json.decode(self._encoded[kind, key])
@@ -82,6 +86,7 @@ class Inventory:
         return ((kind, self.manifest(kind, key)) for kind, key in self._encoded)
 
     def keep(self, origin: str, kind: Kind, manifest: Manifest, value: Any) -> str:
+        """Store a manifest with its parsed `value`, and return its key."""
         key = kinds.key_of(manifest)
         self.keep_encoded(origin, kind, key, _encode(manifest), value)
         return key
@@ -104,7 +109,16 @@ class Inventory:
     def _report(self, origin: str, manifest: Manifest, error: InputError) -> None:
         self.findings += Where.of(origin, manifest).errors(str(error))
 
+    def _complete(self, plain: list[tuple[int, str, bytes]], order: list[str]) -> None:
+        """Add what the input leaves out: wrappers for plain workloads, and stock type configs if it has none."""
+        if not self.world.type_configs and kinds.TYPE_CONFIG not in self.incomplete:
+            self._uses_stock_types = True
+        self._wrap_all(plain, order)
+        for type_id in self.world.indexes.by_type.values():
+            self._type_config(type_id)
+
     def _wrap_all(self, plain: list[tuple[int, str, bytes]], order: list[str]) -> None:
+        """Wrap each plain workload in a federated object, at the place in `order` that was held for it."""
         if not plain:
             return
         objects = filter(None, map(self.world.object, self.world.objects))
@@ -120,7 +134,7 @@ class Inventory:
                 self._wrapped[order[place]] = Where.of(origin, workload)
             except InputError as error:
                 self._report(origin, workload, error)
-        # Objects are scheduled in input order, and wrapping had to wait for the type configs.
+        # Objects are scheduled in input order. Wrappers came last, as they need the type configs, so restore it.
         for key in filter(None, order):
             self.world.objects[key] = self.world.objects.pop(key)
 
@@ -138,6 +152,7 @@ class Inventory:
 
 
 def read_cluster(manifest: Manifest) -> Cluster:
+    """Parse one FederatedCluster by the rules for a file, without adding it to an inventory."""
     if _kind_of(manifest) is not kinds.CLUSTER:
         raise InputError(f"kind: should be {kinds.CLUSTER.name}, not {manifest['kind']!r:.80}")
     return Cluster.of(_as_stored(kinds.CLUSTER, manifest), from_file=True)
@@ -162,7 +177,7 @@ def _kind_of(manifest: Manifest) -> Kind | None:
 
 
 def _as_stored(kind: Kind, manifest: Manifest) -> Manifest:
-    """With its namespace settled and without nulls. A template is opaque to the API server, and keeps its own."""
+    """As the API server stores it: namespace defaulted and nulls dropped, though a template keeps its nulls."""
     name, namespace = (podspec.dig(manifest, ("metadata", field)) for field in ("name", "namespace"))
     namespace = (namespace or "default") if kind.namespaced else None
     for field, text in (("name", name), ("namespace", namespace or "default")):

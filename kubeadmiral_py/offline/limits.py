@@ -20,6 +20,7 @@ _NODE_SIZE = 4
 
 
 def check_depth(value: Any, encoded: bytes) -> None:
+    """Refuse a value that is nested too deeply. Counting brackets first spares most values the walk."""
     if encoded.count(b"{") + encoded.count(b"[") <= MAX_DEPTH:
         return
     level = [value]
@@ -33,6 +34,8 @@ def check_depth(value: Any, encoded: bytes) -> None:
 
 @dataclass(slots=True)
 class _Node:
+    """A YAML node being measured. `height` is how many levels lie below it."""
+
     anchor: str | None
     starts_at: int
     lists_objects: bool = False

@@ -10,7 +10,7 @@ from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.offline.inventory import Inventory
 
 _ORIGIN = "control plane"
-# Objects come first, so that whatever they name is read after them: a cluster that is missing has really left.
+# List objects before clusters. The other way round, a cluster that joined in between would seem to have left.
 _SCOPES = (
     *map(Scope, reversed(kinds.CUSTOM_KINDS)),
     Scope(kinds.CONFIG_MAP, keys.SYSTEM_NAMESPACE, keys.BOOKKEEPING_LABEL),
@@ -18,6 +18,7 @@ _SCOPES = (
 
 
 def read(kubeconfig: str | None, options: Options) -> Inventory:
+    """List all that the scheduler reads, its checkpoints included, into a new inventory."""
     inventory = Inventory(options)
     asyncio.run(_fill(inventory, kubeconfig))
     return inventory

@@ -9,7 +9,10 @@ from kubeadmiral_py.errors import InputError
 
 
 def object_key(world: World, name: str) -> str:
-    """By the federated object's own name or its workload's. With no namespace: cluster-wide, or else in `default`."""
+    """The key of the federated object that a user means.
+
+    By the federated object's own name or its workload's. With no namespace: cluster-wide, or else in `default`.
+    """
     for wanted in (name, f"default/{name}"):
         if wanted in world.objects:
             return wanted
@@ -23,6 +26,7 @@ def object_key(world: World, name: str) -> str:
 
 
 def cluster(world: World, name: str) -> Cluster:
+    """The cluster of this name, or an error that suggests a similar name."""
     if name not in world.clusters:
         raise InputError(f"there is no cluster {name}{_hint(name, world.clusters)}")
     return world.clusters[name]

@@ -26,6 +26,7 @@ _TYPE_DEFAULTS = {"pluralName": "", "scope": "Namespaced"}
 
 
 def server_form(inventory: Inventory, now: float) -> Iterator[Manifest]:
+    """Each manifest of the inventory, in a form that the sandbox's API server accepts."""
     configs = (inventory.manifest(kinds.TYPE_CONFIG, name) for name in inventory.world.type_configs)
     types = [config["spec"]["sourceType"] for config in configs]
     for kind, manifest in inventory.manifests():

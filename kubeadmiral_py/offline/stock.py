@@ -24,7 +24,10 @@ _CLUSTER_WIDE = frozenset(
 
 
 def type_config(type_id: TypeId) -> Manifest:
-    """As in KubeAdmiral's stock set, only a Deployment's replicas can be divided."""
+    """A FederatedTypeConfig for a type, with its plural and scope guessed from its kind.
+
+    As in KubeAdmiral's stock set, only a Deployment's replicas can be divided.
+    """
     group, _, version = type_id.api_version.rpartition("/")
     plural = _plural(type_id.kind.lower())
     source = {

@@ -15,12 +15,14 @@ def type_of(manifest: Manifest) -> TypeId:
 
 
 def is_workload(manifest: Manifest) -> bool:
+    """Whether a plain manifest is to be scheduled: it is a Deployment, or has a policy label."""
     labels = podspec.dig(manifest, ("metadata", "labels"))
     labelled = isinstance(labels, dict) and any(label in labels for label in keys.POLICY_LABELS)
     return labelled or type_of(manifest) == stock.DEPLOYMENT
 
 
 def wrap(workload: Manifest, config: TypeConfig) -> Manifest:
+    """The federated object for a workload. The scheduler's labels and annotations move up to the wrapper."""
     given = validate(Metadata, merge({}, workload.get("metadata", {})), exact=True, path="metadata")
     namespace = (given.namespace or "default") if config.namespaced else ""
     labels, own_labels = _split(given.labels, keys.POLICY_LABELS)

@@ -22,6 +22,8 @@ _HINTS = {
 
 
 class _Loader(yaml.CSafeLoader):
+    """Refuses duplicate keys, and reads every key as a string, as JSON needs."""
+
     def construct_document(self, node: yaml.Node) -> Any:
         self._flattened: set[yaml.Node] = set()
         return super().construct_document(node)
@@ -66,6 +68,7 @@ for _name in ("int", "float"):
 
 
 def load_all(data: bytes) -> Iterator[Any]:
+    """Each document in a YAML file. A fault is an InputError that gives its place and, if known, its cause."""
     try:
         YamlGauge().check(data)
         yield from yaml.load_all(data, _Loader)
@@ -97,4 +100,5 @@ _Dumper.add_implicit_resolver(
 
 
 def dump(value: object) -> str:
+    """YAML that kubectl reads back as the same value."""
     return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)

@@ -1,1 +1,1 @@
-"""Calling plugins that live outside the engine, and the kit for writing them."""
+"""Calling plugins that live outside the engine: webhooks, extenders and installed Python plugins."""

@@ -22,6 +22,8 @@ DEFAULT_CONCURRENCY = 32
 
 @dataclass
 class _Link:
+    """What is kept for one target between calls. `calls` counts those in flight."""
+
     target: Target
     protocol: Webhook | Extender
     server: Server | None
@@ -30,12 +32,15 @@ class _Link:
 
 
 class Caller:
+    """Drives the engine's generators: it makes each call that they yield, and sends back the reply or error."""
+
     def __init__(self, monotonic: Callable[[], float], concurrency: int = DEFAULT_CONCURRENCY) -> None:
         self._monotonic, self._concurrency = monotonic, concurrency
-        self._links: dict[int, _Link] = {}  # by the target's identity, which the link keeps alive
+        self._links: dict[int, _Link] = {}  # by id(target); the link holds the target, so no id is reused
         self.on_call: Callable[[Call, bool], None] = lambda call, succeeded: None
 
     async def run(self, steps: Generator[Call, Any, T]) -> T:
+        """Drive a generator from its start, and return its result."""
         try:
             call = next(steps)
         except StopIteration as stop:
@@ -58,6 +63,7 @@ class Caller:
                 return result
 
     async def make(self, call: Call) -> Any:
+        """Make one call. It fails at once, with the last error, while the plugin is down."""
         try:
             link = self._link(call.target)
         except SchedulingError:
@@ -95,7 +101,7 @@ class Caller:
         ]
         for link in stale:
             for health in link.health.values():
-                health.reset()  # nothing must go on waiting for its return
+                health.reset()  # or objects would wait for ever for the old target to recover
         await asyncio.gather(*(link.server.close() for link in stale if link.server))
 
     def _link(self, target: Target) -> _Link:

@@ -15,22 +15,32 @@ MAX_PRIORITY = 10
 
 
 class _Name(Value, frozen=True):
+    """A returned Node's metadata, of which only the name is read."""
+
     name: str = ""
 
 
 class _Node(Value, frozen=True):
+    """A Node that passed the filter."""
+
     metadata: _Name = _Name()
 
 
 class _Nodes(Value, frozen=True):
+    """The NodeList in a filter's reply."""
+
     items: tuple[_Node, ...] = ()
 
 
 class _Bound(Value, frozen=True):
+    """The reply to a bind."""
+
     error: str = ""
 
 
 class _Filtered(_Bound, frozen=True):
+    """The reply to a filter: kube-scheduler's ExtenderFilterResult."""
+
     nodes: _Nodes | None = None
     node_names: tuple[str, ...] | None = None
     failed_nodes: dict[str, str] = msgspec.field(default_factory=dict)
@@ -38,12 +48,16 @@ class _Filtered(_Bound, frozen=True):
 
 
 class _Priority(Value, frozen=True):
+    """One entry of the reply to a prioritize."""
+
     host: str = ""
     score: Int64 = 0
 
 
 @dataclass
 class Extender:
+    """Calls a kube-scheduler extender, showing it the workload as a Pod and each cluster as a Node."""
+
     server: Server
     args: ExtenderArgs
 

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from kubeadmiral_py.errors import SchedulingError
 
 PROBE_INTERVAL = 2.0
-# One object that a plugin chokes on must not shut the others out.
+# A plugin may fail on one odd object and work for the rest, so it is down only once several have failed.
 _OBJECTS_TO_BE_DOWN = 3
 
 
 class Health:
+    """A circuit breaker for one stage of one plugin. Failures for several objects open it; a success closes it."""
+
     def __init__(self, monotonic: Callable[[], float]) -> None:
         self._monotonic = monotonic
         self._failed: set[str] = set()
@@ -29,6 +31,7 @@ class Health:
         return not self.is_down or self._monotonic() >= self._next_probe
 
     def admit(self) -> None:
+        """Raise the last error if the plugin is down, unless it is time for a probe."""
         if not self.admits:
             raise SchedulingError(self._last_error)
         if self.is_down:

@@ -16,13 +16,15 @@ T = TypeVar("T")
 
 DEFAULT_TIMEOUT = 5.0
 _HEADERS = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "kubeadmiral-scheduler"}
-# An extender may send back all that it was sent, and indent it.
+# The limit on a reply grows with the request, since an extender may send back all of it, indented.
 _REPLY_ALLOWANCE, _REPLY_FACTOR = 2**20, 4
 # More than this is written in pieces, so that it does not hold up the event loop.
 _LARGEST_SINGLE_WRITE = 2**20
 
 
 class Server:
+    """Posts JSON to one plugin, within limits on time, concurrent calls and the size of the reply."""
+
     def __init__(self, url_prefix: str, timeout: str, tls_config: TLSConfig, concurrency: int) -> None:
         try:
             self._prefix = URL(url_prefix)
@@ -43,7 +45,10 @@ class Server:
             await self._session.close()
 
     async def post(self, path: str, body: bytes, reply: type[T], *, repeatable: bool = True) -> T:
-        """Waiting for a free connection does not count against the time-out."""
+        """Send a request and decode the reply. Any failure is a SchedulingError.
+
+        Waiting for a free connection does not count against the time-out.
+        """
         try:
             async with self._slots, asyncio.timeout(self._timeout):
                 try:
@@ -58,7 +63,7 @@ class Server:
         except aiohttp.ClientConnectorError as error:
             raise SchedulingError(f"cannot connect to {error.host}:{error.port}: {error.os_error}") from None
         except (aiohttp.ClientError, OSError) as error:
-            # The error's text can hold the URL, and that a password.
+            # Give only the error's type: its text can quote the URL, which may hold a password.
             raise SchedulingError(f"the connection broke, or the reply is not HTTP ({type(error).__name__})") from None
         try:
             if text.strip() == b"null":

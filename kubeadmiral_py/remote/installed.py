@@ -15,6 +15,7 @@ from kubeadmiral_py.sdk import Plugin
 
 
 def load(target: Installed) -> Webhook:
+    """Import the plugin and wrap it as a webhook, so that its answers get the same checks."""
     try:
         found = entry_points()[target.entry_point].load()
         plugin = found if isinstance(found, Plugin) else found(target.args)

@@ -9,6 +9,7 @@ _LONGEST_TEXT = 300
 
 
 def check(call: Call, error: str, names: Iterable[str] = ()) -> None:
+    """Raise if the reply reports an error, or names a cluster that was not offered."""
     if error:
         raise SchedulingError(f"it reported: {error[:_LONGEST_TEXT]}")
     if strangers := set(names).difference(cluster.name for cluster in call.clusters):
@@ -16,5 +17,6 @@ def check(call: Call, error: str, names: Iterable[str] = ()) -> None:
 
 
 def refusals(call: Call, survivors: Iterable[str], reasons: dict[str, str]) -> dict[str, str]:
+    """The offered clusters that did not pass, each with the plugin's reason if it gave one."""
     kept = set(survivors)
     return {c.name: reasons.get(c.name, "")[:_LONGEST_TEXT] for c in call.clusters if c.name not in kept}

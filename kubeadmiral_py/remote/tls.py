@@ -9,6 +9,7 @@ from kubeadmiral_py.errors import SchedulingError
 
 
 def client_context(config: TLSConfig) -> ssl.SSLContext:
+    """The context for calling a plugin. A faulty config is a SchedulingError that names the field."""
     if config.insecure and config.ca_data:
         raise SchedulingError("tlsConfig: insecure and caData contradict each other")
     if bool(config.cert_data) != bool(config.key_data):

@@ -17,16 +17,22 @@ Post = Callable[[str, bytes, type[Any]], Awaitable[Any]]  # stage, request, type
 
 
 class _Selected(Value, frozen=True):
+    """A filter's reply about one cluster."""
+
     selected: bool = False
     error: str = ""
 
 
 class _Score(Value, frozen=True):
+    """A score's reply about one cluster."""
+
     score: Int64 = 0
     error: str = ""
 
 
 class _Names(Value, frozen=True):
+    """The reply to a select or a batch filter. `selected` is read only to spot a per-cluster reply."""
+
     selected_cluster_names: tuple[str, ...] = ()
     reasons: dict[str, str] = msgspec.field(default_factory=dict)
     selected: bool | None = None
@@ -34,18 +40,22 @@ class _Names(Value, frozen=True):
 
 
 class _Scores(Value, frozen=True):
+    """The reply to a batch score."""
+
     scores: dict[str, Int64] = msgspec.field(default_factory=dict)
     error: str = ""
 
 
 @dataclass
 class Webhook:
+    """Turns a call into webhook requests: one for all clusters if `batches`, or else one for each."""
+
     post: Post
     batches: bool
     concurrency: int = 1
 
     async def answer(self, call: Call, careful: bool) -> Any:
-        """If `careful`, one cluster is asked about before the rest."""
+        """The plugin's reply. If `careful`, one cluster goes first, so that a failing plugin gets one request."""
         documents = [Raw(cluster.document) for cluster in call.clusters]
         if call.scores is not None:
             scored = [{"cluster": doc, "score": score} for doc, score in zip(documents, call.scores, strict=True)]
@@ -54,7 +64,7 @@ class Webhook:
             return await self._each(call, documents, careful)
         if call.stage == "filter":
             names = await self._names(call, clusters=documents)
-            # Read as an empty list, this would take the workload off every cluster.
+            # A per-cluster reply lists no names. Taking it as "none passed" would delete the workload everywhere.
             if names.selected is not None and not names.selected_cluster_names:
                 raise SchedulingError(f"the reply is for one cluster, so the server does not speak {BATCH}")
             return replies.refusals(call, names.selected_cluster_names, names.reasons)

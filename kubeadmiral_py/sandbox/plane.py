@@ -17,6 +17,8 @@ _DIRECT = urllib.request.ProxyHandler({})
 
 
 class ControlPlane:
+    """A throwaway etcd and kube-apiserver. `with` starts them, and at its end removes all that they stored."""
+
     def __init__(self, *server_flags: str) -> None:
         self.programs = programs.control_plane_programs()
         self._server_flags = server_flags
@@ -44,7 +46,7 @@ class ControlPlane:
         self.server.wait_until(lambda: self._answers(f"https://{LOOPBACK}:{self.port}/readyz", self.certificate))
 
     def write_kubeconfig(self, name: str, user: dict[str, object] | None = None) -> Path:
-        """By default it is the administrator's."""
+        """Write a kubeconfig for `user`, or by default for the administrator."""
         cluster = {"server": f"https://{LOOPBACK}:{self.port}", "certificate-authority": str(self.certificate)}
         config = {
             "apiVersion": "v1",

@@ -18,12 +18,15 @@ _PR_SET_PDEATHSIG = 1
 
 
 def free_port() -> int:
+    """A loopback port that nothing listens on at this moment."""
     with socket.socket() as probe:
         probe.bind((LOOPBACK, 0))
         return int(probe.getsockname()[1])
 
 
 class Process:
+    """A program that starts when this is made. After `kill`, `start` runs it again."""
+
     def __init__(self, command: Sequence[object], log: Path) -> None:
         self._command, self.log = [str(part) for part in command], log
         self.start()
@@ -31,17 +34,19 @@ class Process:
     def start(self) -> None:
         prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
         with self.log.open("ab") as output:
-            # In a session of its own, Ctrl-C reaches only us, and we stop things in order.
+            # The child gets its own session, so that Ctrl-C reaches only us and we can stop things in order.
+            # On Linux, prctl has the kernel kill it if we die first.
             self.child = subprocess.Popen(
                 self._command,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
-                preexec_fn=prctl and (lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)),
+                preexec_fn=(lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)) if prctl else None,
             )
 
     def wait_until(self, is_ready: Callable[[], bool]) -> None:
+        """Poll until it is ready. If it exits or takes too long, raise with the end of its log."""
         ended = tenacity.Retrying(
             retry=tenacity.retry_if_not_result(bool),
             wait=tenacity.wait_fixed(0.05),

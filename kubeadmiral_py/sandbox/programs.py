@@ -14,7 +14,7 @@ NEEDS_EXTRA = "the sandbox needs an extra: install kubeadmiral-py[sandbox]"
 
 
 def control_plane_programs() -> Path:
-    """The directory that holds them."""
+    """The directory with etcd and kube-apiserver: KUBEBUILDER_ASSETS, or else a cached install."""
     if assets := os.environ.get("KUBEBUILDER_ASSETS"):
         if missing := [name for name in ("etcd", "kube-apiserver") if not (Path(assets) / name).is_file()]:
             raise Error(f"KUBEBUILDER_ASSETS is {assets}, which has no {' or '.join(missing)}")

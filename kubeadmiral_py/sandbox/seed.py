@@ -15,6 +15,7 @@ _KINDS = kinds.BY_NAME | {kind.name: kind for kind in (kinds.CONFIG_MAP, kinds.N
 
 
 async def install_crds(client: Client, definitions: Iterable[Manifest]) -> None:
+    """Create the system namespace and the CRDs, and wait until each kind is served."""
     await apply(client, [kinds.NAMESPACE.manifest(keys.SYSTEM_NAMESPACE), *definitions])
     for kind in kinds.CUSTOM_KINDS:
         await _served(client, kind)
@@ -57,4 +58,5 @@ async def _apply(client: Client, manifest: Manifest) -> None:
 
 
 def _over(stored: Manifest, manifest: Manifest) -> Manifest:
+    """The manifest with the stored resourceVersion, which an update needs."""
     return manifest | {"metadata": manifest["metadata"] | {"resourceVersion": stored["metadata"]["resourceVersion"]}}

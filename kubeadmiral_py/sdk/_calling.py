@@ -25,6 +25,7 @@ class Refusal:
 async def call_each(
     function: Callable[..., Any] | None, role: str, arguments: Sequence[tuple[Any, ...]], returns: tuple[type, ...]
 ) -> list[Any]:
+    """Call `function` with each tuple of arguments, and check that every result is one of the `returns` types."""
     if function is None:
         raise TypeError(f"the plugin has no {role} function")
     if inspect.iscoroutinefunction(function):
@@ -43,7 +44,10 @@ async def call_each(
 
 
 def _off_the_loop(work: Callable[[], T]) -> Awaitable[T]:
-    """Not an executor: a function that hangs would take one of its threads for good, and block the exit."""
+    """Run blocking work in a daemon thread of its own.
+
+    Not an executor: a function that hangs would take one of its threads for good, and block the exit.
+    """
     future: Future[T] = Future()
 
     def run() -> None:

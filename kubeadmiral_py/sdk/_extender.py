@@ -13,7 +13,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Extender:
-    """`prioritize` gives 0 to 10. Under `nodeCacheCapable`, a node has only its name."""
+    """A kube-scheduler extender made of your filter, prioritize and bind functions. Pass it to `serve`.
+
+    `prioritize` gives 0 to 10. Under `nodeCacheCapable`, a node has only its name.
+    """
 
     filter: Callable[[Pod, Node], MaybeAwaitable[bool | Refusal]] | None = None
     prioritize: Callable[[Pod, Node], MaybeAwaitable[int]] | None = None
@@ -27,7 +30,7 @@ class Extender:
             return await self._answer(route, request)
         except Exception as error:
             log.exception("%s failed", route)
-            # A list is what prioritize should give, so its callers take this for an error too.
+            # Prioritize has no error field, but its callers expect a list, so this fails there too.
             return {"Error": str(error) or repr(error)}
 
     async def _answer(self, route: str, request: dict[str, Any]) -> Any:
@@ -35,7 +38,7 @@ class Extender:
             await call_each(self.bind, route, [(Binding.model_validate(request),)], (object,))
             return {"Error": ""}
         pod, listed = Pod.model_validate(request.get("Pod")), request.get("Nodes")
-        items = listed["items"] or () if listed else ({"name": name} for name in request["NodeNames"])
+        items = (listed["items"] or ()) if listed else ({"name": name} for name in request["NodeNames"])
         nodes = [Node.model_validate(item) for item in items]
         pairs = [(pod, node) for node in nodes]
         if route == "prioritize":

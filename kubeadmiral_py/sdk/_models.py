@@ -7,6 +7,8 @@ from pydantic.alias_generators import to_camel
 
 
 class _Payload(BaseModel):
+    """The base of the models: frozen, and built from camelCase JSON or from Python names."""
+
     model_config = ConfigDict(
         alias_generator=to_camel, validate_by_name=True, frozen=True, coerce_numbers_to_str=True, defer_build=True
     )
@@ -17,6 +19,8 @@ def _at(*path: str, default: Any) -> Any:
 
 
 class _Object(_Payload):
+    """A Kubernetes object, with its common metadata lifted to the top."""
+
     name: str = Field(validation_alias=AliasPath("metadata", "name"))
     labels: dict[str, str] = _at("metadata", "labels", default={})
     annotations: dict[str, str] = _at("metadata", "annotations", default={})
@@ -44,11 +48,15 @@ class Node(_Object):
 
 
 class Pod(_Object):
+    """What an extender is asked to place: a workload shown as a Pod, or a real one if kube-scheduler is calling."""
+
     namespace: str = _at("metadata", "namespace", default="")
     spec: dict[str, Any] = Field(default={})
 
 
 class Binding(_Payload):
+    """Tells an extender's `bind` which node, or cluster, was chosen for a pod."""
+
     pod_name: str = Field(alias="PodName")
     pod_namespace: str = Field(default="", alias="PodNamespace")
     pod_uid: str = Field(default="", alias="PodUID")
@@ -56,6 +64,8 @@ class Binding(_Payload):
 
 
 class ClusterScore(_Payload):
+    """A cluster that passed the filters, with its total score, as `select` is offered it."""
+
     cluster: Cluster
     score: int = 0
 

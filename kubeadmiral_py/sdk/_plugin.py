@@ -13,7 +13,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Plugin:
-    """A function that raises fails the attempt, so the workload keeps its placement."""
+    """A scheduler plugin made of your filter, score and select functions. Pass it to `serve`.
+
+    A function that raises fails the attempt, so the workload keeps its placement.
+    """
 
     filter: Callable[[SchedulingUnit, Cluster], MaybeAwaitable[bool | Refusal]] | None = None
     score: Callable[[SchedulingUnit, Cluster], MaybeAwaitable[int]] | None = None

@@ -1,9 +1,12 @@
+"""The schema of a FederatedCluster."""
+
 from pydantic import Field
 
 from kubeadmiral_py.api.resources.typeconfig import APIResource
 from kubeadmiral_py.api.schema import Int64, Model, Nanos, Resource, Timestamp, described, server_required
 
 
+# Names the Secret with the cluster's credentials. The scheduler never reads it.
 class SecretRef(Model):
     name: str
 
@@ -32,6 +35,7 @@ class Condition(Model):
     message: str = server_required()
 
 
+# The capacity that the cluster last reported.
 class Resources(Model):
     schedulable_nodes: Int64 | None = None
     allocatable: dict[str, Nanos] = described("The total over the cluster's schedulable nodes.", {})

@@ -1,4 +1,4 @@
-"""The schema of federated objects. There are too many of them to cache as models: see `engine.federated`."""
+"""The schema of federated objects. They are too many to cache as models, so the engine has a leaner form."""
 
 from pydantic import Field
 
@@ -9,6 +9,7 @@ class ClusterRef(Model):
     cluster: str
 
 
+# The clusters that one controller asks for. The scheduler writes only its own entry.
 class ControllerPlacement(Model):
     controller: str
     placement: list[ClusterRef]
@@ -24,11 +25,13 @@ class ClusterPatches(ClusterRef):
     patches: list[Patch] = Field([])
 
 
+# One controller's patches. The scheduler's set each cluster's replica count.
 class ControllerOverrides(Model):
     controller: str
     clusters: list[ClusterPatches]
 
 
+# A workload that this object follows, as a ConfigMap follows the Deployment that mounts it.
 class Leader(Model):
     group: str = ""
     kind: str
@@ -43,6 +46,7 @@ class ObjectSpec(Model):
     follows: list[Leader] = described("The workloads that this one goes along with.", [])
 
 
+# How the copy to one cluster went, as KubeAdmiral's sync controller reports it.
 class SyncStatus(ClusterRef):
     status: str
     last_observed_generation: Int64 = 0

@@ -1,3 +1,5 @@
+"""The schema that PropagationPolicy and ClusterPropagationPolicy share."""
+
 from typing import Literal
 
 from pydantic import Field
@@ -24,6 +26,7 @@ class Toleration(Model):
     toleration_seconds: Int64 | None = None
 
 
+# How one named cluster takes part when replicas are divided.
 class Preferences(Model):
     min_replicas: Count = described("Replicas granted before any are shared out.", 0)
     max_replicas: Count | None = described("The most replicas that the cluster may get.")
@@ -47,6 +50,7 @@ class AutoMigration(Model):
     )
 
 
+# The triggers that a policy can switch on or off.
 class RescheduleWhen(Model):
     policy_content_changed: bool = defaulted(True)
     cluster_joined: bool = defaulted(False)
@@ -80,6 +84,7 @@ class PolicySpec(Model):
     reschedule_policy: ReschedulePolicy = defaulted({"rescheduleWhen": {"policyContentChanged": True}})
 
 
+# How many workloads of one type use the policy. The scheduler does not write it.
 class TypedRefCount(Model):
     group: str = ""
     resource: str

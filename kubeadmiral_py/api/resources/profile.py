@@ -1,3 +1,5 @@
+"""The schema of a SchedulingProfile."""
+
 from typing import Literal
 
 from pydantic import Field
@@ -11,6 +13,7 @@ class PluginRef(Model):
     wait: Count | None = described("Ignored. A score plugin's weight goes in pluginConfig.")
 
 
+# How one stage's plugins differ from the defaults.
 class PluginEdits(Model):
     enabled: list[PluginRef] = described("Appended to the defaults.", [])
     disabled: list[PluginRef] = described("Removed from the defaults; * removes them all.", [])
@@ -32,6 +35,7 @@ class ProfileSpec(Model):
     plugin_config: list[PluginConfig] = Field([], description="Arguments, by plugin name.")
 
     def names(self, plugin: str) -> bool:
+        """Whether the profile enables this plugin, or refers to it in another plugin's arguments."""
         stages = (self.plugins.filter, self.plugins.score, self.plugins.select)
         return any(ref.name == plugin for edits in stages for ref in edits.enabled) or any(
             isinstance(entry.args, dict) and entry.args.get("plugin") == plugin for entry in self.plugin_config

@@ -1,3 +1,5 @@
+"""The schema of a FederatedTypeConfig."""
+
 from pydantic import Field
 
 from kubeadmiral_py.api.kinds import TypeId
@@ -12,6 +14,7 @@ from kubeadmiral_py.api.schema import (
 )
 
 
+# A type of workload, as API discovery describes it.
 class APIResource(Model):
     group: str = ""
     version: str
@@ -36,6 +39,7 @@ class StatusCollection(Switch):
     fields: list[str] = Field([])
 
 
+# Where this type keeps its replica counts and selector, as dotted paths.
 class PathDefinition(Model):
     replicas_spec: str = described("Where the replica count is, such as spec.replicas. Divide needs it.", "")
     replicas_status: str = ""

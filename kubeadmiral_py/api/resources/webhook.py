@@ -1,3 +1,5 @@
+"""The schema of a SchedulerPluginWebhookConfiguration."""
+
 from pydantic import Field
 
 from kubeadmiral_py.api.schema import Base64, Duration, Model, Resource, defaulted, described

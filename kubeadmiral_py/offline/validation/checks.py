@@ -13,17 +13,20 @@ from kubeadmiral_py.offline.validation.workloads import Workloads
 
 
 class Report(NamedTuple):
+    """What `validate` found, and how many objects it read."""
+
     objects: int
     findings: list[Finding]
     skipped: str | None  # why nothing was checked against the fleet
 
 
 def validate(documents: Iterable[Document], options: Options, now: float) -> Report:
+    """Check the documents alone, against each other and, if they include clusters, against the fleet."""
     inventory = Inventory(options)
     findings: list[Finding] = []
 
     def with_names_checked() -> Iterator[Document]:
-        # The inventory passes over an object whose policy label is misspelt.
+        # Check names on the way in, since the inventory drops an object whose policy label is misspelt.
         for origin, manifest in documents:
             findings.extend(names.check(Where.of(origin, manifest), manifest))
             yield Document(origin, manifest)
@@ -34,7 +37,7 @@ def validate(documents: Iterable[Document], options: Options, now: float) -> Rep
     workloads = Workloads(inventory, now, has_fleet=skipped is None)
     for check in (_clusters(inventory), profiles.check(inventory), workloads.check()):
         findings += check
-    objects = sum(origin != Inventory.BUILT_IN for origin in inventory.origins.values())
+    objects = sum(1 for origin in inventory.origins.values() if origin != Inventory.BUILT_IN)
     return Report(objects, sorted(dict.fromkeys(findings), key=lambda finding: finding.where), skipped)
 
 

@@ -12,8 +12,12 @@ _Path = tuple[str | int, ...]
 
 
 def ignored(text: str, accepts: Callable[[str], bool]) -> Iterator[str]:
+    """The path of each field in `text` that the reader ignores. `accepts` says whether it takes a JSON text."""
+
     def below(value: Any, path: _Path) -> Iterator[_Path]:
-        children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+        if not isinstance(value, dict | list):
+            return
+        children = value.items() if isinstance(value, dict) else enumerate(value)
         for step, child in children:
             if isinstance(step, str) and accepts(_only((*path, step))):
                 yield (*path, step)
@@ -26,6 +30,7 @@ def ignored(text: str, accepts: Callable[[str], bool]) -> Iterator[str]:
 
 
 def _only(path: _Path) -> str:
+    """JSON that has nothing but an invalid value at `path`."""
     value: Any = _UNFIT
     for step in reversed(path):
         value = [value] if isinstance(step, int) else {step: value}

@@ -20,6 +20,7 @@ _LIKENESS = 0.8
 
 
 def check(where: Where, manifest: Manifest) -> Iterator[Finding]:
+    """The findings about one manifest's name, labels and annotations."""
     name = podspec.dig(manifest, ("metadata", "name"))
     # Some other kinds, such as a ClusterRole, have a looser rule.
     if where.kind in (*kinds.BY_NAME, stock.DEPLOYMENT.kind) and isinstance(name, str) and not is_subdomain(name):
@@ -55,6 +56,7 @@ def _names(manifest: Manifest, *path: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _meant(name: str) -> str | None:
+    """The label or annotation of ours that `name` seems to be a misspelling of."""
     prefix = name.rpartition("/")[0].lower() + "/"
     if name in _KNOWN or not get_close_matches(prefix, [keys.PREFIX], 1, _LIKENESS):
         return None

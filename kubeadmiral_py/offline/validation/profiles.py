@@ -13,6 +13,7 @@ from kubeadmiral_py.offline.inventory import Inventory
 
 
 def check(inventory: Inventory) -> Iterator[Finding]:
+    """The findings about every webhook configuration and profile."""
     world = inventory.world
     for name, webhook in world.webhooks.items():
         if isinstance(webhook, Unreadable):
@@ -41,6 +42,7 @@ def _server(where: Where, path: str, target: WebhookSpec | ExtenderArgs) -> Iter
 
 
 def _as_built(where: Where, spec: ProfileSpec, profile: Profile) -> Iterator[Finding]:
+    """What the engine objected to when it built the profile, put on the fields at fault."""
     lead = f"{where.object}: "
     entries = {entry.name: f"spec.pluginConfig[{place}]" for place, entry in enumerate(spec.plugin_config)}
     if profile.problem:
@@ -55,7 +57,7 @@ def _as_built(where: Where, spec: ProfileSpec, profile: Profile) -> Iterator[Fin
 
 
 def _blamed(spec: ProfileSpec, problem: str) -> str:
-    """The field that names the plugin of which the engine's message speaks."""
+    """The field to blame for the engine's message, found by the plugin and stage that it mentions."""
     words = problem.replace(":", " ").split()
     if words[0] == "spec.pluginConfig":
         return words[0]

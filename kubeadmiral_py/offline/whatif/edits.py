@@ -14,7 +14,10 @@ from kubeadmiral_py.offline.inventory import Inventory
 
 
 def apply(inventory: Inventory, documents: Iterable[Document]) -> None:
-    """What the controllers wrote stays: an object's placement and records, and a cluster's status if none is given."""
+    """Add or replace objects, as `kubectl apply` would.
+
+    What the controllers wrote stays: an object's placement and records, and a cluster's status if none is given.
+    """
     world, known_errors = inventory.world, len(inventory.errors)
     before, unsaved = dict(world.objects), dict(world.checkpoints.unsaved)
     inventory.add(_with_status(inventory, documents))
@@ -39,6 +42,7 @@ def _with_status(inventory: Inventory, documents: Iterable[Document]) -> Iterato
 
 
 def _over(old: FederatedObject | None, new: FederatedObject) -> FederatedObject:
+    """The edited object, with what the controllers had written on the old one."""
     if old is None:
         return replace(new, annotations={keys.PENDING_CONTROLLERS: "[]"} | new.annotations)
     written = {name: text for name, text in old.annotations.items() if name not in keys.USER_ANNOTATIONS}
@@ -47,10 +51,11 @@ def _over(old: FederatedObject | None, new: FederatedObject) -> FederatedObject:
 
 
 def scale(world: World, name: str, replicas: int) -> None:
+    """Set a workload's replica count, as `kubectl scale` would."""
     key = names.object_key(world, name)
     obj = world.object(key)
     config = world.type_config(obj.template.type_id) if obj else None
-    path = (config and config.replicas_path) or ("spec", "replicas")
+    path = config.replicas_path if config and config.replicas_path else ("spec", "replicas")
     if obj is None or podspec.dig(manifest := obj.template.manifest(), path) is None:
         raise InputError(f"{name} cannot be scaled: it has no {'.'.join(path)}")
     patch: object = replicas

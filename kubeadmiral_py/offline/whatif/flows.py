@@ -19,6 +19,7 @@ Flows = Counter[tuple[str | End, str | End]]
 
 
 def flows(effects: Effects) -> Flows:
+    """How many replicas go from each source to each target, for the page's flow diagram."""
     found: Flows = Counter()
     down = {name: load for name, load in effects.loads.items() if load.state not in ("", "new")}
     newly_unplaced = {each.object: max(0, each.replicas - each.already) for each in effects.unplaced}
@@ -46,7 +47,10 @@ def _dropped(move: Move, unplaced: int, down: Mapping[str, object]) -> int:
 
 
 def _pair(found: Flows, gains: Mapping[str, int], unplaced: int) -> None:
-    """Replicas are alike, so any pairing is true. Taking the largest first keeps the flows few."""
+    """Add flows that match one workload's lost replicas with its gained and unplaced ones.
+
+    Replicas are alike, so any pairing is true. Taking the largest first keeps the flows few.
+    """
     losses = Counter({name: -gain for name, gain in gains.items() if gain < 0})
     wanted = Counter({name: gain for name, gain in gains.items() if gain > 0})
     sources: list[tuple[str | End, int]] = [(End.ADDED, wanted.total()), *reversed(losses.most_common())]

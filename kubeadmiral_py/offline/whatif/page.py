@@ -21,6 +21,7 @@ _TITLES = {keys.CPU: "CPU", keys.MEMORY: "Memory"}
 
 
 def render(effects: Effects, changes: Sequence[str], now: float, pace: int | None) -> str:
+    """The whole page, with its style, script and data inline. `pace` is the limit on evictions a minute."""
     style, script = _asset("page.css"), _asset("page.js")
     tone, verdict = _verdict(effects)
     return Template(_asset("page.html")).substitute(
@@ -53,6 +54,7 @@ def _text(text: str) -> str:
 
 
 def _spelled_out(value: Any) -> Any:
+    """A copy with the control characters in its strings made visible."""
     if isinstance(value, dict):
         return {key: _spelled_out(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
@@ -69,10 +71,13 @@ def _verdict(effects: Effects) -> tuple[str, str]:
 
 
 def _data(effects: Effects) -> dict[str, object]:
-    """Users' names are only ever values, since `__proto__` is not an ordinary key in JavaScript."""
+    """What page.js draws.
+
+    Users' names are only ever values, since `__proto__` is not an ordinary key in JavaScript.
+    """
     shown = _resources(effects.loads.values())
     loads = sorted(effects.loads.items(), key=lambda item: _urgency(item[1], shown))
-    # The others refer to a place by its position. A placement can name a cluster that is not in the fleet.
+    # Flows and workloads refer to places by index. A placement can name a cluster that is not in the fleet.
     strangers = sorted({name for move in effects.moves for name in move.gains} - effects.loads.keys())
     places = {place: index for index, place in enumerate([*(name for name, _ in loads), *strangers, *End])}
     return {
@@ -99,14 +104,18 @@ def _resources(loads: Iterable[Load]) -> list[str]:
 
 
 def _urgency(load: Load, shown: Sequence[str]) -> tuple[bool, bool, float, int]:
+    """A sort key: overcommitted clusters, then those whose state changes, then the largest shifts in load."""
     shift = max(abs((load.share(name, after=True) or 0) - (load.share(name, after=False) or 0)) for name in shown)
     return not load.short_of, not load.state, -shift, -abs(load.gained_replicas)
 
 
 def _cluster(name: str, load: Load, shown: Sequence[str]) -> dict[str, object]:
+    marks = ["overcommitted"] if load.short_of else []
+    if load.state:
+        marks.append(load.state)
     return {
         "name": name,
-        "marks": list(filter(None, (load.short_of and "overcommitted", load.state))),
+        "marks": marks,
         "shortage": summary.shortage(load),
         "replicas": (load.replicas, load.replicas + load.gained_replicas),
         "shares": [
