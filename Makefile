@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+WORKERS ?= 2
+# A file stays on one worker, so that its fixtures start once.
+PYTEST := $(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile
+APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get --quiet
 
-.PHONY: install demo test bench soak lint crds lock
+.PHONY: install chromium demo test quick bench soak lint crds lock
 
 install: .venv/installed
 
@@ -14,8 +18,18 @@ install: .venv/installed
 demo: install
 	$(BIN)/python examples/demo.py
 
-test: lint
-	$(BIN)/pytest
+test: lint chromium
+	$(PYTEST) $(ARGS)
+
+quick: install
+	$(PYTEST) -m "not slow" $(ARGS)
+
+chromium:
+ifeq ($(shell command -v chromium),)
+	@command -v apt-get >/dev/null || { echo "The page's tests need chromium on PATH." >&2; exit 1; }
+	$(APT) update
+	$(APT) install --yes --no-install-recommends chromium
+endif
 
 lint: install
 	$(BIN)/ruff check .

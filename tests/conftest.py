@@ -7,9 +7,28 @@ from kubeadmiral_py.sandbox.plane import ControlPlane
 from tests.support import upstream
 from tests.support.live import Live, install
 
+# Everything in these starts a control plane, downloads a program, or replays thousands of recordings.
+_SLOW_DIRECTORIES = {"conformance", "controller", "deploy", "faults", "sandbox"}
+
 
 def pytest_addoption(parser):
     parser.addoption("--every-world", action="store_true", help="replay all the recordings live, not just one")
+    parser.addoption("--record-surface", action="store_true", help="add what is new to tests/surface/record")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in filter(_is_slow, items):
+        item.add_marker(pytest.mark.slow)
+
+
+def _is_slow(item):
+    """Whether `make quick` leaves it out."""
+    return (
+        item.path.parent.name in _SLOW_DIRECTORIES
+        or any(name.endswith(("plane", "browser")) for name in item.fixturenames)
+        or hasattr(item.module, "ControlPlane")  # the file starts its own
+    )
 
 
 def _plane_with(definitions):
