@@ -8,7 +8,7 @@ from kubeadmiral_py.offline.whatif import page, summary
 from kubeadmiral_py.offline.whatif.effects import Effects, Load, Move, Unplaced
 from kubeadmiral_py.offline.whatif.flows import End, flows
 from tests.support.build import START, TYPES, Scene, app, cluster, clusters, listed, policy
-from tests.support.chromium import chromium
+from tests.support.chromium import Tab, chromium
 from tests.support.command import EXAMPLES, invoke
 
 LOSE_US = ("-f", EXAMPLES / "what-if", "--lose", "region=us")
@@ -28,9 +28,9 @@ HOSTILE = {
 
 
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("chromium")) as opened:
-        yield opened
+def browser():
+    with chromium() as opened:
+        yield Tab(opened)
 
 
 @pytest.fixture
@@ -102,7 +102,7 @@ def test_the_page_says_what_the_command_says(tab, run):
     assert (result.exit_code, result.stdout) == (1, invoke("what-if", *LOSE_US).stdout)
     assert tab.each("h1") == ["What if: lose region=us"]
     assert tab.each("#verdict > *") == ["This change causes problems", result.stdout.splitlines()[0]]
-    assert summary.CAVEAT in tab.evaluate("document.body.innerText")
+    assert summary.CAVEAT in tab.page.evaluate("document.body.innerText")
     assert workloads(tab) == ["payments", "media", "web", "search"]
     assert table(tab, "workloads")[1][:3] == [
         "shop/media-deployments.apps overcommits",
@@ -118,8 +118,8 @@ def test_the_page_needs_nothing_else_and_runs_nothing_else(browser, tmp_path):
     added = "<script>window.ran = true</script><img src=other.png></body>"
     (tmp_path / "page.html").write_text((tmp_path / "page.html").read_text().replace("</body>", added))
     browser.open(tmp_path / "page.html")
-    assert browser.evaluate("window.ran") is None
-    assert ["Content Security Policy" in each["entry"]["text"] for each in browser.complaints] == [True, True]
+    assert browser.page.evaluate("window.ran") is None
+    assert ["Content Security Policy" in each for each in browser.complaints] == [True, True]
 
 
 def test_load_before_and_after(tab, run):
@@ -135,8 +135,7 @@ def test_load_before_and_after(tab, run):
     widths = tab.each("#clusters tr:first-child td:nth-child(2) i", "[e.className, e.getBoundingClientRect().width]")
     shares = {part: width / dict(widths)["room"] for part, width in widths}
     assert shares == pytest.approx({"room": 1, "limit": 1, "kept": 0.9, "gained": 0.1, "gained short": 0.05}, abs=0.01)
-    tab.evaluate("document.querySelector('select').focus()")
-    tab.call("Input.dispatchKeyEvent", type="char", text="f")
+    tab.page.press("select", "f")
     assert cluster_names(tab) == ["b", "d", "c", "a"]
 
 
@@ -207,7 +206,7 @@ def test_problems_come_first(tab, show):
     assert workloads(tab) == ["zombie", "worse", "as-before", "tighter", "tight", "big", "small"]
     assert table(tab, "workloads")[0] == ["zombie failed", "", "unchanged", "its policy is gone"]
     assert table(tab, "workloads")[2][0] == "as-before 9 unplaced, 9 before"
-    tab.click("[type=checkbox]")
+    tab.page.click("[type=checkbox]")
     assert workloads(tab) == ["zombie", "worse", "as-before", "tighter", "tight"]
 
 
@@ -224,7 +223,7 @@ def test_problems_come_first(tab, show):
 )
 def test_search(tab, run, text, expected):
     run(*LOSE_US)
-    tab.type("#workloads [type=search]", text)
+    tab.page.fill("#workloads [type=search]", text)
     assert workloads(tab) == expected
     assert (status(tab, "workloads") == "No workload matches.") == (not expected)
 
@@ -233,7 +232,7 @@ def test_the_keyboard_picks_one_cluster_and_not_its_namesakes(tab, show):
     moves = [move("one", "a", "eu-1", 150), move("ten", "a", "eu-10", 1)]
     show(Effects(moves, [], loads_of(["a", "eu-1", "eu-10"], moves), {}, 0))
     for key in ("Tab", "Tab", "Tab", "Enter"):
-        tab.press(key)
+        tab.page.keyboard.press(key)
     assert (workloads(tab), nodes(tab, "targets")) == (["one"], [["eu-1", "150"]])
 
 
@@ -244,7 +243,7 @@ def test_the_keyboard_picks_one_cluster_and_not_its_namesakes(tab, show):
 def test_nothing_moves(tab, run, selector, verdict, rows):
     ours = policy(placement=listed(a={"weight": 1}), clusterSelector=selector)
     run("--drain", "b", manifests=[*clusters("ab"), ours, app()])
-    text = tab.evaluate("document.body.innerText")
+    text = tab.page.evaluate("document.body.innerText")
     assert (tab.each("#verdict strong"), workloads(tab), cluster_names(tab)) == ([verdict], rows, ["b", "a"])
     assert "No replica changes place." in text
     assert ("No workload moves." in text) == (not rows)
@@ -256,11 +255,11 @@ def test_names_stay_text(tab, show, name):
     loads = loads_of(["a", name], moves)
     loads[name].gained[name] = 1
     show(Effects(moves, [], loads, {}, 0), [name])
-    assert (tab.evaluate("document.title"), tab.each("h1 code")) == (f"What if: {shown}", [shown])
+    assert (tab.page.evaluate("document.title"), tab.each("h1 code")) == (f"What if: {shown}", [shown])
     assert cluster_names(tab) == [shown, "a"]
     assert tab.each("#clusters thead th")[3] == f"{shown} in use"
     assert nodes(tab, "targets") == [[shown, "200"]]
-    tab.type("#workloads [type=search]", shown)
+    tab.page.fill("#workloads [type=search]", shown)
     assert table(tab, "workloads") == [
         [f"{shown} overcommits", f"\N{MINUS SIGN}200 a +200 {shown} (full)", f"before a=200 after {shown}=200", shown]
     ]
@@ -274,14 +273,14 @@ def test_a_thousand_clusters_and_ten_thousand_moves(tab, show):
     assert len(tab.each("*", "0")) < 3000
     assert nodes(tab, "sources") == [*([name, "100"] for name in names[:7]), ["93 others", "9,300"]]
     assert nodes(tab, "targets")[7:] == [["893 others", "9,916"]]
-    tab.click("#workloads .previous")
-    tab.click("#workloads .next")
+    tab.page.click("#workloads .previous", force=True)  # there is no page before the first
+    tab.page.click("#workloads .next")
     assert (status(tab, "workloads"), workloads(tab)[0]) == ("26\N{EN DASH}50 of 10,000", "w-0025")
-    tab.type("#workloads [type=search]", "w-9999")
+    tab.page.fill("#workloads [type=search]", "w-9999")
     assert workloads(tab) == ["w-9999"]
-    tab.type("#clusters [type=search]", "c-999")
+    tab.page.fill("#clusters [type=search]", "c-999")
     assert cluster_names(tab) == ["c-999"]
-    tab.type("#flows [type=search]", "c-999")
+    tab.page.fill("#flows [type=search]", "c-999")
     assert (nodes(tab, "sources"), nodes(tab, "targets")) == ([["c-099", "11"]], [["c-999", "11"]])
 
 
@@ -290,7 +289,7 @@ def test_long_names_do_not_widen_the_page(tab, show, width):
     long = "x" * 253
     moves = [move(long, "a", long, 200, why=long)]
     show(Effects(moves, [], loads_of(["a", long], moves), {}, 0), [long], width=width)
-    assert tab.evaluate("document.documentElement.scrollWidth") == width
+    assert tab.page.evaluate("document.documentElement.scrollWidth") == width
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

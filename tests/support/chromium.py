@@ -1,109 +1,52 @@
-"""Headless Chromium, driven over its DevTools pipe."""
+"""The system's Chromium, driven by Playwright."""
 
-import itertools
-import json
-import os
 import shutil
-import socket
-import subprocess
 from contextlib import contextmanager
 
-_FLAGS = [
-    "--headless",
-    "--remote-debugging-pipe",
+from playwright.sync_api import sync_playwright
+
+_NO_BACKGROUND_TRAFFIC = [
     "--disable-background-networking",
     "--disable-component-update",
-    "--disable-dev-shm-usage",
-    "--disable-gpu",
     "--disable-quic",
     "--disable-sync",
-    "--hide-scrollbars",
     "--no-first-run",
-    *(["--no-sandbox"] if os.geteuid() == 0 else []),  # it refuses to start as root otherwise
 ]
-_KEY_CODES = {"Tab": 9, "Enter": 13}
 
 
 @contextmanager
-def chromium(directory):
+def chromium():
+    """A page in a headless browser."""
     program = shutil.which("chromium")
-    assert program, "these tests need chromium on PATH: on Debian, run `apt-get install chromium`"
-    ours, theirs = socket.socketpair()
-    ours.settimeout(120)
-    # It reads commands from descriptor 3, and answers on 4.
-    command = ["sh", "-c", 'exec "$@" 3<&0 4<&0 </dev/null', "sh", program, *_FLAGS, f"--user-data-dir={directory}"]
-    with theirs:
-        process = subprocess.Popen(command, stdin=theirs)
-    with process, ours:  # it exits when the pipe closes
-        yield Tab(ours)
+    assert program, "these tests need chromium on PATH: on Debian, `make chromium` installs it"
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=["--disable-gpu", *_NO_BACKGROUND_TRAFFIC]) as browser,
+    ):
+        yield browser.new_page()
 
 
 class Tab:
-    def __init__(self, pipe):
-        self._pipe, self._unread, self._ids, self._events, self._session = pipe, b"", itertools.count(1), [], {}
-        target = self.call("Target.createTarget", url="about:blank")
-        self._session = self.call("Target.attachToTarget", **target, flatten=True)
-        for domain in ("Page", "Runtime", "Log", "Network"):
-            self.call(f"{domain}.enable")
+    """A Playwright page, with its requests and its console's messages since the last `open`."""
 
-    def call(self, method, **params):
-        sent = next(self._ids)
-        self._pipe.sendall(
-            json.dumps({"id": sent, "method": method, "params": params, **self._session}).encode() + b"\0"
-        )
-        while (answer := self._receive()).get("id") != sent:
-            pass
-        assert "error" not in answer, answer
-        return answer["result"]
-
-    def _receive(self):
-        while b"\0" not in self._unread:
-            chunk = self._pipe.recv(1 << 20)
-            assert chunk, "chromium has exited"
-            self._unread += chunk
-        text, _, self._unread = self._unread.partition(b"\0")
-        message = json.loads(text)
-        if "method" in message:
-            self._events.append(message)
-        return message
-
-    def _seen(self, *methods):
-        return [event["params"] for event in self._events if event["method"] in methods]
+    def __init__(self, page):
+        self.page, self.requests, self._complaints = page, [], []
+        page.on("request", lambda request: self.requests.append(request.url))
+        page.on("console", lambda message: self._complaints.append(message.text))
+        page.on("pageerror", lambda error: self._complaints.append(error.message))
 
     def open(self, path, *, width=1200, height=900, scheme="light"):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
-        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
-        self._events.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        while not self._seen("Page.loadEventFired"):
-            self._receive()
+        self.page.set_viewport_size({"width": width, "height": height})
+        self.page.emulate_media(color_scheme=scheme)
+        self.requests.clear()
+        self._complaints.clear()
+        self.page.goto(path.as_uri())
 
     @property
     def complaints(self):
-        """Everything that reached the console since the page was opened."""
-        self.evaluate("0")
-        return self._seen("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
-
-    @property
-    def requests(self):
-        return [params["request"]["url"] for params in self._seen("Network.requestWillBeSent")]
-
-    def evaluate(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
-        assert "exceptionDetails" not in answer, answer
-        return answer["result"].get("value")
+        self.page.evaluate("0")  # Playwright delivers events only during a call
+        return self._complaints
 
     def each(self, selector, expression="e.textContent"):
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(e => {expression})")
-
-    def click(self, selector):
-        self.evaluate(f"document.querySelector({json.dumps(selector)}).click()")
-
-    def type(self, selector, text):
-        assert self.each(selector, "(e.focus(), e.select(), 1)") == [1]
-        self.call("Input.insertText", text=text)
-
-    def press(self, key):
-        for kind in ("keyDown", "keyUp"):
-            text = "\r" * (key == "Enter")
-            self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=_KEY_CODES[key], text=text)
+        """The expression's value for each element `e` that the selector matches."""
+        return self.page.locator(f"css={selector}").evaluate_all(f"all => all.map(e => {expression})")
