@@ -7,11 +7,8 @@ from pathlib import Path
 import yaml
 
 from tests.deploy.chart import CHART, ROOT
+from tests.deploy.metrics import exercised_registries
 from tests.deploy.promtool import promtool
-from tests.support.build import app, clusters, policy, profile
-from tests.support.live import until
-from tests.support.plugins import Stub, served, webhook
-from tests.support.proxy import Proxy
 
 ALERTS, CASES = CHART / "files" / "alerts.yaml", Path(__file__).with_name("alert-cases.yaml")
 RULES = [rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]]
@@ -42,20 +39,8 @@ def test_the_dashboards_queries_are_valid(tmp_path):
 
 
 async def exported(live):
-    """Each sample's label names. A labelled counter shows only once it has counted, so each is given cause to."""
-    with served(Stub(filter={"selected": True})) as url:
-        hooked = webhook(url), profile(config={"MaxFillUp": {}}, filter=["hook"]), policy(schedulingProfile="x")
-        leader = await live.start(*clusters("ab"), *hooked, app())
-        await leader.compaction.round(may_move=False)
-        async with Proxy(live.plane) as proxy:
-            shadow = await live.launch(proxy.url, shadow=True)
-            await live.settle(shadow)
-            await until(lambda: proxy.watches)
-            proxy.cut_watches()
-            await until(lambda: any(metric.samples for metric in shadow.metrics.watch_restarts.collect()))
-            await shadow.stop()
-        await leader.stop()
-    metrics = [metric for controller in (leader, shadow) for metric in controller.metrics.registry.collect()]
+    """Each sample's label names."""
+    metrics = [metric for registry in await exercised_registries(live) for metric in registry.collect()]
     labels = {}
     for sample in (sample for metric in metrics for sample in metric.samples):
         labels.setdefault(sample.name, set()).update(sample.labels)
