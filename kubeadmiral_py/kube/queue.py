@@ -6,7 +6,7 @@
 """
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, KeysView
 
 from kubeadmiral_py.kube.clock import Clock, Timer
 
@@ -29,6 +29,11 @@ class WorkQueue:
 
     def depth(self, priority: int) -> int:
         return len(self._waiting[priority])
+
+    @property
+    def backing_off(self) -> KeysView[str]:
+        """The keys that were retried, and have not been forgotten since."""
+        return self._failures.keys()
 
     def oldest_age(self) -> float:
         now = self._clock.monotonic()

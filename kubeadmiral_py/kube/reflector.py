@@ -7,7 +7,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from typing import NamedTuple, Protocol
 
@@ -71,6 +71,8 @@ class Reflector:
         self._relisted = asyncio.Event()
         self._watches = 0
         self.synced = asyncio.Event()
+        # Told each key and version that the store was given. A deletion has no version.
+        self.on_delivered: Callable[[str, str | None], None] = lambda key, version: None
 
     async def run(self) -> None:
         while True:
@@ -120,28 +122,36 @@ class Reflector:
                     if count % _ITEMS_BETWEEN_YIELDS == 0:
                         await asyncio.sleep(0)
                     missing.discard(item.key)
-                    self._store.put(kind, item)
+                    self._put(item)
         finally:
             following.cancel()
         for key in missing:
-            self._store.remove(kind, key)
+            self._remove(key)
         self._version = version
         self.synced.set()
         self._relisted.set()
 
     async def _watch(self, version: str) -> None:
-        kind, started = self._scope.kind, self._clock.monotonic()
+        started = self._clock.monotonic()
         self._watches += 1
         async with aclosing(self._client.watch(self._scope, version, self._watch_seconds)) as events:
             async for event in events:
                 item = Item.of(event.object)
                 if event.type == "DELETED":
-                    self._store.remove(kind, item.key)
+                    self._remove(item.key)
                 elif event.type != "BOOKMARK":
-                    self._store.put(kind, item)
+                    self._put(item)
                 self._version = item.version
         if self._version == version and self._clock.monotonic() - started < _SHORTEST_WATCH:
             raise ApiError(0, "the watch was closed at once")
+
+    def _put(self, item: Item) -> None:
+        self._store.put(self._scope.kind, item)
+        self.on_delivered(item.key, item.version)
+
+    def _remove(self, key: str) -> None:
+        self._store.remove(self._scope.kind, key)
+        self.on_delivered(key, None)
 
 
 def cannot_read(kind: Kind, error: ApiError) -> Error:

@@ -111,7 +111,7 @@ async def test_sigterm_releases_the_lease(live, proxy):
 async def test_a_lease_that_was_only_just_claimed_is_released_too(live, proxy):
     def stop_on_claim(request, body, status):
         if request.method == "POST" and request.path.endswith(kinds.LEASE.plural):
-            controller._stop.set()
+            controller.stopping.set()
 
     proxy.on_answer = stop_on_claim
     controller = await live.launch(proxy.url, elect=True, lease_timing=LONG)

@@ -50,10 +50,10 @@ async def test_it_fails_over_and_comes_back_across_restarts(live, setup):
 async def test_a_deadline_is_a_timer_and_nothing_is_polled(live):
     controller = await live.start(*clusters("abc"), *guarded(placement=EQUAL_WEIGHTS), app(replicas=9))
     await becomes(live, "c", ready=False)
-    passes = controller.metrics._passes.count
+    passes = controller.passes
     for _ in range(4):
         await wait(live, MINUTE)
-    assert controller.metrics._passes.count == passes
+    assert controller.passes == passes > 0
     live.clock.advance(MINUTE + 1)
     assert len(controller.queue) == 1
 

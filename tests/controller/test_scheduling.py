@@ -133,7 +133,7 @@ async def test_a_cluster_that_the_watch_has_not_brought_yet_is_not_dropped(live)
         await controller.stop()
 
 
-async def test_there_is_one_event_when_the_outcome_changes_and_it_reaches_the_owner(live):
+async def test_there_is_one_event_when_the_decision_changes_and_it_reaches_the_owner(live):
     owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "1", "controller": True}
     await live.start(cluster("a", taints=[DRAIN]), policy(), merge(app(), {"metadata": {"ownerReferences": [owner]}}))
     await live.restart()

@@ -2,7 +2,11 @@
 
 import asyncio
 import inspect
-from contextlib import AsyncExitStack
+import os
+import stat
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from pathlib import Path
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.controller.config import Config
@@ -33,21 +37,32 @@ async def until(condition, seconds=30):
             await asyncio.sleep(0.01)
 
 
-def _open_connections():
-    return [each for each in asyncio.get_running_loop()._transports.values() if each._sock is not None]
+def _open_sockets():
+    found = set()
+    for descriptor in Path("/dev/fd").iterdir():
+        with suppress(OSError):  # closed since it was listed
+            status = os.fstat(int(descriptor.name))
+            if stat.S_ISSOCK(status.st_mode):
+                found.add((descriptor.name, status.st_ino))
+    return found
 
 
 class Running(Controller):
     def __init__(self, client, config):
         super().__init__(client, config)
-        self.versions, self._stop = {}, asyncio.Event()
-        put, remove = self.cache.put, self.cache.remove
-        self.cache.put = lambda kind, item: (self.versions.update({(kind, item.key): item.version}), put(kind, item))
-        self.cache.remove = lambda kind, key: (self.versions.pop((kind, key), None), remove(kind, key))
-        self.task = asyncio.create_task(self.run(self._stop))
+        self.versions, self.stopping = {}, asyncio.Event()
+        for kind, reflector in self.cache.reflectors.items():
+            reflector.on_delivered = partial(self._delivered, kind)
+        self.task = asyncio.create_task(self.run(self.stopping))
+
+    def _delivered(self, kind, key, version):
+        if version is None:
+            self.versions.pop((kind, key), None)
+        else:
+            self.versions[kind, key] = version
 
     async def stop(self):
-        self._stop.set()
+        self.stopping.set()
         if not self.task.cancelled():
             await self.task
 
@@ -63,10 +78,14 @@ class Running(Controller):
 
     @property
     def retrying(self):
-        return self.queue._failures.keys() - self.reporter.failing.keys()
+        return self.queue.backing_off - self.reporter.failing.keys()
 
     def metric(self, name, **labels):
         return self.metrics.registry.get_sample_value(f"kubeadmiral_py_{name}", labels) or 0
+
+    @property
+    def passes(self):
+        return self.metrics.registry.get_sample_value("kubeadmiral_controller_manager_scheduler_throughput")
 
     @property
     def writes(self):
@@ -78,7 +97,7 @@ class Live:
         self.plane, self.clock, self.controller = plane, JumpingClock(), None
 
     async def __aenter__(self):
-        self.stack, self._connections = AsyncExitStack(), set(_open_connections())
+        self.stack, self._sockets = AsyncExitStack(), _open_sockets()
         self.client = await self.stack.enter_async_context(connect(str(self.plane.kubeconfig)))
         for scope in (*map(Scope, (*kinds.CUSTOM_KINDS, kinds.EVENT)), BOOKKEEPING, LEASES):
             await asyncio.gather(*(self.remove(scope.kind, kinds.key_of(m)) for m in await self.client.items(scope)))
@@ -87,7 +106,7 @@ class Live:
     async def __aexit__(self, *_):
         await self.stack.aclose()
         # A TLS connection takes a round trip to close, and one that the loop's end cuts short is a warning.
-        await until(lambda: self._connections.issuperset(_open_connections()))
+        await until(lambda: self._sockets.issuperset(_open_sockets()))
 
     async def remove(self, kind, key):
         await self.client.delete(kind, key)

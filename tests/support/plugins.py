@@ -37,7 +37,7 @@ class Stub:
 
     def application(self):
         app = web.Application(client_max_size=2**26)
-        app.handlers.add_route("*", "/{path:.*}", self._handle)
+        app.router.add_route("*", "/{path:.*}", self._handle)
         return app
 
     async def _handle(self, request):

@@ -1,4 +1,4 @@
-"""A taint writes only the objects that move, and a settled note stands for the other writes."""
+"""A taint writes only the objects that move, and a checkpoint stands for the other writes."""
 
 import asyncio
 import json
@@ -12,6 +12,7 @@ from kubeadmiral_py.engine.state import checkpoints
 from kubeadmiral_py.engine.store.world import Options
 from kubeadmiral_py.kube.client import Scope
 from tests.support.build import DRAIN, NAMESPACE, annotation, app, cluster, counts_of, listed, policy, profile, scaled
+from tests.support.clock import JumpingClock
 from tests.support.command import invoke
 from tests.support.live import BOOKKEEPING, until
 from tests.support.passing import pass_time
@@ -37,7 +38,7 @@ async def staying(live):
     return [await live.counts(name) for name in STAYING]
 
 
-async def noted(live):
+async def checkpointed(live):
     def is_stored():
         live.clock.advance(TICK)
         return not live.controller.world.checkpoints.unsaved
@@ -54,7 +55,7 @@ async def drain(live, *taints):
 async def skipped(live):
     await live.start(*WORLD)
     await drain(live, DRAIN)
-    await noted(live)
+    await checkpointed(live)
 
 
 async def records(live):
@@ -74,9 +75,17 @@ def present(live):
     return live.controller.world.fleet.index.revision.id
 
 
-def hold_back_notes(controller):
-    """As if no tick came."""
-    controller._store_checkpoints = lambda: asyncio.sleep(0)
+class TicklessClock(JumpingClock):
+    """The periodic chores, which store checkpoints, never come round."""
+
+    async def sleep(self, seconds):
+        await (asyncio.Future() if seconds in (TICK, TIDY_INTERVAL) else super().sleep(seconds))
+
+
+async def start_without_ticks(live):
+    usual, live.clock = live.clock, TicklessClock()
+    await live.start(*WORLD)
+    live.clock = usual
 
 
 async def test_a_taint_writes_only_the_objects_that_move(live):
@@ -101,15 +110,15 @@ async def test_a_restart_moves_nothing_though_a_reschedule_would(live, end):
     assert await staying(live) == [{"b": 6}] * len(STAYING)
 
 
-async def test_a_clean_stop_stores_the_note_that_is_due(live):
-    hold_back_notes(await live.start(*WORLD))
+async def test_a_clean_stop_stores_the_checkpoint_that_is_due(live):
+    await start_without_ticks(live)
     await drain(live, DRAIN)
     await live.controller.stop()
     await live.apply(FULLER)
     assert (await live.start()).writes == 0
 
 
-async def test_schedule_moves_nothing_in_a_dump_with_its_note(live):
+async def test_schedule_moves_nothing_in_a_dump_with_its_checkpoint(live):
     def scheduled(dump):
         items = json.loads(invoke("schedule", "-f", "-", "-o", "json", stdin=dump).stdout)["items"]
         return {kinds.key_of(each): counts_of(each) for each in items if each["kind"] == kinds.OBJECT.name}
@@ -136,41 +145,41 @@ async def test_lifting_the_taint_is_a_trigger_though_the_records_name_that_very_
 async def test_a_taint_and_its_lifting_leave_the_rest_unwritten(live):
     await skipped(live)
     await drain(live)
-    await noted(live)
+    await checkpointed(live)
     assert live.controller.writes == len(STAYING) + 2  # one each at the start, and the mover's move
     await live.change(FULLER)
     assert (await live.restart()).writes == 0
 
 
-async def test_after_a_crash_before_the_note_the_objects_are_scheduled_once_more(live):
-    hold_back_notes(await live.start(*WORLD))
+async def test_after_a_crash_before_the_checkpoint_the_objects_are_scheduled_once_more(live):
+    await start_without_ticks(live)
     await drain(live, DRAIN)
     await live.controller.crash()
     assert len(await live.client.items(BOOKKEEPING)) == len(await revisions(live))
     placements, controller = await live.placements(), await live.start()
     assert (controller.writes, controller.metric("skipped_writes_total")) == (0, len(STAYING))
-    await noted(live)
+    await checkpointed(live)
     await live.change(FULLER)
     await live.restart()
     assert await live.placements() == placements
 
 
-async def test_a_note_that_could_not_be_stored_is_stored_later(live, caplog):
+async def test_a_checkpoint_that_could_not_be_stored_is_stored_later(live, caplog):
     async with Proxy(live.plane) as proxy:
         controller = await live.start(*WORLD, master=proxy.url)
         await drain(live, DRAIN)
-        await noted(live)
+        await checkpointed(live)
         proxy.refuses = lambda request: request.method == "PUT"
         await drain(live, DRAIN, {"key": "more", "effect": "NoSchedule"})
         await until(lambda: live.clock.advance(TICK) or "it is retried" in caplog.text)
         proxy.refuses = lambda request: False
-        await noted(live)
+        await checkpointed(live)
         await controller.crash()
     await live.apply(FULLER)
     assert (await live.start()).writes == 0
 
 
-async def test_an_object_that_is_busy_while_a_note_is_stored_keeps_what_an_earlier_note_said(live):
+async def test_an_object_that_is_busy_while_a_checkpoint_is_stored_keeps_the_earlier_one(live):
     await skipped(live)
     await live.change(FULLER)
     controller, busy = live.controller, f"{NAMESPACE}/{STAYING[0]}"
@@ -179,19 +188,19 @@ async def test_an_object_that_is_busy_while_a_note_is_stored_keeps_what_an_earli
     await controller.checkpoints.store(0)
     controller.queue.add(busy, 0)
     controller.queue.done(busy)
-    await noted(live)
+    await checkpointed(live)
     await live.restart()
     assert await staying(live) == [{"a": 6}] * len(STAYING)
 
 
-async def test_a_note_does_not_speak_for_an_object_that_failed(live):
+async def test_a_checkpoint_does_not_speak_for_an_object_that_failed(live):
     stub = Stub(filter={"selected": True})
     with served(stub) as url:
         hooked = [webhook(url), profile(filter=["hook"]), app("hooked", policy="hooked")]
         await live.start(*WORLD, *hooked, policy("hooked", schedulingProfile="x", placement=listed(c={}, d={})))
         stub.replies["filter"] = {"error": "down"}
         await drain(live, DRAIN)
-        await noted(live)
+        await checkpointed(live)
         await live.controller.stop()
         assert await live.counts("hooked") == {"c": 3, "d": 3}
         stub.replies["filter"] = {"selected": True}
@@ -208,7 +217,7 @@ async def test_going_back_to_kubeadmirals_record_names_the_present_fleet(live):
     assert await live.placements() == placements
 
 
-async def test_a_revision_stays_while_a_record_or_a_note_names_it(live):
+async def test_a_revision_stays_while_a_record_or_a_checkpoint_names_it(live):
     async def tidied(wanted):
         async def is_done():
             await pass_time(live, TIDY_INTERVAL)
@@ -226,10 +235,10 @@ async def test_a_revision_stays_while_a_record_or_a_note_names_it(live):
     movers = present(live)
     for key in ("passing", "lasting"):
         await drain(live, DRAIN, {"key": key, "effect": "NoSchedule"})
-        await noted(live)
-    notes = present(live)
-    await tidied({first, movers, notes})
+        await checkpointed(live)
+    checkpointed_at = present(live)
+    await tidied({first, movers, checkpointed_at})
     for name in STAYING:
         await live.edit(scaled(7), name)
     await live.settle()
-    await tidied({movers, notes})
+    await tidied({movers, checkpointed_at})
