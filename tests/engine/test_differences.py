@@ -1,8 +1,8 @@
 """Where we differ from KubeAdmiral on purpose, so the recordings cannot speak."""
 
-import random
-
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import dynamic_weights
@@ -10,6 +10,7 @@ from kubeadmiral_py.engine.reconcile.decision import Status
 from kubeadmiral_py.engine.store import parsing
 from kubeadmiral_py.offline.runner import Runner
 from tests.support.build import DRAIN, START, Scene, annotation, app, cluster, clusters, listed, policy, profile, scaled
+from tests.support.properties import examples, one_of, sequences
 
 
 def fleet(size):
@@ -20,10 +21,11 @@ def test_3000_replicas_on_300_equal_clusters_give_10_each():
     assert list(Scene(*fleet(300), policy(), app(replicas=3000)).run().values()) == [10] * 300
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_no_dynamic_weight_is_negative_or_far_above_its_share(seed):
-    rng = random.Random(seed)
-    sizes = [rng.randrange(100, 4000) for _ in range(rng.choice([3, 40, 300, 2500]))]
+@pytest.mark.parametrize("count", [3, 40, 300, 2500])
+@examples(10)
+@given(models=st.lists(st.integers(100, 3999), min_size=1, max_size=40))
+def test_no_dynamic_weight_is_negative_or_far_above_its_share(count, models):
+    sizes = [models[at % len(models)] for at in range(count)]
     weights = dynamic_weights(sizes, [size // 2 for size in sizes])
     assert min(weights) >= 0
     assert max(weights) / sum(weights) <= 2 * max(sizes) / sum(sizes)
@@ -114,15 +116,21 @@ def test_an_unreadable_cluster_keeps_its_workloads_and_gains_none():
     assert world.counts(world.object("shop/new")) == {"b": 6}
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_input_order_does_not_matter_and_a_second_pass_writes_nothing(seed):
-    rng = random.Random(seed)
-    members = [cluster(f"c{i}", free=rng.choice([20, 50, 50, 90])) for i in range(rng.randrange(1, 40))]
-    rule = policy(maxClusters=rng.randrange(1, 40), replicasStrategy=rng.choice(["Spread", "Binpack"]))
-    workload = app(replicas=(total := rng.randrange(1, 500)))
+@examples(25)
+@given(
+    free=sequences(one_of(50, 50, 20, 90), 39),
+    limit=st.integers(1, 39),
+    strategy=one_of("Spread", "Binpack"),
+    total=st.integers(1, 499),
+    data=st.data(),
+)
+def test_input_order_does_not_matter_and_a_second_pass_writes_nothing(free, limit, strategy, total, data):
+    members = [cluster(f"c{i}", free=cpus) for i, cpus in enumerate(free)]
+    order = data.draw(st.permutations(range(len(members))))
+    rule, workload = policy(maxClusters=limit, replicasStrategy=strategy), app(replicas=total)
     scene = Scene(*members, rule, workload)
     counts = scene.run()
     assert sum(counts.values()) == total
-    assert Scene(*rng.sample(members, len(members)), rule, workload).run() == counts
+    assert Scene(*(members[at] for at in order), rule, workload).run() == counts
     scene.run()
     assert scene.decision.patch is None

@@ -1,29 +1,48 @@
 """Random histories of failures, recoveries, scaling and passing time."""
 
-import random
 from collections import Counter
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import START, annotation, listed, scaled
+from tests.support.properties import examples, for_each, one_of, sequences
 from tests.support.strategies import CLASSIC, STRATEGIES, UNSTABLE, blocks, member, pending, under
 
 NAMES = ("a", "a2", "b", "b2", "c")
 AFTER = 300
 
 
+TOTALS, SIZES = st.integers(1, 9), one_of(20, 4, 2)
+SETUPS = st.fixed_dictionaries(
+    {
+        "total": TOTALS,
+        "limit": one_of(5, 5, 3, 2, 1),
+        "size": for_each(NAMES, SIZES),
+        "maximum": for_each(NAMES, one_of(99, 99, 3)),
+        "rescheduling": one_of({}, UNSTABLE),
+    }
+)
+# The seconds that pass, what happens then, the cluster that it may happen to, and the total or size that it may set.
+EVENTS = st.tuples(
+    one_of(30, 30, 200, 400, 700),
+    one_of("wait", "flip", "flip", "flip", "scale", "resize"),
+    one_of(*NAMES),
+    TOTALS,
+    SIZES,
+)
+
+
 class History:
-    def __init__(self, strategy, seed):
-        rng = self.rng = random.Random(f"{strategy} {seed}")
-        self.strategy, self.total, self.limit = strategy, rng.randint(1, 9), rng.choice([5, 5, 3, 2, 1])
+    def __init__(self, strategy, total, limit, size, maximum, rescheduling):
+        self.strategy, self.total, self.limit, self.size, self.maximum = strategy, total, limit, dict(size), maximum
         self.ready, self.since = dict.fromkeys(NAMES, True), dict.fromkeys(NAMES, START)
-        self.size = {name: rng.choice([2, 4, 20]) for name in NAMES}
-        self.maximum = {name: rng.choice([3, 99, 99]) for name in NAMES}
         self.counts = Counter()
         placement = listed(**{name: {"maxReplicas": most} for name, most in self.maximum.items()})
-        spec = {"placement": placement, "maxClusters": self.limit} | rng.choice([{}, UNSTABLE])
+        spec = {"placement": placement, "maxClusters": self.limit} | rescheduling
         self.scene = under(strategy, [], self.total, config={"Failover": {}}, **spec)
         self.run()
 
@@ -34,15 +53,14 @@ class History:
             self.scene.apply(member(name, free=self.size[name] - self.counts[name], **state))
         self.counts = Counter(self.scene.edit(scaled(self.total)).run())
 
-    def advance(self):
-        rng, name = self.rng, self.rng.choice(NAMES)
-        self.scene.now += rng.choice([30, 30, 200, 400, 700])
-        if (event := rng.random()) < 0.5:
+    def advance(self, seconds, event, name, total, size):
+        self.scene.now += seconds
+        if event == "flip":
             self.ready[name], self.since[name] = not self.ready[name], self.scene.now
-        elif event < 0.7:
-            self.total = rng.randint(1, 9)
-        elif event < 0.8:
-            self.size[name] = rng.choice([2, 4, 20])
+        elif event == "scale":
+            self.total = total
+        elif event == "resize":
+            self.size[name] = size
         self.run()
 
     def may_be_left(self, name):
@@ -70,13 +88,14 @@ def check_move(history, before, old_total):
 
 
 @pytest.mark.parametrize("strategy", [*CLASSIC, *STRATEGIES])
-@pytest.mark.parametrize("seed", range(12))
-def test_no_history_loses_a_replica_or_leaves_a_cluster_early(strategy, seed):
-    history = History(strategy, seed)
+@examples(15)
+@given(setup=SETUPS, events=sequences(EVENTS, 25))
+def test_no_history_loses_a_replica_or_leaves_a_cluster_early(strategy, setup, events):
+    history = History(strategy, **setup)
     scene = history.scene
-    for _ in range(25):
+    for event in events:
         before, old_total = history.counts, history.total
-        history.advance()
+        history.advance(*event)
         check_move(history, before, old_total)
         scene.run()
         assert scene.decision.patch is None

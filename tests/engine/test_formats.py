@@ -12,7 +12,7 @@ from tests.support.build import DRAIN, START, Scene, annotation, app, cluster, c
 
 FORMATS = Path(__file__).parent / "formats"
 FAILED_OVER = START + 600
-NOTE = "kubeadmiral-py-settled-0-of-1"
+CHECKPOINT = "kubeadmiral-py-settled-0-of-1"
 
 
 def stored(name, now=START):
@@ -63,11 +63,11 @@ def test_a_lost_record_is_a_trigger():
     assert due(without(stored("record"), keys.TRIGGERS)) == {"web": "it has not been scheduled yet"}
 
 
-def test_the_note_speaks_for_all_but_its_exceptions_and_newer_objects():
+def test_the_checkpoint_speaks_for_all_but_its_exceptions_and_newer_objects():
     tainted = "a cluster's taints changed, or it left"
     assert due(stored("settled")) == {"web": None, "busy": tainted}
     assert due(stored("settled").edit({"metadata": {"creationTimestamp": "2026-01-02T00:00:00Z"}}))["web"] == tainted
-    assert due(stored("settled").delete(kinds.CONFIG_MAP, NOTE))["web"] == tainted
+    assert due(stored("settled").delete(kinds.CONFIG_MAP, CHECKPOINT))["web"] == tainted
 
 
 def test_reserved_replicas_keep_others_out_until_they_lapse():

@@ -1,17 +1,17 @@
 """Random fleets and scalings, against a reference that moves one replica at a time."""
 
-import random
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kubeadmiral_py.engine.reconcile.decision import DecideOptions
 from tests.support.build import cluster, listed, scaled
+from tests.support.properties import examples, for_each, mostly, one_of
 from tests.support.strategies import SHARING, UNSTABLE, ZONE, blocks, pending, preview, under
-
-SEEDS = range(60)
 
 
 @dataclass
@@ -39,24 +39,53 @@ class Step:
     room: dict
 
 
+def sites_named(name, minimums):
+    return st.builds(
+        Site,
+        st.just(name),
+        region=one_of("x", "y"),
+        zone=one_of("1", "2"),
+        slot=st.integers(0, 3),
+        weight=st.integers(1, 9),
+        minimum=minimums,
+        maximum=one_of(99, 99, 6, 3),
+    )
+
+
+@dataclass
+class Story:
+    """A fleet, a policy, and a few scalings: each has a total, and every site's free CPUs and readiness."""
+
+    sites: list
+    order: list
+    stable: bool
+    static: bool
+    limit: int | None
+    scalings: list
+
+
+@st.composite
+def stories(draw, minimums=(0, 0, 1, 3), limits=(None,)):
+    names = "abcdef"[: draw(st.integers(1, 6))]
+    states = for_each(names, st.tuples(one_of(30, 9, 5, 2, 1, 0), mostly(True, False)))
+    totals = draw(st.lists(st.integers(1, 24), min_size=2, max_size=4, unique=True))
+    return Story(
+        sites=[draw(sites_named(name, one_of(*minimums))) for name in names],
+        order=draw(st.permutations(range(len(names)))),
+        stable=draw(st.booleans()),
+        static=draw(st.booleans()),
+        limit=draw(one_of(*limits)),
+        scalings=[(total, draw(states)) for total in totals],
+    )
+
+
 class Case:
-    def __init__(self, strategy, seed, *, minimums=True, limited=False):
-        rng = self.rng = random.Random(seed)
-        self.strategy, self.stable, self.static = strategy, rng.random() < 0.6, rng.random() < 0.5
-        self.limit = rng.randint(1, 3) if limited else None
-        self.sites = [
-            Site(
-                name,
-                region=rng.choice("xy"),
-                zone=rng.choice("12"),
-                slot=rng.randrange(4),
-                weight=rng.randint(1, 9),
-                minimum=rng.choice([0, 0, 1, 3]) * minimums,
-                maximum=rng.choice([3, 6, 99, 99]),
-            )
-            for name in "abcdef"[: rng.randint(1, 6)]
-        ]
-        self.scene, self.shuffled = self._scene(self.sites), self._scene(rng.sample(self.sites, len(self.sites)))
+    """A story played under one strategy, twice: the second scene lists the clusters in another order."""
+
+    def __init__(self, strategy, story):
+        self.strategy, self.stable, self.static, self.limit = strategy, story.stable, story.static, story.limit
+        self.sites, self.scalings = [replace(site) for site in story.sites], story.scalings
+        self.scene, self.shuffled = self._scene(self.sites), self._scene([self.sites[at] for at in story.order])
 
     def _scene(self, sites):
         # Equal scores are ranked by name, so the reference needs no scoring.
@@ -72,9 +101,9 @@ class Case:
 
     def steps(self):
         before = Counter()
-        for total in self.rng.sample(range(1, 25), 4):
+        for total, states in self.scalings:
             for site in self.sites:
-                site.free, site.ready = self.rng.choice([0, 1, 2, 5, 9, 30]), self.rng.random() < 0.9
+                site.free, site.ready = states[site.name]
             for scene in (self.scene, self.shuffled):
                 scene.now += 60
                 scene.apply(*(site.manifest(scene.now - 1) for site in self.sites)).edit(scaled(total))
@@ -104,7 +133,7 @@ def pick(case, sites, counts, step, change):
         weight = site.weight if case.static else site.free
         return not weight, Fraction(2 * counts[site.name] + change, weight or 1), site.name
 
-    def turn(site):
+    def fill_order(site):
         return change > 0 and case.stable and not step.before[site.name], site.slot, site.name
 
     def load(site):
@@ -115,21 +144,23 @@ def pick(case, sites, counts, step, change):
             for domain in (region, zone, [site])
         ]
 
-    return best(sites, key={"Proportional": price, "MaxFillUp": turn, "EvenSpread": load}[case.strategy])
+    return best(sites, key={"Proportional": price, "MaxFillUp": fill_order, "EvenSpread": load}[case.strategy])
 
 
 @pytest.mark.parametrize("strategy", SHARING)
-@pytest.mark.parametrize("seed", SEEDS)
-def test_the_counts_are_the_references(strategy, seed):
-    case = Case(strategy, seed)
+@examples(60)
+@given(story=stories())
+def test_the_counts_are_the_references(strategy, story):
+    case = Case(strategy, story)
     for step in case.steps():
         assert step.after == reference(case, step)
 
 
 @pytest.mark.parametrize("strategy", [*SHARING, "Ordinals"])
-@pytest.mark.parametrize("seed", SEEDS)
-def test_the_shared_rules_hold(strategy, seed):
-    case = Case(strategy, seed, limited=seed % 2)
+@examples(60)
+@given(story=stories(limits=(None, None, None, 1, 2, 3)))
+def test_the_shared_rules_hold(strategy, story):
+    case = Case(strategy, story)
     for step in case.steps():
         assert step.after.total() + pending(case.scene) == step.total
         assert all(0 < count <= step.room[name] for name, count in step.after.items())
@@ -144,9 +175,10 @@ def test_the_shared_rules_hold(strategy, seed):
         assert case.scene.decision.patch is None
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_domains_with_room_differ_by_at_most_one(seed):
-    case = Case("EvenSpread", seed, minimums=False)
+@examples(60)
+@given(story=stories(minimums=(0,)))
+def test_domains_with_room_differ_by_at_most_one(story):
+    case = Case("EvenSpread", story)
     step = next(case.steps())
     for depth in (1, 2, 3):
         loads, rooms = Counter(), Counter()
@@ -159,9 +191,10 @@ def test_domains_with_room_differ_by_at_most_one(seed):
             assert load == rooms[domain] or fullest - load <= 1
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_each_ordinal_runs_once_in_its_slot_and_stays_there(seed):
-    case, homes = Case("Ordinals", seed), {}
+@examples(60)
+@given(story=stories())
+def test_each_ordinal_runs_once_in_its_slot_and_stays_there(story):
+    case, homes = Case("Ordinals", story), {}
     for step in case.steps():
         expected, counts = {}, Counter()
         for ordinal in range(step.total):

@@ -1,11 +1,12 @@
 """Emptying a cluster on request, as compaction does."""
 
-import random
-
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kubeadmiral_py.engine.reconcile.decision import DecideOptions
 from tests.support.build import START, app, counts_of
+from tests.support.properties import examples, for_each, one_of
 from tests.support.strategies import UNSTABLE, member, members, pending, preview, under
 
 
@@ -37,13 +38,19 @@ def test_compaction_is_no_eviction():
     assert decision.trigger.cause == "b is being emptied to compact the pool"
 
 
-@pytest.mark.parametrize("seed", range(150))
-def test_only_earlier_clusters_gain_and_nothing_is_lost(seed):
-    rng, names = random.Random(seed), "abcde"
-    spec = rng.choice([{}, UNSTABLE]) | rng.choice([{}, {"maxClusters": rng.randint(1, 3)}])
-    total, last = rng.randint(1, 12), rng.randrange(1, 5)
-    scene = under("MaxFillUp", members(**{name: rng.randint(0, 4) for name in names}), total, **spec)
-    before, free = scene.run(), {name: rng.randint(0, 5) for name in names}
+@examples(150)
+@given(
+    rescheduling=one_of({}, UNSTABLE),
+    limit=one_of(None, None, None, 1, 2, 3),
+    total=st.integers(1, 12),
+    last=st.integers(1, 4),
+    sizes=for_each("abcde", st.integers(0, 4)),
+    free=for_each("abcde", st.integers(0, 5)),
+)
+def test_only_earlier_clusters_gain_and_nothing_is_lost(rescheduling, limit, total, last, sizes, free):
+    names, spec = "abcde", rescheduling | ({"maxClusters": limit} if limit else {})
+    scene = under("MaxFillUp", members(**{name: sizes[name] for name in names}), total, **spec)
+    before = scene.run()
     after = vacated(scene, names[last:], **free)
     gains = [after.get(name, 0) - before.get(name, 0) for name in names]
     assert all(0 <= gain <= free[name] for name, gain in zip(names[:last], gains, strict=False))

@@ -1,10 +1,11 @@
-import random
-
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kubeadmiral_py.engine.simulation import packing
 from tests.support.build import Scene, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.command import ask
+from tests.support.properties import examples
 
 FILL = profile(config={"MaxFillUp": {}}), policy(schedulingProfile="x")
 
@@ -61,11 +62,13 @@ def test_a_fleet_with_no_pool_says_so():
     assert "no SchedulingProfile has a MaxFillUp entry" in table
 
 
-@pytest.mark.parametrize("seed", range(100))
-def test_packing_in_bulk_is_first_fit_one_replica_at_a_time(seed):
-    r = random.Random(seed)
+REQUESTS = st.fixed_dictionaries({"cpu": st.integers(1, 13), "memory": st.integers(1, 9)})
+
+
+@examples(100)
+@given(st.lists(st.tuples(REQUESTS, st.integers(1, 15)), max_size=5))
+def test_packing_in_bulk_is_first_fit_one_replica_at_a_time(wanted):
     size = {"cpu": 12, "memory": 20}
-    wanted = [({"cpu": r.randint(1, 13), "memory": r.randint(1, 9)}, r.randint(1, 15)) for _ in range(r.randint(0, 5))]
     opened = []
     for request, count in sorted(wanted, key=lambda w: (min(size[n] // w[0][n] for n in size), sorted(w[0].items()))):
         for _ in range(count * (request["cpu"] <= size["cpu"])):

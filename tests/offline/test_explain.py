@@ -11,7 +11,7 @@ def explain(scene, *flags, **options):
     return answer, {each["name"]: each for each in answer["clusters"]}, " ".join(table.split())
 
 
-def settled(*manifests):
+def scheduled(*manifests):
     scene = Scene(*manifests)
     scene.run()
     return scene
@@ -40,14 +40,14 @@ def test_the_table_shows_weights_and_limits():
 
 
 def test_a_deferred_change_is_named_and_todays_answer_differs():
-    answer, _, table = explain(settled(cluster("a"), policy(mode="Duplicate"), app()).apply(cluster("b")))
+    answer, _, table = explain(scheduled(cluster("a"), policy(mode="Duplicate"), app()).apply(cluster("b")))
     assert (answer["trigger"], answer["deferred"], answer["differs"]) == (None, ["clusterJoined:false"], True)
     assert (answer["stored"], answer["today"]) == ({"a": None}, {"a": None, "b": None})
     assert "differs from what is stored" in table
 
 
 def test_a_sticky_workload_says_so_and_still_shows_the_refusals():
-    scene = settled(*clusters("ab"), policy(), app(sticky_cluster="true")).apply(cluster("b", taints=[DRAIN]))
+    scene = scheduled(*clusters("ab"), policy(), app(sticky_cluster="true")).apply(cluster("b", taints=[DRAIN]))
     answer, by_name, table = explain(scene)
     assert (by_name["b"]["selected"], by_name["b"]["plugin"], answer["differs"]) == (True, "TaintToleration", False)
     assert "sticky, so it keeps its clusters" in table
@@ -88,7 +88,7 @@ def test_it_agrees_with_schedule_when_earlier_workloads_take_the_room():
 
 def test_failover_and_locks_show():
     guarded = profile(config={"Failover": {}, "LockPolicy": {}}), policy(schedulingProfile="x")
-    scene = settled(*clusters("abc"), *guarded, app(maxClusters="1")).apply(cluster("c", ready=False, since=START))
+    scene = scheduled(*clusters("abc"), *guarded, app(maxClusters="1")).apply(cluster("c", ready=False, since=START))
     answer, _, table = explain(scene, now="2026-01-01T00:01:00Z")
     assert answer["failover"] == [
         "c: unready, so it keeps what it has and gains nothing",

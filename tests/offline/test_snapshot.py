@@ -1,19 +1,20 @@
-import random
-
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kubeadmiral_py import snapshot as public
 from kubeadmiral_py.snapshot import InputError, MisuseError, NoClusterError, PluginError, RefusedError, Snapshot
 from tests.support.build import DRAIN, START, Scene, app, cluster, clusters, policy, profile
 from tests.support.command import EXAMPLES
 from tests.support.plugins import Stub, served, webhook
+from tests.support.properties import examples, for_each, one_of, sequences
 
 WEB = "shop/web"
 
 
-def snapshot_of(*manifests, settled=False):
+def snapshot_of(*manifests, scheduled=False):
     scene = Scene(*manifests)
-    if settled:
+    if scheduled:
         scene.run()
     return Snapshot.from_manifests(scene.manifests.values(), now=START)
 
@@ -35,7 +36,7 @@ def test_the_public_names_are_pinned():
 
 
 def test_loaded_placements_are_not_charged_again_and_unscheduling_frees_them():
-    snapshot = snapshot_of(*clusters("ab", cpu=10, free=4), policy(), app(), settled=True)
+    snapshot = snapshot_of(*clusters("ab", cpu=10, free=4), policy(), app(), scheduled=True)
     assert (snapshot.placement(WEB), free(snapshot)) == ({"a": 3, "b": 3}, {"a": 4, "b": 4})
     snapshot.schedule(WEB, "a", 4)
     snapshot.unschedule(WEB, "b", 1)
@@ -80,7 +81,7 @@ def test_scanning_goes_on_from_the_last_hit_and_asks_the_caller():
 
 def test_a_removed_cluster_takes_its_placements_and_comes_back_empty():
     fill = profile(config={"MaxFillUp": {}}), policy(schedulingProfile="x")
-    snapshot = snapshot_of(*clusters("ab", cpu=4), *fill, app(), settled=True)
+    snapshot = snapshot_of(*clusters("ab", cpu=4), *fill, app(), scheduled=True)
     assert free(snapshot) == {"a": 0, "b": 2}
     snapshot.remove_cluster("a")
     assert (snapshot.placement(WEB), free(snapshot)) == ({"b": 2}, {"b": 2})
@@ -125,7 +126,7 @@ def test_a_block_reverts_unless_it_commits_and_an_outer_fork_still_undoes_it():
 )
 def test_misuse_is_told_apart(call):
     with pytest.raises(MisuseError):
-        call(snapshot_of(cluster("a"), policy(), app(), app("loose", policy=None), settled=True))
+        call(snapshot_of(cluster("a"), policy(), app(), app("loose", policy=None), scheduled=True))
 
 
 @pytest.mark.parametrize("manifest", [policy(), cluster("b", cpu="much"), {"kind": object()}])
@@ -161,9 +162,26 @@ def state(snapshot):
     return listed, residents, {name: snapshot.placement(name) for name in snapshot.workloads()}, hit
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_any_operations_and_then_a_revert_restore_the_state(seed):
-    r = random.Random(seed)
+NAMES, WORKLOADS, REPLICAS = one_of(*"abcde"), one_of(*(f"shop/w{n}" for n in range(6))), one_of(None, None, 1, 3)
+SHAPES = st.tuples(one_of("x", "y"), st.integers(2, 12))
+OPERATIONS = st.one_of(
+    st.tuples(one_of("fork", "fork", "revert", "commit")),
+    st.tuples(st.just("schedule"), WORKLOADS, NAMES, REPLICAS),
+    st.tuples(st.just("schedule_anywhere"), WORKLOADS, REPLICAS),
+    st.tuples(st.just("unschedule"), WORKLOADS, NAMES, REPLICAS),
+    st.tuples(st.just("add_cluster"), NAMES, SHAPES),
+    st.tuples(st.just("remove_cluster"), NAMES),
+)
+
+
+def member(name, shape):
+    zone, cpu = shape
+    return cluster(name, {"zone": zone}, cpu=cpu)
+
+
+@examples(30)
+@given(for_each("abcd", SHAPES), for_each(range(6), st.integers(1, 4)), sequences(OPERATIONS, 80))
+def test_any_operations_and_then_a_revert_restore_the_state(fleet, sizes, operations):
     peers = profile("peers", {"ServiceAffinity": {"labels": ["zone"]}}, filter=["ServiceAffinity"])
     policies = [
         policy("p0", schedulingProfile="peers"),
@@ -171,29 +189,15 @@ def test_any_operations_and_then_a_revert_restore_the_state(seed):
         policy("p2", schedulingProfile="x"),
     ]
     group = {"app.kubernetes.io/part-of": "shop"}
-    apps = [app(f"w{n}", r.randint(1, 4), policy=f"p{n % 3}", labels=group) for n in range(6)]
-
-    def member(name):
-        return cluster(name, {"zone": r.choice("xy")}, cpu=r.randint(2, 12))
-
-    snapshot = snapshot_of(
-        *map(member, "abcd"), peers, profile(config={"Proportional": {}}), *policies, *apps, settled=True
-    )
+    apps = [app(f"w{n}", sizes[n], policy=f"p{n % 3}", labels=group) for n in range(6)]
+    members = [member(name, shape) for name, shape in fleet.items()]
+    snapshot = snapshot_of(*members, peers, profile(config={"Proportional": {}}), *policies, *apps, scheduled=True)
     snapshot.fork()
     saved = [state(snapshot)]
-    for _ in range(80):
-        name, workload, before = r.choice("abcde"), f"shop/w{r.randrange(6)}", state(snapshot)
-        replicas = r.choice([None, None, 1, 3])
-        operation, *arguments = r.choice(
-            [
-                ("schedule", workload, name, replicas),
-                ("schedule_anywhere", workload, replicas),
-                ("unschedule", workload, name, replicas),
-                ("add_cluster", member(name)),
-                ("remove_cluster", name),
-                (r.choice(["fork", "fork", "revert", "commit"]) if len(saved) > 1 else "fork",),
-            ]
-        )
+    for operation, *drawn in operations:
+        if operation in ("revert", "commit") and len(saved) == 1:
+            continue  # the outermost fork is kept for the end
+        before, arguments = state(snapshot), [member(*drawn)] if operation == "add_cluster" else drawn
         try:
             getattr(snapshot, operation)(*arguments)
         except (MisuseError, RefusedError, NoClusterError):
