@@ -140,5 +140,5 @@ def scores_of(scene, plugin, name="web"):
 
 def reason_for(scene, cluster):
     trace = scene.decision.trace
-    at = trace.cycle.index.positions[cluster]
-    return next(verdict.reason_for(at) for _, verdict in trace.verdicts if not verdict.passed[at])
+    at = scene.decision.cycle.index.positions[cluster]
+    return next(verdict.reason_for(at) for _, verdict in trace.selection.verdicts if not verdict.passed[at])
