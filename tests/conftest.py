@@ -26,6 +26,7 @@ def _is_slow(item):
     """Whether `make quick` leaves it out."""
     return (
         item.path.parent.name in _SLOW_DIRECTORIES
+        or item.path.stem.endswith("_histories")  # long random sequences of events
         or any(name.endswith(("plane", "browser")) for name in item.fixturenames)
         or hasattr(item.module, "ControlPlane")  # the file starts its own
     )
