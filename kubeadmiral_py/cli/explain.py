@@ -1,3 +1,5 @@
+"""The `explain` command, and its text and JSON output."""
+
 from collections import defaultdict
 
 import click
@@ -101,6 +103,7 @@ def _row(each: Standing) -> tuple[object, ...]:
 
 
 def _print_refusals(refused: list[Standing], listed: int | None) -> None:
+    """One row for each cluster, or for each reason if there are too many."""
     if listed is None or len(refused) <= listed:
         render.section(("REFUSED", "PLUGIN", "REASON"), ((each.name, each.plugin, each.reason) for each in refused))
         return

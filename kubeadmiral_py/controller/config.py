@@ -1,3 +1,5 @@
+"""The controller's settings."""
+
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.engine import Options
@@ -7,6 +9,8 @@ from kubeadmiral_py.remote.caller import DEFAULT_CONCURRENCY
 
 @dataclass(frozen=True)
 class Config:
+    """What the flags of `run` set."""
+
     options: Options = field(default_factory=Options)
     workers: int = 16
     watch_seconds: int = 60
@@ -16,4 +20,4 @@ class Config:
     lease_timing: Timing = field(default_factory=Timing)
     shards: int = 1
     shadow: bool = False
-    max_evictions: int | None = None  # a minute
+    max_evictions: int | None = None  # per minute, over all replicas

@@ -42,64 +42,85 @@ _GRACE = 5.0
 
 
 class Controller:
+    """Owns the controller's parts, and runs the watches, the workers and the periodic chores."""
+
     def __init__(self, client: Client, config: Config) -> None:
         self.config, self._client, self.clock = config, client, client.transport.clock
+        clock = self.clock
+
+        # What every part shares.
         world = self.world = World(config.options)
-        queue = self.queue = WorkQueue(self.clock, len(QueueClass))
+        queue = self.queue = WorkQueue(clock, len(QueueClass))
         metrics = self.metrics = Metrics()
         ownership = self.ownership = Ownership(config.shards)
+
+        # From the API server into the world.
         self.cache = Informers(world, client, ownership, metrics, config.watch_seconds)
         self.bookkeeping = Bookkeeping(world, client, metrics, config.watch_seconds)
+        self._reflectors = [*self.cache.reflectors.values(), self.bookkeeping.reflector]
+
+        # What puts keys on the queue.
+        self.handlers = EventHandlers(world, queue, metrics, clock)
+        self.unschedulable = UnschedulableQueue(world, queue, clock)
+        self.evictions = EvictionQueue(config.max_evictions, ownership, queue, clock)
+
+        # What takes them off, decides and writes.
+        self.workers = Workers(queue, config.workers, clock)
+        self.plugins = RemotePlugins(world, queue, self.workers, metrics, clock, config.plugin_concurrency)
+        self.compaction = Compaction(world, queue, self.plugins.caller, clock)
         self.checkpoints = CheckpointWriter(world, queue, ownership, self.bookkeeping)
-        self.handlers = EventHandlers(world, queue, metrics, self.clock)
-        self.workers = Workers(queue, config.workers, self.clock)
-        self.plugins = RemotePlugins(world, queue, self.workers, metrics, self.clock, config.plugin_concurrency)
         self.events = EventRecorder(client, "scheduler", lambda: len(queue) > 0)
         self.reporter = Reporter(self.events)
-        self.shadow = Shadow(world, queue, self.plugins, self.clock) if config.shadow else None
-        freshness = FreshnessCheck(world, client, self.cache.reflectors[kinds.CLUSTER])
+        self._registrations = Registrations(world, self.plugins.caller, self.events)
+        self.reconciler = self._new_reconciler()
+        self.shadow = Shadow(world, queue, self.plugins, clock) if config.shadow else None
+
+        self._connect()
+
+    def _new_reconciler(self) -> Reconciler:
         writer = Writer(
-            world,
-            client,
+            self.world,
+            self._client,
             self.cache,
             self.bookkeeping,
             self.checkpoints,
-            ownership,
-            metrics,
+            self.ownership,
+            self.metrics,
             self.workers.concurrency,
-            freshness,
+            FreshnessCheck(self.world, self._client, self.cache.reflectors[kinds.CLUSTER]),
         )
-        self.unschedulable = UnschedulableQueue(world, queue, self.clock)
-        self.evictions = EvictionQueue(config.max_evictions, ownership, queue, self.clock)
-        self.compaction = Compaction(world, queue, self.plugins.caller, self.clock)
-        self.reconciler = Reconciler(
-            world,
-            queue,
+        return Reconciler(
+            self.world,
+            self.queue,
             self.clock,
-            ownership,
+            self.ownership,
             self.bookkeeping,
             self.plugins,
             writer,
             self.reporter,
-            metrics,
+            self.metrics,
             self.unschedulable,
             self.evictions,
             self.compaction,
         )
-        self._registrations = Registrations(world, self.plugins.caller, self.events)
-        self._reflectors = [*self.cache.reflectors.values(), self.bookkeeping.reflector]
-        self.cache.listeners += [self._changed, self.shadow.changed] if self.shadow else [self._changed]
-        client.transport.on_reply = lambda sent, status: metrics.requests.labels(
-            sent.method, sent.resource, status
-        ).inc()
+
+    def _connect(self) -> None:
+        """Subscribe to the cache's changes, and feed the metrics."""
+        self.cache.listeners.append(self._changed)
+        if self.shadow:
+            self.cache.listeners.append(self.shadow.changed)
+        requests = self.metrics.requests
+        self._client.transport.on_reply = lambda sent, status: requests.labels(sent.method, sent.resource, status).inc()
         gauges.register(self)
 
     def unready(self) -> str | None:
-        return (
-            None if all(reflector.synced.is_set() for reflector in self._reflectors) else "the caches have not synced"
-        )
+        """Why /readyz fails, or None."""
+        if all(reflector.synced.is_set() for reflector in self._reflectors):
+            return None
+        return "the caches have not synced"
 
     async def run(self, stop: asyncio.Event) -> None:
+        """Work until `stop` is set, then finish the passes under way and release the Leases."""
         try:
             async with self._client.sibling() as for_leases, asyncio.TaskGroup() as group:
                 background = [group.create_task(reflector.run()) for reflector in self._reflectors]
@@ -130,6 +151,7 @@ class Controller:
             await self.plugins.caller.keep_only(())
 
     async def _work(self, handover: Handover, election: Election | None) -> None:
+        """Once the caches have synced, start the workers, the chores and the election."""
         for reflector in self._reflectors:
             await reflector.synced.wait()
         log.info(
@@ -150,6 +172,7 @@ class Controller:
                 group.create_task(duty)
 
     async def _sign_off(self, handover: Handover, election: Election | None) -> None:
+        """Store the last checkpoints and Events. Each has a time limit, so that a dead server cannot delay exit."""
         with suppress(TimeoutError):
             async with asyncio.timeout(2 * _GRACE):
                 await (election.resign() if election else handover.wind_up(0))
@@ -164,7 +187,8 @@ class Controller:
             self.plugins.forget(key)
             self.unschedulable.forget(key)
             self.evictions.forget(key)
-        if self.ownership.works_on(key) if is_object else self.ownership.active:
+        concerns_us = self.ownership.works_on(key) if is_object else bool(self.ownership.active)
+        if concerns_us:
             self.handlers.changed(kind, key, old, new)
 
     async def _every(self, interval: float, chore: Callable[[], Awaitable[None]]) -> None:
@@ -176,10 +200,11 @@ class Controller:
                 log.warning("cannot store or remove bookkeeping; it is retried", extra={"why": str(error)})
 
     async def _tick(self) -> None:
+        """Wake the objects whose wait is over, and store checkpoints once the queue is empty."""
         self.plugins.probe()
         self.unschedulable.wake()
         self.evictions.wake()
-        if self.ownership.may_write(""):
+        if self._leads():
             self._registrations.announce()
         if not (self.queue or self.handlers.sweep_is_due):
             await self._store_checkpoints()
@@ -191,13 +216,17 @@ class Controller:
             self.compaction.desired = {}
 
     async def _tidy(self) -> None:
+        """Close unused plugin connections, put back deleted ConfigMaps and remove unused fleet revisions."""
         await self.plugins.caller.keep_only(self.world.profile_cache.remote_targets())
         if self.ownership.may_write_any():
             await self.bookkeeping.restore(self.ownership.may_write_any)
-        # One replica removes revisions: the one that has the cluster-wide objects.
-        guard = (lambda: self.ownership.may_write("")) if self.ownership.may_write("") else None
+        guard = self._leads if self._leads() else None  # the other replicas delete nothing
         await self.bookkeeping.remove_unused(self.world.revisions_in_use().union(self.cache.foreign.values()), guard)
         await self._store_checkpoints()
+
+    def _leads(self) -> bool:
+        """Whether this replica does the chores that only one may do: it holds the cluster-wide objects' shard."""
+        return self.ownership.may_write("")
 
     async def _store_checkpoints(self) -> None:
         for number in self.checkpoints.due & self.ownership.active:

@@ -23,6 +23,8 @@ GRACE = 10.0
 
 @dataclass
 class Shadow:
+    """Stands in for the reconciler under --shadow: it decides, compares and logs, but never writes."""
+
     world: World
     queue: WorkQueue
     plugins: RemotePlugins
@@ -35,6 +37,7 @@ class Shadow:
     _failing: set[str] = field(default_factory=set)
 
     def changed(self, kind: Kind, key: str, old: Any, new: Any) -> None:
+        """Keep an object as it was just before the live scheduler wrote a new trigger record to it."""
         if kind not in kinds.OBJECTS:
             return
         if new is None:
@@ -46,6 +49,7 @@ class Shadow:
             self._before[key] = old
 
     async def reconcile(self, key: str, queue_class: int) -> None:
+        """Compare the live scheduler's last decision with ours, then look for a move that it has not made."""
         try:
             await self._replay(key, queue_class)
             await self._look_ahead(key, queue_class)
@@ -70,7 +74,7 @@ class Shadow:
                 del self._before[key]
             if decision.result and replace(before.template, packed=b"") == replace(obj.template, packed=b""):
                 self.compared += 1
-                self._note("decided", obj, decision, decision.result.counts != self.world.counts(obj))
+                self._report("decided", obj, decision, decision.result.counts != self.world.counts(obj))
 
     def _has_seen_the_basis_of(self, obj: FederatedObject) -> bool:
         """Our watches on clusters and policies may be behind the live scheduler's, or ahead."""
@@ -80,6 +84,7 @@ class Shadow:
         return obj.stored is not None and (obj.stored.fleet, obj.stored.record.policy_content) == ours
 
     async def _look_ahead(self, key: str, queue_class: int) -> None:
+        """Report a move that we would make now, if the live scheduler has not made it within `GRACE`."""
         obj = self.world.object(key)
         if obj is None or (decision := await self._decide(obj, queue_class)) is None:
             return
@@ -96,9 +101,9 @@ class Shadow:
         elif (left := self._due_since.setdefault(key, self.clock.monotonic()) + GRACE - self.clock.monotonic()) > 0:
             self.queue.add_after(key, QueueClass.BACKLOG, left)
             return
-        self._note("pending", obj, decision, decision.moves)
+        self._report("pending", obj, decision, decision.moves)
 
-    def _note(self, difference: str, obj: FederatedObject, decision: Decision, differs: bool) -> None:
+    def _report(self, difference: str, obj: FederatedObject, decision: Decision, differs: bool) -> None:
         known = self.differences[difference]
         if not differs or decision.result is None:
             known.discard(obj.key)

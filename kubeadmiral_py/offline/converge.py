@@ -11,7 +11,7 @@ _IN_THE_END = DecideOptions(out_of_turn=True)
 
 @dataclass
 class Passes:
-    """By key."""
+    """What the passes of one `converge` said and did, by object key."""
 
     causes: dict[str, str] = field(default_factory=dict)  # of a move
     reasons: dict[str, str] = field(default_factory=dict)  # whatever else was said
@@ -20,7 +20,7 @@ class Passes:
 
 
 def converge(runner: Runner, order: Sequence[str], progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> Passes:
-    """One pass over all, and more over those that wait, for as long as anything moves."""
+    """Reconcile every object in order, then those that wait, for as long as anything moves."""
     passes = Passes()
     while order:
         waiting, moved = [], False
@@ -31,7 +31,8 @@ def converge(runner: Runner, order: Sequence[str], progress: Callable[[Sequence[
             if decision.moves:
                 moved = True
                 passes.causes.setdefault(key, decision.trigger.cause or "")
-                passes.evicted.update([key] * decision.evicts)
+                if decision.evicts:
+                    passes.evicted.add(key)
             if decision.status in (Status.FAILED, Status.BLOCKED):
                 passes.failed[key] = decision.message
             elif decision.waits:

@@ -25,7 +25,7 @@ from kubeadmiral_py.offline.runner import Runner
 
 @dataclass
 class Standing:
-    """One cluster's, in today's answer."""
+    """How one cluster fares if the workload is scheduled now."""
 
     name: str
     feasible: bool = False
@@ -40,6 +40,8 @@ class Standing:
 
 @dataclass
 class Explanation:
+    """All that `explain` shows of one object."""
+
     key: str
     next_pass: Decision
     stored: Counts
@@ -56,6 +58,7 @@ class Explanation:
 
 
 def explain(runner: Runner, key: str) -> Explanation:
+    """Preview the object's next pass, and what scheduling it afresh would give."""
     world, obj = runner.world, runner.world.object(key)
     if obj and (profile := world.profile_of(obj)) and (profile.strategy or profile.reads_peers):
         for earlier in list(takewhile(key.__ne__, world.objects)):  # they go first, and may take its room
@@ -133,6 +136,7 @@ def _spread_weights(cycle: CycleState, ranked: list[int]) -> dict[str, int]:
 
 
 def _settings(resolved: ResolvedObject) -> list[tuple[str, str, str]]:
+    """The settings in force, each with its value and where it comes from."""
     settings, profile, policy_key = resolved.settings(), resolved.profile, resolved.obj.policy_key or ""
     policy = f"{kinds.policy_kind(policy_key).name} {policy_key}"
     affinity = {"required": settings.required_terms, "preferred": settings.preferred_terms or None}

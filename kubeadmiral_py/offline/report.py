@@ -15,6 +15,8 @@ _TROUBLE = (Status.BLOCKED, Status.UNSCHEDULABLE, Status.FAILED)
 
 @dataclass(slots=True)
 class Row:
+    """One object's line in the output."""
+
     key: str
     kind: str
     workload: str
@@ -30,6 +32,7 @@ class Row:
 
 
 def row_for(runner: Runner, key: str, decision: Decision) -> Row:
+    """The row for a decision that has been applied to the runner's world."""
     obj = runner.world.object(key)
     if obj is None:
         return Row(key, "", key, decision.status, {}, decision.message, [], None)

@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 
 class Runner:
+    """The offline stand-in for the controller: synchronous, at a fixed time, and with no API server."""
+
     def __init__(self, world: World, now: float) -> None:
         self.world = world
         self.now = now
@@ -34,6 +36,7 @@ class Runner:
             self._loop, self._caller = asyncio.Runner(), None
 
     def finish(self, steps: Steps[T]) -> T:
+        """Run the engine's steps to their result, making any remote calls that they yield."""
         try:
             call = next(steps)
         except StopIteration as stop:
@@ -46,9 +49,11 @@ class Runner:
         return self._loop.run(self._caller.finish(steps, call))
 
     def preview(self, key: str, options: DecideOptions = DEFAULT_OPTIONS) -> Decision:
+        """Decide, and change nothing."""
         return self.finish(decide(self.world, key, self.now, options))
 
     def reconcile(self, key: str, options: DecideOptions = DEFAULT_OPTIONS) -> Decision:
+        """Decide, and apply the write to the world."""
         decision = self.preview(key, options)
         trial.take_write(self.world, key, decision)
         return decision

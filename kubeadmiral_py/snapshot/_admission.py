@@ -19,6 +19,7 @@ _ROOM = "Room"
 
 
 def admit(resolved: ResolvedObject, cycle: CycleState, asked: Mask, replicas: int) -> Steps[tuple[Mask, Selection]]:
+    """Of the clusters asked about, those that can take this many more replicas, and each filter's verdict."""
     if resolved.profile.problem:
         raise SchedulingError(resolved.profile.problem)
     passed, selection = yield from run_filters(cycle, resolved.profile, asked)
@@ -33,6 +34,7 @@ def admit(resolved: ResolvedObject, cycle: CycleState, asked: Mask, replicas: in
 
 
 def refusals(cycle: CycleState, selection: Selection, asked: Mask, replicas: int) -> dict[str, RefusedError]:
+    """An error for each cluster that `admit` refused, by name."""
     found, errors = selection.refusals(asked), {}
     for position in np.flatnonzero(asked).tolist():
         if (name := cycle.index.names[position]) in found:
@@ -44,6 +46,7 @@ def refusals(cycle: CycleState, selection: Selection, asked: Mask, replicas: int
 
 
 def _lacks(cycle: CycleState, position: int, replicas: int) -> tuple[str, ...]:
+    """Why a cluster has no room."""
     if cycle.workload.total is None and cycle.current[position]:
         return ("it has a copy already",)
     short = tuple(

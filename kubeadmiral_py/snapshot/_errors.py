@@ -1,3 +1,5 @@
+"""The errors that a snapshot raises."""
+
 from collections.abc import Mapping
 
 from kubeadmiral_py.api.text import names_text

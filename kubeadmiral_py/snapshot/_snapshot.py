@@ -1,3 +1,5 @@
+"""The snapshot: a fleet in memory, on which a program can try placements and undo them."""
+
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -21,7 +23,7 @@ from kubeadmiral_py.snapshot._errors import MisuseError, NoClusterError, Refused
 
 @dataclass(frozen=True)
 class ClusterInfo:
-    """A copy. Amounts are millicores for `cpu`, and bytes or whole units for the rest."""
+    """A copy of one cluster's state. Amounts are millicores for `cpu`, and bytes or whole units for the rest."""
 
     name: str
     labels: Mapping[str, str]
@@ -42,7 +44,7 @@ class Fork:
 
 
 class Snapshot:
-    """Make one with a `from_` method. It never writes anywhere, and is not safe to share between threads."""
+    """A fleet and its workloads in memory. Make one with a `from_` method. It never writes, and is not thread-safe."""
 
     def __init__(self, _loaded: Inventory, _now: float | None) -> None:
         if _loaded.errors:
@@ -56,14 +58,17 @@ class Snapshot:
     def from_manifests(
         cls, manifests: Iterable[Mapping[str, Any]], *, now: float | None = None, katalyst: bool = False
     ) -> Self:
+        """Load from parsed manifests. `now` is in Unix seconds, and defaults to the present."""
         return cls._of(files.given(manifests), now, katalyst)
 
     @classmethod
     def from_files(cls, *paths: str | Path, now: float | None = None, katalyst: bool = False) -> Self:
+        """Load from manifest files, as the commands do."""
         return cls._of(files.read(paths), now, katalyst)
 
     @classmethod
     def from_control_plane(cls, kubeconfig: str | Path | None = None, *, katalyst: bool = False) -> Self:
+        """Read a control plane once."""
         from kubeadmiral_py.offline import live  # aiohttp is slow to import
 
         return cls(live.read(None if kubeconfig is None else str(kubeconfig), _options(katalyst)), None)
@@ -85,6 +90,7 @@ class Snapshot:
         self._runner.close()
 
     def fork(self) -> None:
+        """Open a fork, which `revert` or `commit` closes. Forks nest."""
         self._undo_log.fork()
 
     def revert(self) -> None:
@@ -107,13 +113,18 @@ class Snapshot:
             ended_well = True
         finally:
             while (still_open := len(self._undo_log.marks) - depth) > 0:
-                (self.commit if still_open == 1 and ended_well and fork._is_kept else self.revert)()
+                # Inner forks that were left open are always reverted.
+                if still_open == 1 and ended_well and fork._is_kept:
+                    self.commit()
+                else:
+                    self.revert()
 
     def clusters(self) -> list[ClusterInfo]:
         """The joined clusters, by name."""
         return [self.cluster(name) for name in self._world.fleet.index.names]
 
     def cluster(self, name: str) -> ClusterInfo:
+        """One joined cluster."""
         self._need_cluster(name)
         found, free = self._world.clusters[name], self._world.capacity.free(name, self._runner.now)
         return ClusterInfo(name, dict(found.traits.labels), found.traits.ready, dict(found.allocatable), free)
@@ -210,6 +221,7 @@ class Snapshot:
         self._shift(resolved.obj, cluster, count, {cluster: total if resolved.is_divided else None})
 
     def _shift(self, obj: FederatedObject, cluster: str, gain: int, entry: Mapping[str, int | None]) -> None:
+        """Replace the object's entry for a cluster (an empty one removes it), and charge the replicas gained."""
         world = self._world
         config = world.type_config(obj.template.type_id)
         counts = {name: count for name, count in world.counts(obj).items() if name != cluster} | dict(entry)

@@ -1,4 +1,4 @@
-"""Skipping writes, and storing the note that stands for them. `engine.settled` has the rules."""
+"""Skipping writes, and storing the checkpoint that stands for them. `engine.state.checkpoints` has the rules."""
 
 from dataclasses import dataclass, field
 
@@ -10,23 +10,28 @@ from kubeadmiral_py.kube.queue import WorkQueue
 
 @dataclass
 class CheckpointWriter:
+    """When a fleet change moves few objects, one checkpoint per shard replaces a write to each of the rest."""
+
     world: World
     queue: WorkQueue
     ownership: Ownership
     bookkeeping: Bookkeeping
-    due: set[int] = field(default_factory=set)  # the shards with skips that no note holds yet
+    due: set[int] = field(default_factory=set)  # the shards with skips that no checkpoint covers yet
 
     def skip(self, key: str, fleet: FleetRevision) -> None:
+        """Remember that the object was decided on this fleet, though its own record will not say so."""
         self.world.checkpoints.unsaved[key] = fleet.id
         self.due.add(shard_of(key, self.ownership.shards))
 
     def abandon(self, number: int) -> None:
+        """Forget the skipped writes of a shard that is no longer ours."""
         self.due.discard(number)
         unsaved = self.world.checkpoints.unsaved
         for key in list(filter(self.ownership.shard(number).holds, unsaved)):
             del unsaved[key]
 
     async def store(self, number: int) -> None:
+        """Write the shard's checkpoint, if it has skipped writes. Objects in mid-pass are left for the next one."""
         if number not in self.due:
             return
         world, shard, fleet = self.world, self.ownership.shard(number), self.world.fleet.index.revision
@@ -36,7 +41,7 @@ class CheckpointWriter:
 
         waiting = self._waiting(shard, fleet)
         if waiting and waiting <= self.queue.active.keys():
-            return  # a note would have to leave them all out
+            return  # all are in mid-pass, so a checkpoint could cover none of them
         await self.bookkeeping.ensure(fleet, guard)
         objects = list(filter(None, map(world.object, filter(shard.holds, world.objects))))
         busy = set(self.queue.active)
@@ -56,4 +61,5 @@ class CheckpointWriter:
             self.due.add(number)
 
     def _waiting(self, shard: Shard, fleet: FleetRevision) -> set[str]:
+        """The shard's objects that were skipped on this fleet, and that no checkpoint covers yet."""
         return {key for key, known in self.world.checkpoints.unsaved.items() if known == fleet.id and shard.holds(key)}

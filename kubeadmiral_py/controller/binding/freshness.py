@@ -11,10 +11,12 @@ from kubeadmiral_py.kube.reflector import Reflector
 from kubeadmiral_py.kube.transport import WriteRefusedError
 
 _LONGEST_LIST = 90.0
-_GOOD_FOR = 10.0  # one policy's objects share an answer
+_GOOD_FOR = 10.0  # seconds for which one list of clusters serves all the objects with the same settings
 
 
 class FreshnessCheck:
+    """Keeps a lagging watch from dropping a cluster from a placement, which would delete the workload there."""
+
     def __init__(self, world: World, client: Client, clusters: Reflector) -> None:
         self._world, self._client, self._clusters = world, client, clusters
         self._clock, self._lock = client.transport.clock, asyncio.Lock()
@@ -22,7 +24,7 @@ class FreshnessCheck:
         self._confirmed: dict[Settings, float] = {}  # until when
 
     async def clear(self, decision: Decision) -> None:
-        """Raises if the outcome rests on a fleet that is out of date."""
+        """Return if the write may go ahead. Raise if the decision rests on a fleet that is out of date."""
         if not (decision.cycle and decision.moves):
             return
         index, workload = decision.cycle.index, decision.cycle.workload

@@ -1,4 +1,4 @@
-"""Making the write that a pass asks for."""
+"""Making the write that a decision asks for."""
 
 import time
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ from kubeadmiral_py.kube.transport import Guard
 
 @dataclass
 class Writer:
+    """Sends a decision's patch, if the object is unchanged and its shard is still ours."""
+
     world: World
     client: Client
     cache: Informers
@@ -30,6 +32,7 @@ class Writer:
     freshness: FreshnessCheck
 
     async def write(self, obj: FederatedObject, decision: Decision) -> None:
+        """Store the fleet revision that the patch names, then send the patch or leave it to a checkpoint."""
         guard = partial(self.ownership.may_write, obj.key)
         await self.freshness.clear(decision)
         if decision.revision:
@@ -46,6 +49,7 @@ class Writer:
             self.world.checkpoints.unsaved.pop(obj.key, None)
 
     async def _send(self, obj: FederatedObject, patch: Manifest, guard: Guard) -> Manifest:
+        """Return the new metadata. The resourceVersion makes the server refuse if the object has changed."""
         guarded = patch | {"metadata": patch["metadata"] | {"resourceVersion": obj.resource_version}}
         started = time.perf_counter()
         if whole := update.updated(obj, guarded):

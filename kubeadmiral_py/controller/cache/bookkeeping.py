@@ -19,6 +19,8 @@ _REVISION_KEYS = fleet_revision.key_for("")
 
 
 class Bookkeeping:
+    """Watches, stores and removes the ConfigMaps that hold fleet revisions and checkpoints."""
+
     def __init__(self, world: World, client: Client, metrics: Metrics, watch_seconds: int) -> None:
         self._world, self._client, self._metrics = world, client, metrics
         self.on_server: dict[str, bool] = {}  # by key: whether it can be read
@@ -64,6 +66,7 @@ class Bookkeeping:
             self._looked_for.add(revision_id)
 
     async def ensure(self, needed: FleetRevision, guard: Guard) -> None:
+        """Store a revision unless the server has it. One that cannot be read is replaced."""
         key = needed.key
         self._unused.discard(key)
         if self.on_server.get(key):
@@ -82,6 +85,7 @@ class Bookkeeping:
         self._seen(checkpoint.key, checkpoint)
 
     async def restore(self, guard: Guard) -> None:
+        """Put back from memory what is still needed, but has been deleted or damaged."""
         for needed in self._world.bookkeeping_in_use():
             if isinstance(needed, FleetRevision):
                 await self.ensure(needed, guard)
@@ -89,21 +93,23 @@ class Bookkeeping:
                 await self.store_checkpoint(needed, guard)
 
     async def remove_unused(self, in_use: Set[str], guard: Guard | None) -> None:
-        """Remove the revisions that were not needed at the last call either. With no guard, only forget them."""
+        """Delete the revisions unused at this call and the last. With no guard, only tidy our own memory."""
         wanted = {fleet_revision.key_for(name) for name in (*in_use, self._world.fleet.index.revision.id)}
         self._looked_for &= in_use
         for key, value in list(self._world.bookkeeping.items()):
             if isinstance(value, FleetRevision) and key not in wanted and key not in self.on_server:
                 self._world.put(kinds.CONFIG_MAP, key, None)
         earlier, self._unused = self._unused, {key for key in self.on_server if key.startswith(_REVISION_KEYS)} - wanted
-        for key in earlier if guard else ():
+        if guard is None:
+            return
+        for key in earlier:
             async with self._lock:
                 if key in self._unused:
                     self.on_server.pop(key, None)
                     await self._client.delete(kinds.CONFIG_MAP, key, guard=guard)
 
     async def _create(self, value: FleetRevision | Checkpoint, guard: Guard) -> bool:
-        """False if it exists."""
+        """Create the ConfigMap. False if it exists already."""
         try:
             await in_system_namespace(
                 self._client, lambda: self._client.create(kinds.CONFIG_MAP, value.manifest(), guard=guard)
@@ -116,7 +122,7 @@ class Bookkeeping:
 
 
 async def in_system_namespace(client: Client, create: Callable[[], Awaitable[object]]) -> None:
-    """A control plane without KubeAdmiral may lack the namespace."""
+    """Call `create`, making the namespace if it is missing, as on a control plane without KubeAdmiral."""
     try:
         await create()
     except ApiError as error:

@@ -28,6 +28,8 @@ class _Annotations(msgspec.Struct):
 
 
 class _Foreign(msgspec.Struct):
+    """The little that is read of another shard's object."""
+
     metadata: _Annotations
 
 
@@ -35,6 +37,8 @@ _FOREIGN = msgspec.json.Decoder(_Foreign)
 
 
 class Informers:
+    """Watches the custom kinds, stores each change in the world, and tells the listeners."""
+
     def __init__(
         self, world: World, client: Client, ownership: Ownership, metrics: Metrics, watch_seconds: int
     ) -> None:
@@ -49,7 +53,7 @@ class Informers:
 
     @contextmanager
     def writing(self, key: str) -> Iterator[None]:
-        """The watch is often faster than the reply. What it brings waits for that, since it is mostly the echo."""
+        """Hold back the object's watch events until our write's reply is in, so that its echo can be recognised."""
         early = self._early[key] = list[Item]()
         try:
             yield
@@ -68,6 +72,7 @@ class Informers:
         self._echoes.setdefault(before.key, []).append(version)
 
     def drop_foreign(self) -> None:
+        """Drop the objects of shards that we no longer keep, remembering only their fleet revisions."""
         for key in [key for key in self._world.objects if not self._ownership.keeps(key)]:
             obj = self._world.object(key)
             self.remove(kinds.object_kind(key), key)

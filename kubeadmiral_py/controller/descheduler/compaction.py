@@ -14,13 +14,16 @@ COOL_DOWN = 60.0
 
 
 class Compaction:
+    """Empties at most one cluster per cool-down, and only after a trial shows that its replicas fit elsewhere."""
+
     def __init__(self, world: World, queue: WorkQueue, caller: Caller, clock: Clock) -> None:
         self._world, self._queue, self._caller, self._clock = world, queue, caller, clock
         self._compacted = -math.inf
         self.desired: dict[str, int] = {}
-        self.vacating: dict[str, tuple[str, ...]] = {}  # by key, for its next pass
+        self.vacating: dict[str, tuple[str, ...]] = {}  # by key: the clusters that its next pass must leave
 
     async def round(self, *, may_move: bool) -> None:
+        """Measure every pool. If `may_move`, queue the objects of the first cluster that can be emptied."""
         found = await self._caller.run(pools.pools(self._world, self._clock.time()))
         self.desired = {pool.profile: pool.desired for pool in found}
         if not may_move or self._clock.monotonic() < self._compacted + COOL_DOWN:

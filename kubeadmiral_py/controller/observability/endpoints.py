@@ -12,6 +12,8 @@ Check = Callable[[], str | None]  # what is wrong, if anything
 
 
 def health_routes(live: Check, ready: Check) -> list[web.RouteDef]:
+    """The two probes. Each answers 503 with the problem that its check finds."""
+
     def probe(path: str, check: Check) -> web.RouteDef:
         async def answer(_: web.Request) -> web.Response:
             problem = check()
@@ -23,6 +25,8 @@ def health_routes(live: Check, ready: Check) -> list[web.RouteDef]:
 
 
 def metrics_routes(registry: CollectorRegistry) -> list[web.RouteDef]:
+    """The route that Prometheus scrapes."""
+
     async def answer(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(registry), headers={"Content-Type": "text/plain; version=0.0.4"})
 
@@ -31,6 +35,7 @@ def metrics_routes(registry: CollectorRegistry) -> list[web.RouteDef]:
 
 @asynccontextmanager
 async def serving(routes: list[web.RouteDef], host: str, port: int) -> AsyncIterator[None]:
+    """Serve the routes for the length of the block."""
     application = web.Application()
     application.add_routes(routes)
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)

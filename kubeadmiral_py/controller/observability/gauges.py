@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def register(controller: "Controller") -> None:
+    """Add the sampled metrics to the controller's registry."""
     sample, queue, world = controller.metrics.sample, controller.queue, controller.world
     indexes, ownership = world.indexes, controller.ownership
 

@@ -10,6 +10,8 @@ _STANDARD = {*vars(logging.makeLogRecord({})), "message"}
 
 
 class _Formatter(logging.Formatter):
+    """Escapes the message and the fields, so that users' text cannot start a new line."""
+
     def __init__(self, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json
@@ -26,7 +28,8 @@ class _Formatter(logging.Formatter):
 
 
 def configure(form: str, level: str) -> None:
-    # Records show none of these, and each move is logged. The logging HOWTO gives these switches for speed.
+    """Log to stderr as `text` or `json`. The level applies to our own loggers only."""
+    # Every move is logged, so skip collecting the caller, thread and process, which we never print (logging HOWTO).
     logging._srcfile = None
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     handler = logging.StreamHandler()

@@ -33,6 +33,8 @@ class _Sampled(Collector):
 
 
 class Metrics:
+    """The registry, and the metrics that the controller's parts update."""
+
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
@@ -53,7 +55,7 @@ class Metrics:
         self.writes = self._counter(_OURS + "writes", "Writes to federated objects.").inc
         self.conflicts = self._counter(_OURS + "conflicts", "Writes refused because the object had changed.").inc
         self.requests = self._counter(_OURS + "api_requests", "Replies from the API server.", "method", "kind", "code")
-        self.skips = self._counter(_OURS + "skipped_writes", "Writes that a settled note made needless.").inc
+        self.skips = self._counter(_OURS + "skipped_writes", "Writes that a checkpoint made needless.").inc
         self.plugin_calls = self._counter(
             _OURS + "plugin_calls", "Calls to remote plugins.", "plugin", "stage", "result"
         )
@@ -66,9 +68,11 @@ class Metrics:
         return Summary(f"{_THEIRS}{name}_seconds", f"Time taken. {what}", labels, self.registry)
 
     def sample(self, name: str, description: str, read: Reading, *, label: str = "", counter: bool = False) -> None:
+        """Register a metric whose value is read at each scrape."""
         self.registry.register(_Sampled(_OURS + name, description, "counter" if counter else "gauge", label, read))
 
     def observe(self, decision: Decision, seconds: float) -> None:
+        """Count and time one pass."""
         self._passes.observe(seconds)
         if result := _RESULTS.get(decision.status):
             self._attempts.labels(decision.profile, result).inc()

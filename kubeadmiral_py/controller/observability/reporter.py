@@ -1,4 +1,4 @@
-"""Telling people what happened: an Event and a log line when an outcome changes, and none when it repeats."""
+"""Telling people what happened: an Event and a log line when a decision changes, and none when it repeats."""
 
 import logging
 
@@ -12,6 +12,8 @@ log = logging.getLogger(__name__)
 
 
 class Reporter:
+    """Remembers what was last said about each object, so that only news is said."""
+
     def __init__(self, recorder: EventRecorder) -> None:
         self._recorder = recorder
         self.failing: dict[str, str] = {}
@@ -22,12 +24,13 @@ class Reporter:
         self._warned.pop(key, None)
 
     def report(self, key: str, obj: FederatedObject | None, decision: Decision) -> None:
+        """Say what is new in a decision: a warning, a failure, a recovery or a move."""
         if decision.status is Status.LEFT:
             self.failing.pop(key, None)
             return
         self._report_warnings(key, obj, decision)
         if decision.status in (Status.FAILED, Status.BLOCKED):
-            # One outage shows as a time-out, a refusal and more in turn, and is still one piece of news.
+            # A dead plugin's error varies (a time-out, a refused connection), so go by its name and report it once.
             cause = decision.error.plugin if isinstance(decision.error, PluginError) else decision.message
             if self.failing.get(key) != cause:
                 self.failing[key] = cause
@@ -39,7 +42,9 @@ class Reporter:
             self._say(key, obj, "Normal", Notice(f"scheduled to {where}: {decision.trigger.cause}", SCHEDULE_REASON))
 
     def _report_warnings(self, key: str, obj: FederatedObject | None, decision: Decision) -> None:
-        warnings = decision.warnings + [Notice(decision.message)] * (decision.status is Status.UNSCHEDULABLE)
+        warnings = list(decision.warnings)
+        if decision.status is Status.UNSCHEDULABLE:
+            warnings.append(Notice(decision.message))
         earlier = self._warned.pop(key, set())
         for warning in warnings:
             if warning not in earlier:
@@ -59,5 +64,5 @@ class Reporter:
             source = kinds.split_key(obj.template.key)[1]
             references.append(Reference(*obj.template.type_id, namespace, source, obj.owner_uid))
         for reference in references:
-            # Named by the object's version, so that a restart does not say it again.
+            # The Event's name comes from the object's version, so a restart makes no duplicate.
             self._recorder.record(reference, event_type, notice.reason, notice.message, obj.resource_version)

@@ -11,6 +11,8 @@ _WINDOW = 1024
 
 
 class Series:
+    """The observations for one set of label values."""
+
     __slots__ = ("count", "recent", "total")
 
     def __init__(self) -> None:
@@ -24,6 +26,8 @@ class Series:
 
 
 class Summary(Collector):
+    """Its sum and count cover all time; its quantiles, the latest observations."""
+
     def __init__(self, name: str, description: str, labels: tuple[str, ...], registry: CollectorRegistry) -> None:
         self._name, self._description, self._labels = name, description, labels
         self._series: dict[tuple[str, ...], Series] = {}

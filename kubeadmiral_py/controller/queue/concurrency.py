@@ -10,11 +10,14 @@ from kubeadmiral_py.kube.clock import Clock
 
 _AFTER_AN_EDIT = 30.0
 _TOLERATED_SLOWING = 2.0
-_FORGETTING = 1.001  # for each write, so that a server that has become slower for good is not taken to be busy
+# The fastest time drifts up with each write, so that a server that has become slower for good does not look busy.
+_FORGETTING = 1.001
 _NARROWEST = 2
 
 
 class AdaptiveConcurrency:
+    """How many backlog passes may run at once. It grows while writes are quick, and shrinks when they slow."""
+
     def __init__(self, widest: int, clock: Clock) -> None:
         self._widest, self._clock = widest, clock
         self._width, self._fastest, self._until = float(_NARROWEST), math.inf, -math.inf
@@ -27,6 +30,7 @@ class AdaptiveConcurrency:
         self._until = self._clock.monotonic() + _AFTER_AN_EDIT
 
     def wrote(self, seconds: float) -> None:
+        """Adjust the width, given how long a write took."""
         self._fastest = min(seconds, self._fastest * _FORGETTING)
         step = 1 if seconds <= _TOLERATED_SLOWING * self._fastest else -2
         self._width = max(_NARROWEST, min(self._width + step / self._width, self._widest))

@@ -9,22 +9,25 @@ from kubeadmiral_py.kube.queue import WorkQueue
 
 
 class _Wait(NamedTuple):
-    fleet_index: FleetIndex  # any other may give another answer
-    full: Mask | None  # where it waits for room
+    fleet_index: FleetIndex  # the one that it was decided on: a new one may change the answer
+    full: Mask | None  # the clusters on which it waits for room
 
 
 class UnschedulableQueue:
+    """Holds the objects that wait, and queues each again when its answer may have changed."""
+
     def __init__(self, world: World, queue: WorkQueue, clock: Clock) -> None:
         self._world, self._queue, self._clock = world, queue, clock
         self._waits: dict[str, _Wait] = {}
         self._looked_at: tuple[Fleet, int] | None = None
 
     def decided(self, key: str, decision: Decision) -> None:
+        """Record what the object waits for after this decision, if anything."""
         result, cycle = decision.result, decision.cycle
         if decision.requeue_at < math.inf:
             self._queue.add_after(key, QueueClass.AFFECTED, max(0.0, decision.requeue_at - self._clock.time()))
         if decision.moves and self._world.acts_without_trigger(key):
-            self._queue.add(key, QueueClass.BACKLOG)  # its new clusters bring their own deadlines
+            self._queue.add(key, QueueClass.BACKLOG)  # its new clusters may have taints that set a new deadline
         if decision.waits:
             index = cycle.index if cycle else self._world.fleet.index
             self._waits[key] = _Wait(index, result.full if result else None)
@@ -36,6 +39,7 @@ class UnschedulableQueue:
         self._waits.pop(key, None)
 
     def wake(self) -> None:
+        """Queue, oldest first, the objects for which the fleet index has changed or room has appeared."""
         world, now = self._world, self._clock.time()
         capacity = world.capacity
         capacity.expire(now)
@@ -43,7 +47,7 @@ class UnschedulableQueue:
             return
         fleet = world.fleet
         self._looked_at = fleet, capacity.releases
-        has_room: dict[int, Mask] = {}  # by the request's identity, which equal requests share
+        has_room: dict[int, Mask] = {}  # by id(request): equal requests are one shared object
         due = []
         for key, wait in self._waits.items():
             if wait.fleet_index is not fleet.index:

@@ -11,16 +11,18 @@ from kubeadmiral_py.kube.queue import WorkQueue
 
 Work = Callable[[str, int], Awaitable[None]]
 
-# Every request has a time-out, and its retries a limit, well within these.
+# Seconds. Requests and their retries time out long before these, so reaching one means a hang.
 _STUCK_WITHOUT_PROGRESS, _STUCK_IN_ONE_PASS = 300, 1800
 
 
 class Workers:
+    """Runs each pass as a task: edits first, then affected objects, then the backlog."""
+
     def __init__(self, queue: WorkQueue, count: int, clock: Clock) -> None:
         self._queue, self._count, self._clock = queue, count, clock
         self._work: Work | None = None
         self._tasks: dict[asyncio.Task[None], str] = {}
-        self._aside = 0
+        self._aside = 0  # the passes that wait for a plugin, and so take no worker's place
         self.concurrency = AdaptiveConcurrency(count, clock)
         self._dispatch_is_due = False
         self._progressed = clock.monotonic()
@@ -53,6 +55,7 @@ class Workers:
             self._aside -= 1
 
     def problem(self) -> str | None:
+        """Why /livez fails, or None."""
         now, active = self._clock.monotonic(), self._queue.active
         waited = max(self._queue.oldest_age(), now - min(active.values(), default=now))
         if min(waited, now - self._progressed) > _STUCK_WITHOUT_PROGRESS:
@@ -69,7 +72,7 @@ class Workers:
         if self._queue.depth(QueueClass.EDIT):
             self.concurrency.edited()
             self._fill(QueueClass.EDIT, self._count)
-        # In batches: decisions that follow one another find the processor's caches warm, and cost half as much.
+        # Refill only when half the places are free: decisions made in a row find the CPU's caches warm, and cost half.
         if len(self._tasks) - self._aside <= (width := self.concurrency.width) // 2:
             self._fill(QueueClass.AFFECTED, width)
             self._fill(QueueClass.BACKLOG, width)

@@ -8,43 +8,48 @@ from kubeadmiral_py.kube.queue import WorkQueue
 
 
 @dataclass
-class _Lane:
+class _Slots:
+    """One profile's keys: those with a slot, and those in line for one, each with its queue class."""
+
     inside: set[str] = field(default_factory=set)
     waiting: OrderedDict[str, int] = field(default_factory=OrderedDict)
 
 
 class ProfileLimiter:
+    """Keeps one profile's slow plugin from piling up passes without limit."""
+
     def __init__(self, queue: WorkQueue) -> None:
         self._queue = queue
-        self._lanes: dict[str, _Lane] = {}
+        self._by_profile: dict[str, _Slots] = {}
 
     def __len__(self) -> int:
-        return sum(len(lane.waiting) for lane in self._lanes.values())
+        return sum(len(slots.waiting) for slots in self._by_profile.values())
 
     def enter(self, name: str, width: int, key: str, queue_class: int) -> bool:
-        """If False, the key is queued again when its turn comes."""
-        lane = self._lanes.setdefault(name, _Lane())
-        if key in lane.inside or len(lane.inside) < width:
-            lane.inside.add(key)
+        """Take one of the profile's `width` slots. If False, the key is queued again when its turn comes."""
+        slots = self._by_profile.setdefault(name, _Slots())
+        if key in slots.inside or len(slots.inside) < width:
+            slots.inside.add(key)
             return True
-        lane.waiting[key] = min(queue_class, lane.waiting.get(key, queue_class))
+        slots.waiting[key] = min(queue_class, slots.waiting.get(key, queue_class))
         if queue_class == QueueClass.EDIT:
-            lane.waiting.move_to_end(key, last=False)
+            slots.waiting.move_to_end(key, last=False)
         return False
 
     def leave(self, key: str) -> None:
-        for name, lane in list(self._lanes.items()):
-            if key not in lane.inside:
+        """Give the key's slot, if it has one, to the next in line."""
+        for name, slots in list(self._by_profile.items()):
+            if key not in slots.inside:
                 continue
-            lane.inside.remove(key)
-            if lane.waiting:
-                following, queue_class = lane.waiting.popitem(last=False)
-                lane.inside.add(following)
-                self._queue.add(following, min(queue_class, QueueClass.AFFECTED))  # it holds a place while it is queued
-            elif not lane.inside:
-                del self._lanes[name]
+            slots.inside.remove(key)
+            if slots.waiting:
+                following, queue_class = slots.waiting.popitem(last=False)
+                slots.inside.add(following)
+                self._queue.add(following, min(queue_class, QueueClass.AFFECTED))  # not the backlog: it holds a slot
+            elif not slots.inside:
+                del self._by_profile[name]
 
     def forget(self, key: str) -> None:
-        for lane in self._lanes.values():
-            lane.waiting.pop(key, None)
+        for slots in self._by_profile.values():
+            slots.waiting.pop(key, None)
         self.leave(key)

@@ -15,11 +15,13 @@ from kubeadmiral_py.kube.queue import WorkQueue
 from kubeadmiral_py.remote.caller import Caller
 from kubeadmiral_py.remote.health import Health
 
-_LANE_WIDTH = 16
+_SLOTS_PER_PROFILE = 16
 _LONGEST_RETRY_DELAY = 4.0
 
 
 class RemotePlugins:
+    """Makes the calls that decisions yield, and arranges the retry of an object whose plugin failed."""
+
     def __init__(
         self, world: World, queue: WorkQueue, workers: Workers, metrics: Metrics, clock: Clock, concurrency: int
     ) -> None:
@@ -38,18 +40,18 @@ class RemotePlugins:
         obj = self._world.object(key)
         profile = self._world.profile_of(obj) if obj else None
         if profile and profile.reads_peers and any(plugin.target for plugin in profile.plugins.values()):
-            steps, width = rechecked(decide), 1  # more would only make each other's replies useless
+            steps, width = rechecked(decide), 1  # one at a time, as each placement outdates the others' replies
         else:
-            steps, width = decide(), _LANE_WIDTH
-        lane = profile.name if profile else ""
+            steps, width = decide(), _SLOTS_PER_PROFILE
+        profile_name = profile.name if profile else ""
         try:
             call = next(steps)
         except StopIteration as stop:
             decision: Decision = stop.value
-            if decision.binds and not self.limiter.enter(lane, width, key, queue_class):
+            if decision.binds and not self.limiter.enter(profile_name, width, key, queue_class):
                 return None
         else:
-            if not self.limiter.enter(lane, width, key, queue_class):
+            if not self.limiter.enter(profile_name, width, key, queue_class):
                 return None
             with self._workers.aside():
                 decision = await self.caller.finish(steps, call)
@@ -58,6 +60,7 @@ class RemotePlugins:
         return decision
 
     async def bind(self, key: str, decision: Decision) -> None:
+        """Make the decision's bind calls, except those that an earlier try has made."""
         for call in decision.binds:
             binding = call.subject["metadata"].get("uid", ""), call.plugin, call.clusters[0].name
             if binding not in self.bound.get(key, ()):
@@ -71,7 +74,7 @@ class RemotePlugins:
         self.limiter.leave(key)
 
     def retry(self, key: str, error: PluginError) -> bool:
-        """False if the plugin is not a remote one."""
+        """Retry the object soon, or park it if its plugin is down. False if the plugin is not a remote one."""
         obj = self._world.object(key)
         profile = self._world.profile_of(obj) if obj else None
         target = profile.plugins[error.plugin].target if profile and error.plugin in profile.plugins else None
@@ -84,9 +87,12 @@ class RemotePlugins:
         return True
 
     def probe(self) -> None:
-        """Wake all the objects of a plugin that is back. A dead one's take turns at its probes."""
+        """Wake all the parked objects of a plugin that is back. While it is down, wake them in turn to test it."""
         for health, waiting in list(self._parked.items()):
-            for _ in range(min(int(health.admits), len(waiting)) if health.is_down else len(waiting)):
+            count = len(waiting)
+            if health.is_down:
+                count = min(1, count) if health.admits else 0
+            for _ in range(count):
                 self._queue.add(waiting.popitem(last=False)[0], QueueClass.AFFECTED)
             if not waiting:
                 del self._parked[health]

@@ -11,7 +11,7 @@ _Replies = list[tuple[object, Any]]  # a question, and its answer or error
 
 
 def rechecked(decide: Callable[[], Steps[Decision]]) -> Steps[Decision]:
-    """The outcome of the first run that has to wait for nothing."""
+    """Decide again, reusing the replies so far, until a run needs no new call. Return that run's decision."""
     replies: _Replies = []
     first = decision = yield from _run(decide(), replies)
     known = 0
@@ -19,7 +19,7 @@ def rechecked(decide: Callable[[], Steps[Decision]]) -> Steps[Decision]:
         known = len(replies)
         decision = yield from _run(decide(), replies)
     if decision.trace and first.trace:
-        decision.trace.timings = first.trace.timings  # only there did the plugins take their time
+        decision.trace.timings = first.trace.timings  # the first run made the calls, so it has the real timings
     return decision
 
 

@@ -12,11 +12,14 @@ log = logging.getLogger(__name__)
 
 
 class Registrations:
+    """Records an Event on each webhook configuration when it is new or has changed."""
+
     def __init__(self, world: World, caller: Caller, recorder: EventRecorder) -> None:
         self._world, self._caller, self._recorder = world, caller, recorder
         self._announced: dict[str, object] = {}
 
     def announce(self) -> None:
+        """Check and report the configurations that have changed since the last call."""
         for name, webhook in self._world.webhooks.items():
             if self._announced.get(name) == webhook:
                 continue

@@ -27,12 +27,16 @@ _LEASES = Scope(kinds.LEASE, keys.SYSTEM_NAMESPACE)
 
 
 class Duties(Protocol):
+    """What the election tells the controller about a shard. `wind_up` precedes giving one up by choice."""
+
     def gained(self, number: int) -> None: ...
     def lost(self, number: int) -> None: ...
     async def wind_up(self, number: int) -> None: ...
 
 
 class Election:
+    """Claims, renews and releases this replica's Leases."""
+
     def __init__(self, client: Client, config: Config, duties: Duties) -> None:
         self._client, self._timing, self._duties = client, config.lease_timing, duties
         self._clock = client.transport.clock
@@ -51,6 +55,7 @@ class Election:
         return self._lease(self._names[number]).is_held
 
     async def run(self) -> None:
+        """Take part until cancelled. Raises if we are forbidden to use Leases from the start."""
         while True:
             try:
                 async with asyncio.timeout(self._timing.renew_deadline / 2):
@@ -64,7 +69,8 @@ class Election:
             await self._clock.sleep(self._pause())
 
     async def resign(self) -> None:
-        with suppress(ApiError, TimeoutError):  # then they expire
+        """Release our Leases, so that another replica need not wait for them to expire."""
+        with suppress(ApiError, TimeoutError):  # a Lease that is not released expires by itself
             async with asyncio.timeout(self._timing.renew_deadline):
                 await asyncio.gather(*map(self._give_up, self._held | self._acquiring))
                 if self._member:
@@ -77,6 +83,7 @@ class Election:
         return min([period * random.uniform(1, 1.2), *expiries])
 
     async def _round(self) -> None:
+        """Renew what we hold, give up what is over our share, and claim free shards up to it."""
         await self._look()
         if self._member:
             await self._claim(self._member)
@@ -109,6 +116,7 @@ class Election:
         self._acquiring.difference_update(wanted)
 
     async def _look(self) -> None:
+        """Read the Leases, and delete those of members that have gone."""
         found = {manifest["metadata"]["name"]: manifest for manifest in await self._client.items(_LEASES)}
         for name in {*found, *self._leases}:
             if name.startswith(self._member_prefix) or self._any_shard.fullmatch(name):
@@ -120,15 +128,17 @@ class Election:
                 await self._client.delete(kinds.LEASE, kinds.make_key(keys.SYSTEM_NAMESPACE, name))
 
     def _other_layout(self) -> bool:
+        """Whether a replica with another --shards holds a Lease. Its shards would overlap ours."""
         others = self._leases.keys() - self._names
         return any(self._any_shard.fullmatch(name) and self._leases[name].holder for name in others)
 
     def _share(self) -> int:
+        """How many shards this replica should hold."""
         if self._member is None:
             return 1
         members = sorted(name for name in self._leases if name.startswith(self._member_prefix))
         each, extra = divmod(len(self._names), len(members))
-        return each + (members.index(self._member) < extra)
+        return each + 1 if members.index(self._member) < extra else each
 
     def _drop_lapsed(self) -> None:
         for number in [number for number in self._held if not self.holds(number)]:

@@ -19,6 +19,8 @@ _GRACE = 2.0
 
 @dataclass
 class Handover:
+    """The election's `Duties`: it starts and stops the work on a shard."""
+
     world: World
     ownership: Ownership
     cache: Informers
@@ -30,26 +32,30 @@ class Handover:
     taking_up: dict[int, asyncio.Task[None]] = field(default_factory=dict)
 
     def gained(self, number: int) -> None:
+        """Bring the shard's caches up to date in the background, then queue all its objects."""
         self.taking_up[number] = self.tasks.create_task(self._take_up(number))
 
     async def _take_up(self, number: int) -> None:
         if number not in self.ownership.kept:
             self.ownership.kept.add(number)
             await asyncio.gather(*(self.cache.reflectors[kind].relist() for kind in kinds.OBJECTS))
-        await self.bookkeeping.reflector.relist()  # for the last holder's note
-        self.world.checkpoints.epoch += 1  # beyond a note that it may still have on its way
+        await self.bookkeeping.reflector.relist()  # to read the previous holder's checkpoint
+        # Raise the epoch, so that a late checkpoint from the previous holder cannot cover our writes.
+        self.world.checkpoints.epoch += 1
         self.ownership.active.add(number)
         self.handlers.wake_all(filter(self.ownership.shard(number).holds, self.world.objects))
         del self.taking_up[number]
 
     async def wind_up(self, number: int) -> None:
+        """While we still hold the Lease, finish the passes under way and store the checkpoint."""
         if number in self.ownership.active:
             self.ownership.active.remove(number)
             await self.workers.finish(self.ownership.shard(number).holds, _GRACE)
-            with suppress(Error):  # without the note, some objects are merely scheduled once more
+            with suppress(Error):  # without the checkpoint, some objects are merely scheduled once more
                 await self.checkpoints.store(number)
 
     def lost(self, number: int) -> None:
+        """Stop at once, and write nothing more: another replica may hold the Lease."""
         if task := self.taking_up.pop(number, None):
             task.cancel()
         self.ownership.active.discard(number)

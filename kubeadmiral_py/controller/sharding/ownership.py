@@ -6,9 +6,11 @@ from kubeadmiral_py.engine import Shard, shard_of
 
 
 class Ownership:
+    """A shard is `kept` if its objects are cached, `active` if they are reconciled, and held while its Lease is."""
+
     def __init__(self, shards: int) -> None:
         self.shards = shards
-        # With one shard, a standby keeps everything too, so that it is warm.
+        # With one shard, a standby keeps everything too, so that it can take over at once.
         self.kept: set[int] = {0} if shards == 1 else set()
         self.active: set[int] = set()
         self.holds: Callable[[int], bool] = lambda number: True  # asks the election, if there is one

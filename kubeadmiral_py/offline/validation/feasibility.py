@@ -13,6 +13,7 @@ from kubeadmiral_py.offline.validation.traps import Trap, uses_weights
 
 
 def unknown_clusters(world: World, names: tuple[str, ...]) -> Iterator[str]:
+    """A message for each name that is no cluster's, with a close match if there is one."""
     for name in names:
         if name not in world.clusters:
             close = get_close_matches(name, world.clusters, 1)
@@ -20,7 +21,7 @@ def unknown_clusters(world: World, names: tuple[str, ...]) -> Iterator[str]:
 
 
 def check(world: World, cycle: CycleState, profile: Profile, *, any_type: bool = False) -> Trap | None:
-    """A remote filter is taken to pass every cluster. Raises SchedulingError if a built-in one breaks."""
+    """Warn if no cluster can take the workload. Remote filters are skipped; a broken one of ours raises."""
     settings = cycle.workload.settings
     if profile.problem or cycle.workload.is_sticky:
         return None

@@ -18,11 +18,14 @@ POLICY_FIELDS = {
 
 
 class Trap(NamedTuple):
+    """A setting that misleads, and what it really does."""
+
     setting: str  # named by the annotation that overrides it
     message: str
 
 
 def check(settings: Settings, profile: Profile) -> Iterator[Trap]:
+    """The traps that can be seen without a fleet."""
     for setting, messages in (
         (keys.AFFINITY, _required(settings)),
         (keys.AFFINITY, _preferred(settings)),

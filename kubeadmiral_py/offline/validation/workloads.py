@@ -50,9 +50,11 @@ _SAMPLE = FederatedObject.of(
 
 
 class Workloads:
+    """Checks the inventory's policies, then its federated objects."""
+
     def __init__(self, inventory: Inventory, now: float, *, has_fleet: bool) -> None:
         self._inventory, self._world, self._now, self._has_fleet = inventory, inventory.world, now, has_fleet
-        self._said: dict[str, list[Trap]] = {}  # by policy
+        self._said: dict[str, list[Trap]] = {}  # by policy key: the traps that are reported already
 
     def check(self) -> Iterator[Finding]:
         for key, policy in self._world.policies.items():
@@ -122,7 +124,7 @@ class Workloads:
             return
         policy = self._world.policies.get(obj.policy_key or "")
         if not (isinstance(policy, Policy) and self._profile(policy)):
-            obj = msgspec.structs.replace(obj, policy_key=None)  # said already, and the rest can still be checked
+            obj = msgspec.structs.replace(obj, policy_key=None)  # its fault is reported already; check the rest
         try:
             resolved = ResolvedObject.of(self._world, obj, config)
             yield from self._migration(where, resolved)
@@ -168,6 +170,7 @@ class Workloads:
 
 
 def _unread(where: Where, obj: FederatedObject) -> Iterator[Finding]:
+    """Warn of the parts of annotations that the scheduler ignores or reads unexpectedly."""
     for name in filter(obj.annotations.__contains__, _STRUCTURED):
         for path in jsonfields.ignored(obj.annotations[name], partial(_accepts, name)):
             yield where.warning(_annotation(name), f"{path} is not a field, and is ignored")
@@ -176,6 +179,7 @@ def _unread(where: Where, obj: FederatedObject) -> Iterator[Finding]:
 
 
 def _accepts(name: str, text: str) -> bool:
+    """Whether the scheduler can read this text as the annotation."""
     if name != keys.MIGRATION:
         return not with_overrides(_BLANK.settings, {name: text}).problems
     try:

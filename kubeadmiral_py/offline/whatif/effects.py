@@ -13,6 +13,8 @@ from kubeadmiral_py.errors import SchedulingError
 
 
 class Move(NamedTuple):
+    """An object whose placement changes."""
+
     object: str
     before: Counts
     after: Counts
@@ -21,6 +23,8 @@ class Move(NamedTuple):
 
 
 class Unplaced(NamedTuple):
+    """An object with replicas that run nowhere after the change."""
+
     object: str
     replicas: int
     why: str
@@ -29,6 +33,8 @@ class Unplaced(NamedTuple):
 
 @dataclass
 class Load:
+    """One cluster's free resources before the change, and what it gains."""
+
     cluster: Cluster
     state: str  # "drained", "lost", "unready", "new" or empty
     free_before: dict[str, int]
@@ -49,11 +55,16 @@ class Load:
         """The part of what is allocatable that is in use, or None if that is not known."""
         if (allocatable := self.cluster.allocatable.get(resource, 0)) <= 0:
             return None
-        return max(0, allocatable - self.free(resource) + self.gained[resource] * after) / allocatable
+        used = allocatable - self.free(resource)
+        if after:
+            used += self.gained[resource]
+        return max(0, used) / allocatable
 
 
 @dataclass
 class Effects:
+    """The result of one `what-if` run."""
+
     moves: list[Move]
     unplaced: list[Unplaced]
     loads: dict[str, Load]  # every cluster, by name
@@ -71,7 +82,7 @@ class Effects:
 
 
 class Baseline:
-    """The settled world, as it was before the change."""
+    """The world at rest before the change, kept to compare with."""
 
     def __init__(self, world: World, now: float) -> None:
         self.objects, self.clusters = dict(world.objects), dict(world.clusters)
@@ -85,11 +96,11 @@ class Baseline:
     def compare(
         self, world: World, states: Mapping[str, str], causes: Mapping[str, str], reasons: Mapping[str, str]
     ) -> tuple[list[Move], list[Unplaced], dict[str, Load]]:
-        """`states` names the clusters that run nothing any more, and says why."""
+        """The moves, unplaced replicas and loads. `states` says which clusters run nothing any more, and why."""
         loads = {
             name: Load(
                 cluster,
-                states.get(name, "new" * (name not in self.clusters)),
+                states.get(name, "" if name in self.clusters else "new"),
                 free_after(cluster, self._reserved.get(name, {})),
                 self._replicas[name],
             )
@@ -115,6 +126,7 @@ class Baseline:
 def _shift(
     loads: dict[str, Load], old: FederatedObject | None, before: Counts, new: FederatedObject, after: Counts
 ) -> dict[str, int]:
+    """Add one object's move to the loads, and return the replicas that each cluster gains."""
     gains: Counter[str] = Counter()
     for obj, counts, sign in ((old, before, -1), (new, after, 1)):
         for name, replicas in obj.running(counts).items() if obj else ():
@@ -127,6 +139,7 @@ def _shift(
 
 
 def _unplaced(world: World, key: str, counts: Counts, dead: Set[str]) -> int:
+    """How many of the object's replicas have no cluster, or are on a dead one."""
     obj = world.object(key)
     if obj is None or obj.deleting:
         return 0

@@ -1,4 +1,4 @@
-"""Settling a world, changing it, and letting the engine answer as the controller's would."""
+"""Bringing a world to rest, changing it, and letting the engine answer as the controller's would."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +19,8 @@ Progress = Callable[[Sequence[str], str], Iterable[str]]
 
 @dataclass(frozen=True)
 class Outage:
+    """The clusters to drain, make unready or lose."""
+
     drained: tuple[str, ...] = ()
     unready: tuple[str, ...] = ()
     lost: tuple[tuple[str, str], ...] = ()  # a label and its value
@@ -32,6 +34,8 @@ class Outage:
 
 
 class Simulation:
+    """Brings a world to rest once, then tries any number of changes against that baseline."""
+
     def __init__(self, inventory: Inventory, runner: Runner, progress: Progress) -> None:
         self._inventory, self._runner, self._progress = inventory, runner, progress
         world = self._world = inventory.world
@@ -44,7 +48,7 @@ class Simulation:
         return self._before.failed
 
     def apply(self, documents: Iterable[Document]) -> None:
-        """This and `scale` hold for every later `run`."""
+        """Apply manifests. Like `scale`, this holds for every later `run`."""
         edits.apply(self._inventory, documents)
 
     def scale(self, scales: Iterable[tuple[str, int]]) -> None:
@@ -52,6 +56,7 @@ class Simulation:
             edits.scale(self._world, name, replicas)
 
     def run(self, outage: Outage) -> Effects:
+        """Reschedule under the outage and the edits, compare with the baseline, and undo the outage and its moves."""
         world = self._world
         with world.undo_log.trial():
             states = self._bring_about(outage)
@@ -63,6 +68,7 @@ class Simulation:
         return Effects(moves, unplaced, loads, failed, len(passes.evicted))
 
     def each(self, label: str, outage: Outage) -> Iterable[tuple[str, Effects]]:
+        """One run for each value of the label, in which the clusters with that value are lost too."""
         values = [value for value in self._world.fleet.index.label_codes(label)[0] if value is not None]
         if not values:
             raise InputError(f"no cluster has the label {label}")

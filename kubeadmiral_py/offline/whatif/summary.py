@@ -10,6 +10,7 @@ _UNITS = {keys.CPU: (1000, ""), keys.MEMORY: (2**30, "Gi"), keys.EPHEMERAL_STORA
 
 
 def headline(effects: Effects, pace: int | None) -> str:
+    """The effects in a sentence or two. `pace` is the limit on evictions per minute."""
     facts = [
         _counted(len(effects.moves), "workload moves", "workloads move"),
         _counted(sum(each.replicas for each in effects.unplaced), "replica is unplaced", "replicas are unplaced"),
@@ -25,6 +26,7 @@ def headline(effects: Effects, pace: int | None) -> str:
 
 
 def shortage(load: Load) -> str:
+    """What an overcommitted cluster gains, against what it has free."""
     return "; ".join(
         f"gains {_amount(name, load.gained[name])} {name}, and has {_amount(name, max(0, load.free(name)))} free"
         for name in load.short_of
