@@ -34,6 +34,7 @@ class Source:
     paths: tuple[str, ...]
     recursive: bool
     kubeconfig: str | None
+    context: str | None
     now: float
     enable_katalyst_support: bool
 
@@ -41,11 +42,13 @@ class Source:
         engine = options.engine(self.enable_katalyst_support)
         if self.paths and self.kubeconfig:
             raise click.UsageError("give -f or --kubeconfig, not both")
+        if self.paths and self.context:
+            raise click.UsageError("give -f or --context, not both")
         if self.paths:
             return from_files(self.paths, self.recursive, engine)
         from kubeadmiral_py.offline import live  # aiohttp is slow to import
 
-        return live.read(self.kubeconfig, engine)
+        return live.read(self.kubeconfig, engine, self.context)
 
 
 def source(command: Callable[..., None]) -> Callable[..., None]:

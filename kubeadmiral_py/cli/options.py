@@ -69,9 +69,13 @@ triggers = click.option(
 )
 
 
-kubeconfig = click.option(
-    "--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, the pod's service account, or ~/.kube/config."
-)
+def kubeconfig(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The flags that choose a control plane."""
+    path = click.option(
+        "--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, ~/.kube/config, or the pod's service account."
+    )
+    context = click.option("--context", metavar="NAME", help="The kubeconfig's context. Default: its current one.")
+    return path(context(command))
 
 
 def engine(enable_katalyst_support: bool, triggers: str = "compact") -> Options:

@@ -74,7 +74,13 @@ def command(**flags: Any) -> None:
 async def _run(config: Config, flags: dict[str, Any]) -> None:
     stop = signals.stop_event()
     async with AsyncExitStack() as stack:
-        client = connect(flags["kubeconfig"], flags["master"], flags["kube_api_qps"], flags["kube_api_burst"])
+        client = connect(
+            flags["kubeconfig"],
+            flags["master"],
+            flags["kube_api_qps"],
+            flags["kube_api_burst"],
+            context=flags["context"],
+        )
         controller = Controller(await stack.enter_async_context(client), config)
         served = {
             (flags["bind_address"], flags["port"]): endpoints.health_routes(

@@ -205,7 +205,14 @@ def _deep_event(line: bytes) -> WatchEvent:
     return WatchEvent(_decode(outline, WatchEvent).type, parts[0])
 
 
-def connect(kubeconfig_path: str | None, master: str | None = None, qps: float = 0, burst: int = 0) -> Client:
+def connect(
+    kubeconfig_path: str | None,
+    master: str | None = None,
+    qps: float = 0,
+    burst: int = 0,
+    *,
+    context: str | None = None,
+) -> Client:
     """A client for the API server that a kubeconfig, or the pod's service account, names."""
     clock = Clock()
-    return Client(Credentials(lambda: kubeconfig.load(kubeconfig_path, master), clock), clock, qps, burst)
+    return Client(Credentials(lambda: kubeconfig.load(kubeconfig_path, master, context), clock), clock, qps, burst)

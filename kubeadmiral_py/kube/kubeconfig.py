@@ -23,7 +23,7 @@ class Access:
     expires: float | None = None
 
 
-def load(kubeconfig: str | None, master: str | None = None) -> Access:
+def load(kubeconfig: str | None, master: str | None = None, context: str | None = None) -> Access:
     """Read the address and credentials from the first source that is set.
 
     The given file; else KUBECONFIG; else the pod's service account; else ~/.kube/config.
@@ -31,7 +31,7 @@ def load(kubeconfig: str | None, master: str | None = None) -> Access:
     from kubernetes import client, config
 
     path = kubeconfig or os.environ.get("KUBECONFIG")
-    in_cluster = not path and "KUBERNETES_SERVICE_HOST" in os.environ
+    in_cluster = not path and not context and "KUBERNETES_SERVICE_HOST" in os.environ
     path = path or str(Path("~/.kube/config").expanduser())
     source = "the pod's service account" if in_cluster else f"kubeconfig {path}"
     settings, loader = client.Configuration(), None
@@ -40,7 +40,7 @@ def load(kubeconfig: str | None, master: str | None = None) -> Access:
         if in_cluster:
             config.load_incluster_config(settings, try_refresh_token=False)
         elif any(Path(part).expanduser().exists() for part in path.split(os.pathsep)):
-            loader = config.kube_config.KubeConfigLoader(config.kube_config.KubeConfigMerger(path).config)
+            loader = config.kube_config.KubeConfigLoader(config.kube_config.KubeConfigMerger(path).config, context)
             loader.load_and_set(settings)
         elif kubeconfig or not master:
             raise Error(f"{source} does not exist")

@@ -17,15 +17,15 @@ _SCOPES = (
 )
 
 
-def read(kubeconfig: str | None, options: Options) -> Inventory:
+def read(kubeconfig: str | None, options: Options, context: str | None = None) -> Inventory:
     """List all that the scheduler reads, its checkpoints included, into a new inventory."""
     inventory = Inventory(options)
-    asyncio.run(_fill(inventory, kubeconfig))
+    asyncio.run(_fill(inventory, kubeconfig, context))
     return inventory
 
 
-async def _fill(inventory: Inventory, kubeconfig: str | None) -> None:
-    async with connect(kubeconfig) as client:
+async def _fill(inventory: Inventory, kubeconfig: str | None, context: str | None) -> None:
+    async with connect(kubeconfig, context=context) as client:
         for scope in _SCOPES:
             try:
                 async for page in client.pages(scope):

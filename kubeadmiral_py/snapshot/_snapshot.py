@@ -67,11 +67,13 @@ class Snapshot:
         return cls._of(files.read(paths), now, katalyst)
 
     @classmethod
-    def from_control_plane(cls, kubeconfig: str | Path | None = None, *, katalyst: bool = False) -> Self:
+    def from_control_plane(
+        cls, kubeconfig: str | Path | None = None, *, context: str | None = None, katalyst: bool = False
+    ) -> Self:
         """Read a control plane once."""
         from kubeadmiral_py.offline import live  # aiohttp is slow to import
 
-        return cls(live.read(None if kubeconfig is None else str(kubeconfig), _options(katalyst)), None)
+        return cls(live.read(None if kubeconfig is None else str(kubeconfig), _options(katalyst), context), None)
 
     @classmethod
     def _of(cls, documents: Iterable[files.Document], now: float | None, katalyst: bool) -> Self:
