@@ -22,6 +22,8 @@ _interned: WeakValueDictionary[str, "FleetRevision"] = WeakValueDictionary()
 
 
 class FleetChange(NamedTuple):
+    """The ways in which two revisions differ. A cluster's removal counts as a change of labels, taints and types."""
+
     labels: bool = False
     taints: bool = False
     types: bool = False
@@ -30,6 +32,8 @@ class FleetChange(NamedTuple):
 
 @dataclass(eq=False)
 class FleetRevision:
+    """The fleet as triggers see it. Its id is a hash of its content, so equal fleets share one ConfigMap."""
+
     id: str
     clusters: dict[str, Hashes]
     _compared: tuple[str, FleetChange] = field(default=("", FleetChange()), repr=False)
@@ -76,12 +80,14 @@ def key_for(revision_id: str) -> str:
 
 
 def bookkeeping(key: str, role: str, field_name: str, content: object) -> Manifest:
+    """The versioned ConfigMap in which a fleet revision or a checkpoint is stored."""
     namespace, name = kinds.split_key(key)
     data = {"version": _FORMAT, field_name: msgspec.json.encode(content, order="deterministic").decode()}
     return kinds.CONFIG_MAP.manifest(name, namespace, metadata={"labels": {keys.BOOKKEEPING_LABEL: role}}, data=data)
 
 
 def read_bookkeeping(manifest: Manifest, field_name: str, shape: type[T]) -> T:
+    """The content of such a ConfigMap. Raises `InputError` if its version or shape is unknown."""
     try:
         data = manifest["data"]
         if data["version"] != _FORMAT:

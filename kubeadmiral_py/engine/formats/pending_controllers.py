@@ -10,6 +10,7 @@ Groups = tuple[tuple[str, ...], ...]
 
 @lru_cache(maxsize=256)
 def read(text: str | None) -> Groups:
+    """The groups of controllers that have yet to handle the object, in order."""
     if text is None:
         raise SchedulingError(f'annotation {keys.PENDING_CONTROLLERS} is missing; "[]" means that nobody is waited for')
     try:

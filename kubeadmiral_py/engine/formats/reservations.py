@@ -16,6 +16,8 @@ LIFETIME = 300
 
 
 class Hold(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """Replicas reserved on one cluster at time `at`."""
+
     cluster: str
     replicas: int
     at: int
@@ -27,9 +29,11 @@ class Hold(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self.at + LIFETIME
 
     def is_shown_by(self, cluster: Cluster | None) -> bool:
+        """Whether the cluster's status counts these replicas by now, so that the hold can end."""
         if cluster is None or cluster.probed >= self.at + TIME_TO_SHOW:
             return True
-        return cluster.probed == self.probed and cluster.free_hash != self.free  # edited by hand, so it is believed
+        # Resources that changed without a new probe were edited by hand, and are taken to be up to date.
+        return cluster.probed == self.probed and cluster.free_hash != self.free
 
 
 class _Annotation(msgspec.Struct):
@@ -41,6 +45,7 @@ _decode = msgspec.json.Decoder(_Annotation).decode
 
 
 def read(text: str | None) -> list[Hold]:
+    """The holds in an annotation. There are none if it cannot be read."""
     try:
         return [hold for hold in _decode(text).holds if hold.replicas > 0] if text else []
     except (msgspec.DecodeError, RecursionError):

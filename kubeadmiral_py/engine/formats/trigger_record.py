@@ -19,7 +19,7 @@ _BASIC = (keys.CPU, keys.MEMORY, keys.EPHEMERAL_STORAGE)
 
 
 class TriggerRecord(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
-    """Texts and maps are held as hashes, so its size is constant."""
+    """The inputs of a decision, other than the fleet. Texts and maps are held as hashes, so its size is constant."""
 
     annotations: str
     replicas: int
@@ -48,6 +48,8 @@ ALWAYS_TRIGGER = (
 
 
 class StoredRecord(msgspec.Struct, frozen=True, gc=False):
+    """A trigger record as an object carries it, with the fleet revision and checkpoint epoch of its write."""
+
     record: TriggerRecord
     fleet: str
     inline: FleetRevision | None = None  # KubeAdmiral's record carries its fleet with it

@@ -19,6 +19,8 @@ MAX_SCORE = 100
 
 
 class Verdict(NamedTuple):
+    """A filter's answer: which clusters pass, and why the others do not."""
+
     passed: Mask
     reason: str | Callable[[int], str]  # by position in the fleet, and worked out only when someone asks
 
@@ -36,23 +38,32 @@ class Ranking(NamedTuple):
         return Ranking(self.clusters[places], self.scores[places])
 
 
-# Given the clusters still standing. None refuses nothing.
+# Called first, in the profile's order, with the clusters that passed the earlier filters. None refuses nothing.
+# A refused cluster loses the workload, so a filter that cannot tell must raise: that keeps the placement, and the
+# object is tried again.
 Filter = Callable[[CycleState, Mask], Verdict | Steps[Verdict | None] | None]
-# Given the feasible clusters, and gives their scores in the same order. A plain number is every cluster's score.
+# Called if any cluster passed the filters, and gives those clusters' scores in the same order. A plain number is
+# every cluster's score. Raising keeps the placement, and the object is tried again.
 Score = Callable[[CycleState, Indices], Column | int | Steps[Column | int]]
+# Called after scoring, to reorder or cut the ranking that the previous select plugin left. A cluster that is cut
+# loses the workload. Raising keeps the placement, and the object is tried again.
 Select = Callable[[CycleState, Ranking], Ranking | Steps[Ranking]]
 
 
 class Plugin(NamedTuple):
+    """What a plugin does at each stage. A profile can enable it only at the stages that it fills in."""
+
     filter: Filter | None = None
     score: Score | None = None
     select: Select | None = None
-    bind: Callable[[CycleState, Indices], list[Call]] | None = None  # given the clusters that the workload gains
+    # Called with the clusters that the workload gains. Its calls are made before the write, which a failure stops.
+    bind: Callable[[CycleState, Indices], list[Call]] | None = None
     target: Target | None = None  # what it calls
-    reads_peers: bool = False
+    reads_peers: bool = False  # its answer depends on where other workloads are
 
 
 def normalise(scores: Column) -> Column:
+    """Scale scores so that the highest is `MAX_SCORE`. If none is positive, they stay as they are."""
     best = max(int(scores.max()), 0)
     if best == 0:
         return scores

@@ -29,16 +29,22 @@ class _PatchedCluster(_Cluster):
 
 
 class PlacementEntry(msgspec.Struct):
+    """One controller's item in `spec.placements`, used to check its shape."""
+
     controller: str
     placement: list[_Cluster] | None = None
 
 
 class OverrideEntry(msgspec.Struct):
+    """One controller's item in `spec.overrides`, used to check its shape."""
+
     controller: str
     clusters: list[_PatchedCluster] | None = None
 
 
 class Entries(msgspec.Struct, frozen=True, gc=False):
+    """Every controller's placements and overrides, kept encoded. `placed` lists the clusters in our entry."""
+
     placed: tuple[str, ...]
     encoded: bytes
 
@@ -60,6 +66,7 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
         return {item["cluster"]: item.get("patches") or [] for item in _ours(overrides, "clusters")}
 
     def counts(self, pointer: str) -> Counts:
+        """Each placed cluster's replicas, from our override of the field at the JSON pointer."""
         counts: Counts = dict.fromkeys(self.placed)
         if counts and pointer:
             for cluster, patches in self.patches().items():
@@ -85,7 +92,7 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
             for name in ordered
             if counts[name] is not None
         ]
-        for item in clusters if starts else ():
+        for item in clusters:
             if item["cluster"] in starts:
                 item["patches"].append({"op": "add", "path": _ORDINALS, "value": {"start": starts[item["cluster"]]}})
         new_placements = _replaced(placements, "placement", placement)

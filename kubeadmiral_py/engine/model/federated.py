@@ -61,6 +61,8 @@ class _Body(msgspec.Struct):
 
 
 class FederatedObject(msgspec.Struct, frozen=True, gc=False):
+    """A workload to place, with its present placement and the record of its last decision."""
+
     key: str
     uid: str
     resource_version: str
@@ -118,6 +120,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
         return 1 if whole is None else whole
 
     def running(self, counts: Counts) -> dict[str, int]:
+        """The replicas on each cluster, taking one without a count to run a whole copy."""
         return {cluster: self.copy_size if count is None else count for cluster, count in counts.items()}
 
     def patched(self, patch: Manifest) -> "FederatedObject":
@@ -130,7 +133,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
             annotations={name: shared(text) for name, text in annotations.items() if text is not None},
             stored=trigger_record.read(written[keys.TRIGGERS]) if keys.TRIGGERS in written else self.stored,
             entries=Entries.of(spec["placements"], spec["overrides"]) if spec else self.entries,
-            generation=self.generation + bool(spec),
+            generation=self.generation + 1 if spec else self.generation,
             remainder=None,
         )
 

@@ -1,7 +1,8 @@
 """The joined clusters in name order, as masks and columns.
 
-A fleet never changes, so an attempt keeps a consistent view for as long as it runs. Masks belong to the layout, which
-outlives heartbeats; resource columns belong to the fleet. Both are built on first use and must not be written to.
+A fleet never changes, so a cycle keeps a consistent view while it runs. A mask has a boolean for each cluster,
+and a column a number. Masks belong to the fleet index, which outlives heartbeats; resource columns belong to the fleet.
+Both are built on first use and must not be written to.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -26,6 +27,8 @@ _MEMO_ENTRIES = 4096
 
 
 class Memo:
+    """A bounded cache, so that workloads share what is computed from the same clusters."""
+
     def __init__(self) -> None:
         self._memo: dict[Hashable, Any] = {}
 
@@ -41,6 +44,8 @@ class Memo:
 
 
 class FleetIndex(Memo):
+    """Answers "which clusters?" by label, taint, type and readiness. A heartbeat changes none of these."""
+
     def __init__(self, clusters: list[Cluster]) -> None:
         super().__init__()
         self.names = [cluster.name for cluster in clusters]
@@ -63,6 +68,7 @@ class FleetIndex(Memo):
 
     @cached_property
     def troubled(self) -> frozenset[str]:
+        """The names of the clusters that are tainted or unready."""
         return frozenset(
             n for n, traits in zip(self.names, self.traits, strict=True) if traits.taints or not traits.ready
         )
@@ -89,6 +95,7 @@ class FleetIndex(Memo):
         return mask
 
     def column(self, amounts: Mapping[str, int], default: int = 0) -> Column:
+        """Amounts by cluster name, as an array in the fleet's order."""
         column = np.full(len(self.names), default, np.int64)
         for name, amount in amounts.items():
             if name in self.positions:
@@ -130,8 +137,10 @@ class FleetIndex(Memo):
 
 
 class Fleet(Memo):
+    """The joined clusters at one moment: their index, and their resources."""
+
     def __init__(self, clusters: Iterable[Cluster], earlier: "Fleet | None" = None) -> None:
-        """`earlier` lends its layout, and must differ only in resources."""
+        """The index of `earlier` is reused, so its clusters must differ from these only in resources."""
         super().__init__()
         self.clusters = sorted((cluster for cluster in clusters if cluster.traits.joined), key=lambda c: c.name)
         self.index: FleetIndex = earlier.index if earlier else FleetIndex(self.clusters)

@@ -35,6 +35,8 @@ class _Report(Value, frozen=True):
 
 
 class Migration(NamedTuple):
+    """What migrations say of each cluster: the user's limits and evictions, and auto-migration's replica counts."""
+
     limits: dict[str, int]
     unavailable_until: dict[str, float]
     estimates: dict[str, int]
@@ -65,6 +67,7 @@ def derive_applied(configuration: str, has_replicas: bool) -> str:
 
 
 def read(applied_text: str | None, report_text: str | None) -> Migration:
+    """Parse the applied migration and the auto-migration report. Raises `SchedulingError` if either is invalid."""
     if applied_text is None and report_text is None:
         return _NONE
     name = keys.APPLIED_MIGRATION

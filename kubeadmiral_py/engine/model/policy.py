@@ -13,6 +13,8 @@ from kubeadmiral_py.engine.model.settings import Listed, Placement, Settings
 
 @dataclass(frozen=True)
 class Policy:
+    """A namespaced or cluster-wide policy: the settings it gives, and the hash that shows when it was edited."""
+
     name: str
     spec: PolicySpec
     settings: Settings

@@ -13,6 +13,8 @@ from kubeadmiral_py.api.selectors import PreferredTerm, Term, Toleration, parse_
 
 
 class Preferences(Value, frozen=True):
+    """The bounds, weight and priority that a placement list gives one cluster."""
+
     min_replicas: Int64 = 0
     max_replicas: Int64 | None = None
     weight: Int64 | None = None
@@ -20,6 +22,8 @@ class Preferences(Value, frozen=True):
 
 
 class Placement(Value, frozen=True):
+    """One item of a policy's `placement` list."""
+
     cluster: str = ""
     preferences: Preferences = Preferences()
 
@@ -117,6 +121,7 @@ _READERS: dict[str, Callable[[str, Settings], dict[str, Any]]] = {
 
 
 def with_overrides(settings: Settings, annotations: dict[str, str]) -> Settings:
+    """Apply a workload's annotations. An invalid one is ignored, and reported in `problems`."""
     given = tuple((name, annotations[name]) for name in keys.OVERRIDES if name in annotations)
     return _override(settings, given) if given else settings
 

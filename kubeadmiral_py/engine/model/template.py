@@ -19,6 +19,8 @@ _WINDOW_BITS = -11
 
 
 class Demand(msgspec.Struct, frozen=True, gc=False):
+    """The resources that one replica requests, or the problem that kept them from being read."""
+
     request: Request
     hash: str
     full: Request  # with sidecars, as the replica strategies count it
@@ -38,6 +40,8 @@ class _Head(msgspec.Struct, rename="camel"):
 
 
 class Template(msgspec.Struct, frozen=True, gc=False):
+    """An object's `spec.template`. `usual_replicas` is its `spec.replicas`, not yet checked."""
+
     type_id: TypeId
     key: str
     generation: int
@@ -80,6 +84,7 @@ class Template(msgspec.Struct, frozen=True, gc=False):
 
 
 def as_count(value: object) -> int | None:
+    """The value as a replica count, or None unless it is a whole number, 0 or more."""
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 2**63 and value == int(value):
         return int(value)
     return None

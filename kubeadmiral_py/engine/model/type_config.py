@@ -10,6 +10,8 @@ from kubeadmiral_py.engine.formats.pending_controllers import Groups
 
 @dataclass(frozen=True)
 class TypeConfig:
+    """Where a workload type keeps its replica count, and which controllers run before and after us."""
+
     name: str
     type_id: TypeId
     plural: str

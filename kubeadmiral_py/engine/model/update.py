@@ -1,4 +1,4 @@
-"""Making a whole object from a cached one, because the API server takes an update for less than it takes a patch.
+"""Rebuilding a whole object from a cached one, because an update costs the API server less than a patch.
 
 The cache keeps the fields that scheduling does not read, as they came. They are good for one write only: an admission
 webhook may have changed them, so the next write is a patch, unless the watch has brought the object again.
@@ -14,12 +14,12 @@ from kubeadmiral_py.engine.model.federated import FederatedObject
 _LARGEST_KEPT = 4096  # KubeAdmiral's trigger record alone passes 100 kB on a large fleet
 _ENTRIES = ("placements", "overrides")
 # An update leaves these as they are, whether it names them or not.
-_THE_SERVERS = frozenset({"managedFields", "status", "uid", "generation", "creationTimestamp", "resourceVersion"})
+_SERVER_OWNED = frozenset({"managedFields", "status", "uid", "generation", "creationTimestamp", "resourceVersion"})
 
 
 def remainder(manifest: Manifest) -> bytes | None:
     """All that an update must carry, and that the slim object does not hold."""
-    metadata = {name: value for name, value in manifest["metadata"].items() if name not in _THE_SERVERS}
+    metadata = {name: value for name, value in manifest["metadata"].items() if name not in _SERVER_OWNED}
     spec = {n: value for n, value in manifest["spec"].items() if n != "template" and not (n in _ENTRIES and value)}
     others = {name: value for name, value in manifest.items() if name not in ("apiVersion", "kind", "status")}
     encoded = slim.encoded(others | {"metadata": metadata, "spec": spec})

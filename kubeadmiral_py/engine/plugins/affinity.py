@@ -13,12 +13,14 @@ from kubeadmiral_py.errors import SchedulingError
 
 
 def filter_affinity(cycle: CycleState, _: Mask) -> Verdict:
+    """Pass the clusters that match the selector and, if there are required terms, one of them."""
     index, settings = cycle.index, cycle.workload.settings
     passed = index.memo(("affinity", settings), lambda: _allowed(index, settings))
     return Verdict(passed, "cluster(s) didn't match cluster selector")
 
 
 def score_affinity(cycle: CycleState, feasible: Indices) -> Column | int:
+    """Score each cluster by the weights of the preferred terms that it matches."""
     terms = cycle.workload.settings.preferred_terms
     if not terms:
         return 0

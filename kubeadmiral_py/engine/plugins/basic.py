@@ -6,6 +6,7 @@ from kubeadmiral_py.engine.model.fleet import Mask
 
 
 def api_resources(cycle: CycleState, _: Mask) -> Verdict:
+    """APIResources: refuse the clusters that do not serve the workload's type."""
     serving = cycle.index.serving(cycle.workload.config.type_id)
     if cycle.constraints.pinned:  # a cluster that cannot be reached may report no types
         serving = serving | cycle.index.named(cycle.constraints.pinned)
@@ -13,6 +14,7 @@ def api_resources(cycle: CycleState, _: Mask) -> Verdict:
 
 
 def placement_list(cycle: CycleState, _: Mask) -> Verdict | None:
+    """PlacementFilter: if there is a placement list, refuse the clusters that are not on it."""
     names, index = cycle.workload.settings.listed.clusters, cycle.index
     if not names:
         return None
@@ -20,14 +22,17 @@ def placement_list(cycle: CycleState, _: Mask) -> Verdict | None:
 
 
 def ready(cycle: CycleState, _: Mask) -> Verdict:
+    """ClusterReady: an unready cluster gets no new workload, but keeps those that it has."""
     return Verdict(cycle.index.ready | cycle.current, "cluster(s) were unready")
 
 
 def terminating(cycle: CycleState, _: Mask) -> Verdict:
+    """ClusterTerminating: refuse the clusters that are being deleted."""
     return Verdict(~cycle.index.terminating, "cluster(s) were terminating")
 
 
 def evicted(cycle: CycleState, _: Mask) -> Verdict | None:
+    """ClusterEvicted: refuse the clusters that a workload migration names, until its `validUntil`."""
     names = [name for name, until in cycle.workload.migration.unavailable_until.items() if cycle.now < until]
     if not names:
         return None

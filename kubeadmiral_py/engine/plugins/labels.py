@@ -14,21 +14,29 @@ _GROUP_LABEL = "app.kubernetes.io/part-of"
 
 
 class LabelsPresenceArgs(Model):
+    """The labels that a cluster must all have, or must all lack."""
+
     labels: list[str] = Field(min_length=1)
     presence: bool
 
 
 class LabelPreferenceArgs(Model):
+    """The label whose presence, or absence, is preferred."""
+
     label: str
     presence: bool
 
 
 class ServiceAffinityArgs(Model):
+    """The cluster labels to agree on, and the workload label that defines a group."""
+
     labels: list[str] = Field(min_length=1)
     group_label: str = _GROUP_LABEL
 
 
 class ServiceAntiAffinityArgs(Model):
+    """The cluster label to spread over, and the workload label that defines a group."""
+
     label: str
     group_label: str = _GROUP_LABEL
 
@@ -38,11 +46,14 @@ def _presence(index: FleetIndex, labels: list[str], presence: bool) -> Mask:
 
 
 def labels_presence(_: str, args: LabelsPresenceArgs) -> Plugin:
+    """Filter clusters by whether they have some labels, whatever the values."""
     reason = f"cluster(s) {'lacked' if args.presence else 'had'} one of the labels {', '.join(args.labels)}"
     return Plugin(filter=lambda cycle, _: Verdict(_presence(cycle.index, args.labels, args.presence), reason))
 
 
 def label_preference(_: str, args: LabelPreferenceArgs) -> Plugin:
+    """Score clusters by whether they have a label, whatever its value."""
+
     def score(cycle: CycleState, feasible: Indices) -> Column:
         return _presence(cycle.index, [args.label], args.presence)[feasible].astype(np.int64) * MAX_SCORE
 
@@ -50,6 +61,8 @@ def label_preference(_: str, args: LabelPreferenceArgs) -> Plugin:
 
 
 def service_affinity(_: str, args: ServiceAffinityArgs) -> Plugin:
+    """Keep a group's workloads on clusters with the same label values as its oldest workload's cluster."""
+
     def filter_clusters(cycle: CycleState, _: Mask) -> Verdict:
         index = cycle.index
         anchor = index.positions.get(cycle.assume_cache.peers.first_cluster(cycle.workload.source, args.group_label))
@@ -63,6 +76,8 @@ def service_affinity(_: str, args: ServiceAffinityArgs) -> Plugin:
 
 
 def service_anti_affinity(_: str, args: ServiceAntiAffinityArgs) -> Plugin:
+    """Prefer the label values under which the workload's group has the fewest replicas."""
+
     def score(cycle: CycleState, feasible: Indices) -> Column:
         values, codes = cycle.index.label_codes(args.label)
         replicas = cycle.index.column(cycle.assume_cache.peers.replicas(cycle.workload.source, args.group_label))[

@@ -18,6 +18,8 @@ def _override(name: str) -> str:
 
 
 class LockPolicyArgs(Model):
+    """The override annotations to ignore. By default, all of them."""
+
     annotations: list[Annotated[str, AfterValidator(_override)]] = Field(list(keys.OVERRIDES))
 
 

@@ -8,6 +8,7 @@ from kubeadmiral_py.engine.framework.cycle_state import Workload
 
 
 def scheduling_unit(workload: Workload) -> Manifest:
+    """The workload in the form of KubeAdmiral's webhook protocol."""
     settings, listed = workload.settings, workload.settings.listed
     metadata = workload.source.template.manifest().get("metadata") or {}
     request = {keys.CPU: 0, keys.MEMORY: 0, keys.EPHEMERAL_STORAGE: 0} | workload.request

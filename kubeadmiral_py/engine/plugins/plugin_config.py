@@ -24,6 +24,8 @@ class _Common(Model):
 
 @dataclass(frozen=True)
 class Entry:
+    """One configured plugin. Several entries may run the same implementation under different names."""
+
     implementation: str
     args: Any = None  # a checked model for our plugins, and as given for others
     weight: int = 1
@@ -31,6 +33,8 @@ class Entry:
 
 @dataclass
 class Entries:
+    """A profile's entries, with the hash that shows when they were edited and the first error among them."""
+
     by_name: dict[str, Entry] = field(default_factory=dict)
     hash: str = ""
     problem: str | None = None
@@ -38,6 +42,7 @@ class Entries:
 
 
 def read(listed: list[PluginConfig], installed: Set[str]) -> Entries:
+    """Check the entries. An error is returned in `problem`, not raised."""
     entries, counted = Entries(), []
     for place, config in enumerate(listed):
         args = {} if config.args is None else config.args

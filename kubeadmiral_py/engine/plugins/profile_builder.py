@@ -19,11 +19,14 @@ DEFAULT_NAME = "default"
 
 @dataclass
 class ProfileBuilder:
+    """Looks plugin names up among the built-in plugins, the installed ones and the webhooks, in that order."""
+
     katalyst: bool
     installed: Set[str]
     webhooks: Mapping[str, Any]
 
     def build(self, name: str, spec: ProfileSpec) -> Profile:
+        """An invalid spec still gives a profile, whose `problem` says what is wrong."""
         entries = plugin_config.read(spec.plugin_config, self.installed)
         profile = Profile(name, entries.hash, weights={n: entry.weight for n, entry in entries.by_name.items()})
         try:

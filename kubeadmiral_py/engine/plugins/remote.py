@@ -16,6 +16,8 @@ _EXTENDER_SCORE_SCALE = 10
 
 
 class _Remote:
+    """Builds the calls to a plugin outside the engine, and turns its replies into verdicts and scores."""
+
     def __init__(self, name: str, target: Target) -> None:
         self._name, self._target = name, target
 
@@ -46,6 +48,8 @@ class _Remote:
 
 
 class _Webhook(_Remote):
+    """A webhook or an installed plugin. Any failure keeps the placement."""
+
     def filter(self, cycle: CycleState, standing: Mask) -> Steps[Verdict | None]:
         by = "plugin" if isinstance(self._target, Installed) else "webhookPlugin"
         return self._filter(cycle, payloads.scheduling_unit(cycle.workload), standing, by)
@@ -62,6 +66,8 @@ class _Webhook(_Remote):
 
 
 class _Extender(_Remote):
+    """A kube-scheduler extender, shown the workload as a Pod. Failed scores are skipped, as kube-scheduler does."""
+
     def __init__(self, name: str, args: ExtenderArgs) -> None:
         super().__init__(name, args)
         self._ignorable = args.ignorable
@@ -98,11 +104,13 @@ class _Extender(_Remote):
 
 
 def webhook(name: str, target: WebhookSpec | Installed) -> Plugin:
+    """The plugin that calls a webhook or an installed plugin."""
     plugin = _Webhook(name, target)
     return Plugin(plugin.filter, plugin.score, plugin.select, target=target)
 
 
 def extender(name: str, args: ExtenderArgs) -> Plugin:
+    """The plugin that calls an extender, at the stages for which it has a verb."""
     plugin = _Extender(name, args)
     return Plugin(
         filter=plugin.filter if args.filter_verb else None,

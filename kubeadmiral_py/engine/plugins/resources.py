@@ -25,6 +25,7 @@ def _loads(fleet: Fleet, request: Request) -> _Loads:
 
 
 def fit(cycle: CycleState, _: Mask) -> Verdict | None:
+    """ClusterResourcesFit: refuse a cluster that lacks a requested resource, unless the workload is there already."""
     request = cycle.workload.request
     if not request:
         return None
@@ -38,6 +39,7 @@ def fit(cycle: CycleState, _: Mask) -> Verdict | None:
 
 
 def katalyst_exists(cycle: CycleState, _: Mask) -> Verdict | None:
+    """KatalystResourcesExist: a workload that requests Katalyst resources enters only clusters that report some."""
     if cycle.workload.request.keys().isdisjoint(keys.KATALYST_RESOURCES):
         return None
     clusters = cycle.fleet.clusters
@@ -58,6 +60,7 @@ def _shared(column: Callable[[_Loads], Column]) -> Score:
 
 @_shared
 def balanced_allocation(loads: _Loads) -> Column:
+    """Prefer the clusters whose resources would be used in equal proportions."""
     fractions = [np.where(capacity == 0, 1.0, wanted / np.maximum(capacity, 1)) for capacity, wanted in loads.values()]
     if len(fractions) == 2:
         deviation = np.abs((fractions[0] - fractions[1]) / 2)
@@ -70,11 +73,13 @@ def balanced_allocation(loads: _Loads) -> Column:
 
 @_shared
 def least_allocated(loads: _Loads) -> Column:
+    """Prefer the emptiest clusters."""
     return _weighted_mean(loads, lambda capacity, wanted: capacity - wanted)
 
 
 @_shared
 def most_allocated(loads: _Loads) -> Column:
+    """Prefer the fullest clusters."""
     return _weighted_mean(loads, lambda _, wanted: wanted)
 
 

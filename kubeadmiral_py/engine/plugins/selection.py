@@ -8,6 +8,7 @@ from kubeadmiral_py.errors import SchedulingError
 
 
 def priority_sort(cycle: CycleState, ranking: Ranking) -> Ranking:
+    """Sort by score. If priorities are listed, or replicas are binpacked, priority replaces the score."""
     workload, index = cycle.workload, cycle.index
     priorities = workload.settings.listed.priorities
     if priorities or (workload.total is not None and workload.settings.binpack):
@@ -21,6 +22,7 @@ def priority_sort(cycle: CycleState, ranking: Ranking) -> Ranking:
 
 
 def max_cluster(cycle: CycleState, ranking: Ranking) -> Ranking:
+    """Keep the best `maxClusters` clusters, unless the replica strategy applies that limit itself."""
     limit = cycle.workload.settings.max_clusters
     if limit is not None and limit < 0:
         raise SchedulingError(f"maxClusters is {limit}, and must be 0 or more")

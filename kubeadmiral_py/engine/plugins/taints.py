@@ -1,4 +1,4 @@
-"""TaintToleration."""
+"""TaintToleration: keep workloads off the clusters whose taints they do not tolerate."""
 
 from kubeadmiral_py.api.selectors import NO_EXECUTE, NO_SCHEDULE, PREFER_NO_SCHEDULE
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
@@ -13,6 +13,8 @@ def closed(cycle: CycleState, effect: str) -> Mask:
 
 
 def filter_taints(cycle: CycleState, _: Mask) -> Verdict:
+    """An untolerated NoSchedule taint keeps a workload out. NoExecute also evicts one that is there."""
+
     def reason(position: int) -> str:
         if cycle.index.names[position] in cycle.constraints.expired:
             return "cluster(s) had a taint whose tolerationSeconds ran out"
@@ -26,11 +28,12 @@ def filter_taints(cycle: CycleState, _: Mask) -> Verdict:
         return f"cluster(s) had taint {{{taint.key}: {taint.value}}}, that the schedulingUnit didn't tolerate"
 
     refused = closed(cycle, NO_EXECUTE) | (closed(cycle, NO_SCHEDULE) & ~cycle.current)
-    return Verdict(
-        ~(refused | cycle.index.named(cycle.constraints.expired) if cycle.constraints.expired else refused), reason
-    )
+    if cycle.constraints.expired:
+        refused = refused | cycle.index.named(cycle.constraints.expired)
+    return Verdict(~refused, reason)
 
 
 def score_taints(cycle: CycleState, feasible: Indices) -> Column | int:
+    """Prefer the clusters with the fewest untolerated PreferNoSchedule taints."""
     counts = cycle.index.untolerated(cycle.workload.settings.tolerations, PREFER_NO_SCHEDULE)[feasible]
     return MAX_SCORE - normalise(counts) if counts.any() else MAX_SCORE

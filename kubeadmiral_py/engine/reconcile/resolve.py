@@ -1,4 +1,4 @@
-"""An object together with everything that it names, looked up once for a pass."""
+"""An object together with everything that it names, looked up once for each decision."""
 
 from dataclasses import dataclass
 
@@ -21,10 +21,11 @@ _VISIBLE_WITH_KATALYST = (keys.GPU, *keys.KATALYST_RESOURCES)
 
 
 class MissingReferenceError(SchedulingError):
-    """Retrying is of no use: the object is woken when what it names appears."""
+    """A policy, profile or type config is missing. Retrying is of no use: the object is woken when it appears."""
 
 
 def readable(world: World, key: str) -> FederatedObject:
+    """The stored object. Raises `SchedulingError` if it could not be parsed."""
     obj = world.objects[key]
     if not isinstance(obj, FederatedObject):
         raise SchedulingError(f"the object cannot be read: {obj.problem}")
@@ -32,11 +33,14 @@ def readable(world: World, key: str) -> FederatedObject:
 
 
 def untyped(obj: FederatedObject) -> str:
+    """The message for an object whose type has no config."""
     return "no FederatedTypeConfig has the source type {} {}".format(*obj.template.type_id)
 
 
 @dataclass(slots=True)
 class ResolvedObject:
+    """An object with its type config, policy and profile: all that a decision needs besides the fleet."""
+
     world: World
     obj: FederatedObject
     config: TypeConfig
@@ -86,6 +90,7 @@ class ResolvedObject:
         return self.annotations.get(keys.AUTO_MIGRATION_INFO) if wanted else None
 
     def record(self, now: float) -> TriggerRecord:
+        """The trigger record that a decision made now would store."""
         demand, policy = self.obj.template.demand, self.policy
         if demand.problem:
             raise SchedulingError(demand.problem)
@@ -107,6 +112,7 @@ class ResolvedObject:
         return self.policy is not None and self.settings().divide and self.replicas is not None
 
     def settings(self) -> Settings:
+        """The policy's settings, with the annotation overrides that the profile allows."""
         if (policy := self.policy) is None:
             raise SchedulingError("it has no policy label")
         ignored, annotations = self.profile.ignored_annotations, self.annotations
@@ -114,6 +120,7 @@ class ResolvedObject:
         return with_overrides(policy.settings, allowed)
 
     def cycle(self, now: float) -> CycleState:
+        """Begin a scheduling cycle on the present fleet, with the plugins' constraints."""
         obj, config = self.obj, self.config
         settings = self.settings()
         warnings = [*settings.problems, *self.profile.warnings]

@@ -10,11 +10,12 @@ _DRAIN = Taint(keys.PREFIX + "drain", NO_EXECUTE, absolute=True)
 
 
 def drained(cluster: Cluster) -> Cluster:
+    """The cluster with a NoExecute taint that no workload can tolerate."""
     traits = cluster.traits
     hashes = traits.hashes._replace(taints=f"{traits.hashes.taints} drained")
     return replace(cluster, traits=replace(traits, taints=(*traits.taints, _DRAIN), hashes=hashes))
 
 
 def failed(cluster: Cluster) -> Cluster:
-    """Unready for longer than any Failover waits."""
+    """The cluster, unready for so long that every grace period has run out."""
     return replace(cluster, traits=replace(cluster.traits, ready=False, ready_changed=0.0))

@@ -22,7 +22,8 @@ def bins(wanted: Iterable[tuple[Request, int]], size: Request) -> int:
         left, filled = shapes[shape], list[_Bins]()
         for free, count in opened:
             left = _fill(free, count, shape, left, filled)
-        _fill(size, -(-left // each), shape, left, filled)
+        new_bins = (left + each - 1) // each  # rounded up
+        _fill(size, new_bins, shape, left, filled)
         opened = filled
     return sum(count for _, count in opened)
 
@@ -32,10 +33,12 @@ def _fit(free: Request, shape: _Shape) -> int:
 
 
 def _fill(free: Request, count: int, shape: _Shape, left: int, into: list[_Bins]) -> int:
+    """Put up to `left` replicas into `count` equal bins, add the bins to `into`, and return the replicas left over."""
     each = _fit(free, shape) if left else 0
     full = min(count, left // each) if each else 0
     rest = left - full * each if each and full < count else 0
-    for replicas, many in ((each, full), (rest, bool(rest)), (0, count - full - bool(rest))):
+    partly_full = 1 if rest else 0
+    for replicas, many in ((each, full), (rest, partly_full), (0, count - full - partly_full)):
         if many:
             into.append((free | {name: free[name] - amount * replicas for name, amount in shape if replicas}, many))
     return left - full * each - rest

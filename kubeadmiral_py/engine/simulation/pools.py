@@ -22,6 +22,8 @@ from kubeadmiral_py.errors import SchedulingError
 
 @dataclass
 class Pool:
+    """The clusters that one MaxFillUp profile fills, with how many it uses and how many it needs."""
+
     profile: str
     compact: bool
     members: set[str] = field(default_factory=set)  # the keys of its divided workloads
@@ -37,6 +39,7 @@ class Pool:
 
 
 def pools(world: World, now: float) -> Steps[list[Pool]]:
+    """Measure the pool of every valid MaxFillUp profile."""
     found = []
     for name in sorted(world.profiles):
         with suppress(SchedulingError):
@@ -96,9 +99,8 @@ def obstacle(world: World, pool: Pool, now: float) -> Steps[str | None]:
         before = trial.object(key)
         if before is None or before.deleting:
             continue
-        decision = yield from decide(
-            trial, key, now, DecideOptions(out_of_turn=True, vacate=pool.tail * (key in pool.members))
-        )
+        vacate = pool.tail if key in pool.members else ()
+        decision = yield from decide(trial, key, now, DecideOptions(out_of_turn=True, vacate=vacate))
         take_write(trial, key, decision)
         after = trial.object(key) or before
         if decision.status in (Status.FAILED, Status.BLOCKED):
@@ -115,8 +117,10 @@ def _is_whole(trial: World, before: FederatedObject, after: FederatedObject, res
     had, has = trial.replicas_by_cluster(before), trial.replicas_by_cluster(after)
     if not has or (None not in trial.counts(after).values() and sum(has.values()) < sum(had.values())):
         return False
+    if reserves:
+        return True
     capacity, request = trial.capacity, after.template.demand.full
-    for name, count in () if reserves else has.items():
+    for name, count in has.items():
         if (gain := count - had.get(name, 0)) > 0:
             if capacity.fitting(trial.fleet, request, now)[trial.fleet.index.positions[name]] < gain:
                 return False

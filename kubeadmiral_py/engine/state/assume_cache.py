@@ -14,6 +14,8 @@ from kubeadmiral_py.engine.state.peers import Peers
 
 
 class AssumeCache:
+    """Keeps capacity and peers up to date with every placement, whether it is stored or still being written."""
+
     def __init__(
         self,
         objects: Mapping[str, object],
@@ -26,10 +28,12 @@ class AssumeCache:
         self.capacity = Capacity(clusters)
 
     def stored(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
+        """The stored object changed. An assumed placement still counts in its stead, until `forget`."""
         if key not in self._assumed:
             self._update(old, new)
 
     def assume(self, obj: FederatedObject) -> None:
+        """Count a placement that has been decided, but not yet written."""
         self._update(self._counted(obj.key), obj)
         self._assumed[obj.key] = obj
 

@@ -1,8 +1,8 @@
 """Which fleet an object was last scheduled on, when its own record is behind.
 
 A taint makes every object due, yet few move. For the rest the controller skips the write, remembers that here, and
-then stores one note for the whole shard: "every record older than this epoch has been dealt with at this revision".
-Each later write carries the note's epoch, so that the note does not speak for it.
+then stores one checkpoint per shard: "every record older than this epoch has been dealt with at this revision".
+Each later write carries the checkpoint's epoch, so that the checkpoint does not cover it.
 """
 
 from collections.abc import Iterable, Set
@@ -18,7 +18,7 @@ _MOST_EXCEPTIONS = 50_000  # a ConfigMap holds 1 MiB
 
 
 def covers(checkpoint: Checkpoint, obj: FederatedObject) -> bool:
-    """Whether a checkpoint of the object's shard speaks for it."""
+    """Whether a checkpoint of the object's shard applies to it, in place of its own record's fleet revision."""
     return (
         obj.stored is not None
         and obj.stored.inline is None
@@ -30,17 +30,21 @@ def covers(checkpoint: Checkpoint, obj: FederatedObject) -> bool:
 
 
 class Checkpoints:
+    """The saved checkpoints, and the skipped writes that none of them covers yet."""
+
     def __init__(self) -> None:
         self.epoch = 0
         self.saved: list[Checkpoint] = []  # the latest first
-        self.unsaved: dict[str, str] = {}  # by key, a revision that overrules the notes
+        self.unsaved: dict[str, str] = {}  # by key, a revision that overrules the checkpoints
 
     def fleet_of(self, obj: FederatedObject) -> str:
         """The id of the revision that the object's placement is known to be right for."""
         if found := self.unsaved.get(obj.key):
             return found
         checkpoint = next((checkpoint for checkpoint in self.saved if checkpoint.shard.holds(obj.key)), None)
-        return checkpoint.fleet if checkpoint and covers(checkpoint, obj) else obj.stored.fleet if obj.stored else ""
+        if checkpoint and covers(checkpoint, obj):
+            return checkpoint.fleet
+        return obj.stored.fleet if obj.stored else ""
 
     def revisions(self) -> set[str]:
         return {*self.unsaved.values(), *(checkpoint.fleet for checkpoint in self.saved)}
@@ -50,7 +54,7 @@ class Checkpoints:
             return
         self.unsaved.pop(key, None)
         if new and new.stored and self.fleet_of(new) != new.stored.fleet:
-            # An old record has come back, or a delayed write has landed. No note has seen it.
+            # An old record has come back, or a delayed write has landed. No checkpoint has seen it.
             self.unsaved[key] = new.stored.fleet
 
     def add(self, checkpoint: Checkpoint) -> None:
@@ -59,7 +63,7 @@ class Checkpoints:
         self.epoch = max(self.epoch, checkpoint.epoch)
 
     def draft(self, shard: Shard, objects: Iterable[FederatedObject], fleet: str, busy: Set[str]) -> Checkpoint | None:
-        """The next note for a shard's objects. Writes from now on are beyond its reach, stored or not."""
+        """The shard's next checkpoint, or None if too large. It raises the epoch, so it covers no later write."""
         recorded = [obj for obj in objects if obj.stored]
         self.epoch = max([self.epoch, *(obj.stored.epoch for obj in recorded if obj.stored)]) + 1
         checkpoint = Checkpoint(shard, self.epoch, fleet, max((obj.created for obj in recorded), default=""))
@@ -68,7 +72,7 @@ class Checkpoints:
         ]
         if len(left_out) > _MOST_EXCEPTIONS:
             return None
-        for obj in left_out:  # what the last note says of them must outlive it
+        for obj in left_out:  # the new checkpoint replaces the last, so remember what that said of them
             if obj.stored and (known := self.fleet_of(obj)) != obj.stored.fleet:
                 self.unsaved[obj.key] = known
         exceptions = {*busy, *(obj.key for obj in left_out)}

@@ -12,6 +12,8 @@ K = TypeVar("K", bound=Hashable)
 
 
 class Index(Generic[K]):
+    """From a value, such as a policy's key, to the keys of the objects that have it."""
+
     def __init__(self) -> None:
         self._keys: dict[K, set[str]] = {}
 
@@ -34,6 +36,8 @@ class Index(Generic[K]):
 
 
 class ObjectIndexes:
+    """Finds the objects that a change affects, without a scan of them all."""
+
     def __init__(self) -> None:
         self.by_policy: Index[str] = Index()
         self.by_type: Index[TypeId] = Index()

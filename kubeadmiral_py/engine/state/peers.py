@@ -18,6 +18,8 @@ class _Peer(NamedTuple):
 
 
 class _Group:
+    """The workloads with one label value. It caches the two oldest, since one may be the workload that asks."""
+
     def __init__(self) -> None:
         self.members: dict[str, _Peer] = {}
         self.replicas: Counter[str] = Counter()
@@ -41,6 +43,8 @@ class _Group:
 
 
 class Peers:
+    """Tells ServiceAffinity and ServiceAntiAffinity where the other workloads of a group run."""
+
     def __init__(
         self, objects: Callable[[], Iterable[FederatedObject]], counts: Callable[[FederatedObject], Counts]
     ) -> None:
@@ -60,11 +64,12 @@ class Peers:
                 self._add(label, new)
 
     def first_cluster(self, obj: FederatedObject, label: str) -> str:
-        """Of the oldest peer, or empty if there is none."""
+        """The oldest peer's first cluster by name, or empty if there is no peer."""
         oldest = self._group(obj, label).oldest_but(obj.key)
         return min(oldest.replicas) if oldest else ""
 
     def replicas(self, obj: FederatedObject, label: str) -> dict[str, int]:
+        """The replicas that the object's peers have on each cluster, without its own."""
         group = self._group(obj, label)
         own = group.members[obj.key].replicas if obj.key in group.members else {}
         return {cluster: count - own.get(cluster, 0) for cluster, count in group.replicas.items()}

@@ -7,6 +7,8 @@ Undo = Callable[[], object]
 
 
 class UndoLog:
+    """Lets a simulation change the world and take it back. Outside a fork it records nothing."""
+
     def __init__(self) -> None:
         self._log: list[Undo] = []
         self.marks: list[int] = []  # where each open fork begins in the log
@@ -32,6 +34,7 @@ class UndoLog:
 
     @contextmanager
     def trial(self) -> Iterator[None]:
+        """A fork that is always reverted."""
         self.fork()
         try:
             yield

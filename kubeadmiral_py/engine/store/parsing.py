@@ -21,6 +21,7 @@ def parse(kind: Kind, manifest: Manifest, *, from_file: bool) -> Any:
 
 
 def parse_live(kind: Kind, given: Manifest | msgspec.Raw, *, to_write: bool = False) -> Any:
+    """Parse what the API server sent. Bad content gives a stand-in, so that it is not taken for a deletion."""
     try:
         manifest = given if isinstance(given, dict) else msgspec.json.decode(given)
     except (ValueError, RecursionError) as error:  # only a template or a plugin's arguments can be so odd

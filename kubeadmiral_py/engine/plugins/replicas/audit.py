@@ -4,6 +4,7 @@ from kubeadmiral_py.engine.framework.cycle_state import Workload
 
 
 def misses(workload: Workload, selected: list[str], counts: dict[str, int], pending: int = 0) -> list[str]:
+    """A warning, with its likely cause, for each way in which the counts miss the total or a bound."""
     settings, migration, total = workload.settings, workload.migration, workload.total or 0
     listed, placed = settings.listed, sum(counts.values())
     if settings.binpack and migration.scheduled:

@@ -17,6 +17,8 @@ from kubeadmiral_py.engine.plugins.replicas.sharing import Sharing, Window
 
 
 class EvenSpreadArgs(Model):
+    """The cluster labels that name the failure domains, the widest first."""
+
     topology_keys: list[str] = Field(["topology.kubernetes.io/zone"], min_length=1, max_length=10)
 
 
@@ -27,6 +29,8 @@ class _Member(NamedTuple):
 
 
 class EvenSpread(Sharing):
+    """Splits replicas evenly between failure domains, so that losing one costs as few as possible."""
+
     def __init__(self, args: EvenSpreadArgs) -> None:
         self._keys = tuple(args.topology_keys)
 
@@ -35,11 +39,11 @@ class EvenSpread(Sharing):
         return Verdict(passed, f"cluster(s) lacked a topology label ({', '.join(self._keys)})")
 
     def prefer(self, inputs: AssignmentInput, clusters: Indices, is_current: Mask) -> Indices:
-        """One from each domain in turn. Clusters that stay have had their domain's turn."""
+        """One from each domain in turn. Pinned clusters count first, then current ones, then new ones."""
         index = inputs.cycle.index
-        staying = np.array([index.positions[name] for name in inputs.pinned], np.intp)
-        everyone = np.concatenate((staying, clusters))
-        tier = np.concatenate((np.zeros(len(staying), np.int16), 2 - is_current.astype(np.int16)))
+        pinned = np.array([index.positions[name] for name in inputs.pinned], np.intp)
+        everyone = np.concatenate((pinned, clusters))
+        tier = np.concatenate((np.zeros(len(pinned), np.int16), np.where(is_current, np.int16(1), np.int16(2))))
         places = np.argsort(tier, kind="stable")
         for domains in self._domains(index)[::-1]:
             places = places[
@@ -47,16 +51,16 @@ class EvenSpread(Sharing):
                     tier[places].astype(np.int64) * len(places) + _turns(domains[everyone[places]]), kind="stable"
                 )
             ]
-        return places[len(staying) :] - len(staying)
+        return places[len(pinned) :] - len(pinned)
 
     def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]:
-        index, staying = inputs.cycle.index, list(inputs.pinned.values())
+        index, pinned = inputs.cycle.index, list(inputs.pinned.values())
         positions = [*window.clusters.tolist(), *map(index.positions.__getitem__, inputs.pinned)]
         paths = self._domains(index)[:, positions].T.tolist()
-        bounds = zip(window.least + staying, window.most + staying, paths, strict=True)
+        bounds = zip(window.least + pinned, window.most + pinned, paths, strict=True)
         members = [_Member(least, most, [*path, place]) for place, (least, most, path) in enumerate(bounds)]
         counts = [member.least for member in members]
-        _spread(window.total + sum(staying), members, 0, counts)
+        _spread(window.total + sum(pinned), members, 0, counts)
         return counts[: len(window.clusters)]
 
     def _domains(self, index: FleetIndex) -> Column:

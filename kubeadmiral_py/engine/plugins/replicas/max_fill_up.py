@@ -10,11 +10,15 @@ from kubeadmiral_py.engine.plugins.replicas.sharing import Sharing, Window
 
 
 class MaxFillUpArgs(Model):
+    """The cluster label that gives the order of filling, and whether to empty the last used cluster."""
+
     order_label: str = ""
     compact: bool = False
 
 
 class MaxFillUp(Sharing):
+    """Packs replicas into the first clusters of a pool, so that the last ones can be given back."""
+
     def __init__(self, args: MaxFillUpArgs) -> None:
         self._label, self.compact = args.order_label, args.compact
 
@@ -39,6 +43,7 @@ class MaxFillUp(Sharing):
         for place in sorted(range(len(counts)), key=lambda place: inputs.stable and not window.start[place]):
             added = min(left, window.most[place] - counts[place])
             counts[place] += added
-            if not (left := left - added):
+            left -= added
+            if not left:
                 break
         return counts

@@ -23,12 +23,14 @@ _NO_SLOT = -1
 
 
 class OrdinalsArgs(Model):
+    """The cluster label that holds a slot number, and how many ordinals each slot has."""
+
     slot_label: str = Field(min_length=1)
     block_size: int = Field(1, ge=1, lt=2**31)
 
 
 class _Claim(NamedTuple):
-    """A cluster that could run a slot. The least claim is the strongest."""
+    """A cluster that could run a slot. Claims compare field by field, and the smallest wins."""
 
     is_draining: bool
     is_new: bool

@@ -11,6 +11,8 @@ from kubeadmiral_py.engine.plugins.replicas.sharing import Sharing, Window
 
 
 class Proportional(Sharing):
+    """Splits replicas in proportion to the clusters' weights, as far as each has room."""
+
     def __init__(self, _: Model) -> None:
         pass
 
@@ -19,7 +21,8 @@ class Proportional(Sharing):
         index, listed = inputs.cycle.index, inputs.cycle.workload.settings.listed
         if not listed.weights:
             return most
-        allowed = np.maximum(index.column(listed.minimums), start * inputs.stable)
+        kept = start if inputs.stable else 0
+        allowed = np.maximum(index.column(listed.minimums), kept)
         return np.where(index.column(listed.weights) > 0, most, np.minimum(most, allowed))
 
     def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]:

@@ -10,11 +10,12 @@ from kubeadmiral_py.engine.plugins import taints
 
 
 def room_of(cycle: CycleState) -> Room:
+    """What each cluster holds and could gain. One that is unready or tainted NoSchedule gains nothing."""
     workload, index = cycle.workload, cycle.index
     held = index.column({name: workload.holding(name) for name in workload.current})
     fits = cycle.assume_cache.capacity.fitting(cycle.fleet, workload.source.template.demand.full, cycle.now)
     may_gain = index.ready & ~taints.closed(cycle, NO_SCHEDULE)
-    gainable = fits * may_gain
+    gainable = np.where(may_gain, fits, 0)
     most = held + gainable
     for cut in (workload.settings.listed.maximums, workload.migration.limits, workload.migration.estimates):
         if cut:

@@ -37,7 +37,7 @@ class Sharing(Strategy):
             counts = self.share(inputs, _window(inputs, chosen, start, most), assignment)
             if inputs.stable or not is_limited or not is_current[emptied := chosen[np.equal(counts, 0)]].any():
                 break
-            # Choose again as the next pass would, for which these hold nothing.
+            # Choose again as the next cycle would, when these clusters are empty, so that it moves nothing.
             is_current[emptied] = False
             usable = usable[~np.isin(usable, emptied[room.gainable[emptied] == 0])]
         assignment.counts |= {
@@ -48,9 +48,11 @@ class Sharing(Strategy):
         return assignment
 
     def cut(self, inputs: AssignmentInput, most: Column, start: Column) -> Column:
+        """The most that each cluster may get. A strategy may lower it."""
         return most
 
     def order(self, inputs: AssignmentInput, clusters: Indices) -> Indices:
+        """The candidates in the order in which the strategy wants them. By default, best first."""
         return clusters
 
     def prefer(self, inputs: AssignmentInput, clusters: Indices, is_current: Mask) -> Indices:
@@ -58,7 +60,8 @@ class Sharing(Strategy):
         return np.argsort(~is_current, kind="stable")
 
     @abstractmethod
-    def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]: ...
+    def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]:
+        """Split `window.total` between the window's clusters, each within its bounds."""
 
 
 def _window(inputs: AssignmentInput, chosen: Indices, start: Column, room: Column) -> Window:

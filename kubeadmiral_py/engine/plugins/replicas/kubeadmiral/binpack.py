@@ -13,8 +13,9 @@ from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.bounds import (
 
 
 def binpack(cycle: CycleState, selected: Indices, total: int) -> dict[str, int]:
+    """Each selected cluster's replicas: minimums first, then each is filled before the next gets more."""
     workload, clusters, keep = cycle.workload, bounds_of(cycle, selected), keeps_overflow(cycle)
-    if _members_are_settling(workload, clusters):
+    if _members_are_catching_up(workload, clusters):
         return Plan({name: workload.holding(name) for name in workload.current}).totals(clusters)
 
     scheduled = workload.migration.scheduled
@@ -30,7 +31,8 @@ def binpack(cycle: CycleState, selected: Indices, total: int) -> dict[str, int]:
     return plan.totals(clusters)
 
 
-def _members_are_settling(workload: Workload, clusters: list[Bounds]) -> bool:
+def _members_are_catching_up(workload: Workload, clusters: list[Bounds]) -> bool:
+    """Whether the member clusters' reports still differ from the present counts, which then stay."""
     limits, migration = {cluster.name: cluster.limit for cluster in clusters}, workload.migration
     return all(name in limits and workload.holding(name) <= limits[name] for name in workload.current) and any(
         count != migration.estimates.get(name, workload.holding(name)) for name, count in migration.scheduled.items()

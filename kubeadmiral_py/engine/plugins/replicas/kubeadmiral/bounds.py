@@ -12,6 +12,8 @@ UNBOUNDED = 2**64
 
 @dataclass(slots=True)
 class Bounds:
+    """One cluster as a planner sees it. `limit` is a user's migration limit, and `estimate` is auto-migration's."""
+
     name: str
     minimum: int = 0
     maximum: int = UNBOUNDED
@@ -23,6 +25,8 @@ class Bounds:
 
 @dataclass(slots=True)
 class Plan:
+    """Counts in the making. `overflow` has the replicas given to a cluster beyond its estimated capacity."""
+
     counts: dict[str, int]
     overflow: dict[str, int] = field(default_factory=dict)
     remaining: int = 0
@@ -49,6 +53,7 @@ def bounds_of(cycle: CycleState, selected: Indices) -> list[Bounds]:
 
 
 def keeps_overflow(cycle: CycleState) -> bool:
+    """Whether a cluster keeps the replicas that it cannot schedule, besides their replacements elsewhere."""
     settings = cycle.workload.settings
     return settings.keep_unschedulable or not settings.avoid_disruption
 

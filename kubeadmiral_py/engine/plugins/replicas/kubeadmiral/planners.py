@@ -20,7 +20,7 @@ def plan(cycle: CycleState, selected: Indices, total: int) -> dict[str, int]:
 
 
 class KubeAdmiralPlanners(Strategy):
-    """The same planners, for a pass in which Failover has set some clusters aside."""
+    """Spread or Binpack for a cycle with constraints: they divide among the clusters not pinned or draining."""
 
     reserves = False
 
@@ -31,7 +31,7 @@ class KubeAdmiralPlanners(Strategy):
         if not (len(chosen) and total):
             return Assignment(dict(inputs.pinned))
         settings = replace(cycle.workload.settings, avoid_disruption=inputs.stable)
-        # Binpack waits for the members' reports to agree with its counts, and a cluster set aside may send none.
+        # Binpack waits for the members' reports to agree with its counts, and a pinned or draining one may send none.
         migration, set_aside = cycle.workload.migration, {*inputs.pinned, *inputs.draining}
         reported = {name: count for name, count in migration.scheduled.items() if name not in set_aside}
         migration = migration._replace(scheduled={} if cycle.constraints.returning else reported)

@@ -24,6 +24,7 @@ _Order = Callable[[list[Bounds]], list[Bounds]]
 
 
 def spread(cycle: CycleState, selected: Indices, total: int) -> dict[str, int]:
+    """Each selected cluster's replicas: minimums first, then the rest by weight, within its bounds."""
     by_name = np.sort(selected)
     clusters = bounds_of(cycle, by_name)
     for cluster, weight in zip(clusters, spread_weights(cycle, by_name), strict=True):

@@ -55,4 +55,8 @@ def _amounts(clusters: list[Cluster], listing: str, resource: str) -> list[int]:
 def _round(value: float) -> int:
     """Halves go away from zero, as in Go."""
     fraction, whole = math.modf(value)
-    return int(whole) + (fraction >= 0.5) - (fraction <= -0.5)
+    if fraction >= 0.5:
+        return int(whole) + 1
+    if fraction <= -0.5:
+        return int(whole) - 1
+    return int(whole)
