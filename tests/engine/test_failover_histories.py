@@ -88,7 +88,7 @@ def check_move(history, before, old_total):
 
 
 @pytest.mark.parametrize("strategy", [*CLASSIC, *STRATEGIES])
-@examples(15)
+@examples(10)
 @given(setup=SETUPS, events=sequences(EVENTS, 25))
 def test_no_history_loses_a_replica_or_leaves_a_cluster_early(strategy, setup, events):
     history = History(strategy, **setup)

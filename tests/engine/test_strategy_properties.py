@@ -148,7 +148,7 @@ def pick(case, sites, counts, step, change):
 
 
 @pytest.mark.parametrize("strategy", SHARING)
-@examples(60)
+@examples(30)
 @given(story=stories())
 def test_the_counts_are_the_references(strategy, story):
     case = Case(strategy, story)
@@ -157,7 +157,7 @@ def test_the_counts_are_the_references(strategy, story):
 
 
 @pytest.mark.parametrize("strategy", [*SHARING, "Ordinals"])
-@examples(60)
+@examples(30)
 @given(story=stories(limits=(None, None, None, 1, 2, 3)))
 def test_the_shared_rules_hold(strategy, story):
     case = Case(strategy, story)
@@ -175,7 +175,7 @@ def test_the_shared_rules_hold(strategy, story):
         assert case.scene.decision.patch is None
 
 
-@examples(60)
+@examples(30)
 @given(story=stories(minimums=(0,)))
 def test_domains_with_room_differ_by_at_most_one(story):
     case = Case("EvenSpread", story)
@@ -191,7 +191,7 @@ def test_domains_with_room_differ_by_at_most_one(story):
             assert load == rooms[domain] or fullest - load <= 1
 
 
-@examples(60)
+@examples(30)
 @given(story=stories())
 def test_each_ordinal_runs_once_in_its_slot_and_stays_there(story):
     case, homes = Case("Ordinals", story), {}

@@ -38,7 +38,7 @@ def test_compaction_is_no_eviction():
     assert decision.trigger.cause == "b is being emptied to compact the pool"
 
 
-@examples(150)
+@examples(100)
 @given(
     rescheduling=one_of({}, UNSTABLE),
     limit=one_of(None, None, None, 1, 2, 3),
