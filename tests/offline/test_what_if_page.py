@@ -63,7 +63,7 @@ def show(tab, tmp_path):
 def loads_of(names, moves, states=None):
     """Each cluster has 100 CPUs free, and each replica takes one."""
     template = Scene(cluster("a", cpu=1000, free=100)).inventory().world.clusters["a"]
-    loads = {name: Load(template, (states or {}).get(name, ""), {}, 0) for name in names}
+    loads = {name: Load(template, (states or {}).get(name, ""), dict(template.available), 0) for name in names}
     for move in moves:
         for name, gain in move.gains.items():
             loads[name].replicas += move.before.get(name, 0)
