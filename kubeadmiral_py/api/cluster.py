@@ -1,6 +1,6 @@
 """A cluster, reduced to what scheduling reads."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -9,13 +9,14 @@ import msgspec
 from kubeadmiral_py.api import gojson, keys, podspec, quantity, times
 from kubeadmiral_py.api.kinds import Manifest, TypeId
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.api.resources.cluster import FederatedCluster
+from kubeadmiral_py.api.resources.cluster import ClusterStatus, FederatedCluster
 from kubeadmiral_py.api.resources.typeconfig import APIResource
 from kubeadmiral_py.api.schema import validate
 from kubeadmiral_py.api.selectors import Taint
 
 # Amounts are capped at 36 PB, so that scoring can multiply them by 100 in the fleet index's int64 arrays.
 MAX_AMOUNT = 2**55
+_LONGEST_BETWEEN_PROBES = 60
 
 
 class Hashes(NamedTuple):
@@ -39,6 +40,9 @@ class Traits:
     terminating: bool
     ready_changed: float | None
     unlimited: bool  # it is autoscaled, or a file gave it no status
+    left: bool = False  # it is known not to be in the fleet, which is more than not being known to have joined
+    gap: str = ""  # what its status lacks, if that is too much to schedule by
+    silent: bool = False  # the gap is that nobody has said whether it has joined, or whether it is ready
 
 
 @dataclass(frozen=True)
@@ -63,16 +67,22 @@ class Cluster:
         holds = {name for name, condition in conditions.items() if condition.status == "True"}
         taints = tuple(Taint(t.key, t.effect, t.value, _instant(t.time_added)) for t in resource.spec.taints)
         types, types_hash = _served(tuple(map(_type_row, status.api_resource_types)))
-        ready = conditions.get("Ready")
+        ready, terminating = conditions.get("Ready"), resource.metadata.deletion_timestamp is not None
+        joined, is_ready = assume_healthy or "Joined" in holds, "Ready" in holds and problem is None
+        has_left = not joined and (terminating or ("Joined" in conditions and conditions["Joined"].status == "False"))
+        gap = "" if assume_healthy or has_left else _gap(status, joined, ready is not None, is_ready)
         traits = Traits(
             labels=labels,
             taints=taints,
             types=None if assume_healthy else types,
             hashes=Hashes(gojson.digest(gojson.sort_keys(labels) or None), _taints_hash(taints), types_hash),
-            joined=assume_healthy or "Joined" in holds,
-            ready=(assume_healthy or "Ready" in holds) and problem is None,
-            terminating=resource.metadata.deletion_timestamp is not None,
-            ready_changed=_instant(ready.last_transition_time if ready else None),
+            joined=joined,
+            ready=assume_healthy or (is_ready and not gap),
+            terminating=terminating,
+            ready_changed=_instant(ready.last_transition_time if ready and joined else None),
+            left=has_left,
+            gap=gap,
+            silent=bool(gap) and not (joined and ready),
             unlimited=assume_healthy or resource.metadata.annotations.get(keys.AUTOSCALED) == "true",
         )
         return cls(
@@ -84,6 +94,16 @@ class Cluster:
             probed=int(_instant(ready.last_probe_time if ready else None) or 0),
             problem=problem,
         )
+
+    def following(self, earlier: "Cluster") -> "Cluster":
+        """KubeAdmiral renews `lastTransitionTime` when Ready goes between False and Unknown. It was unready before."""
+        since, traits = earlier.traits.ready_changed, self.traits
+        if traits.ready or earlier.traits.ready or since is None or traits.ready_changed in (None, since):
+            return self
+        # Had it been ready in between, while our watch was down, it would have been probed since.
+        if (traits.ready_changed or 0) - earlier.probed > _LONGEST_BETWEEN_PROBES:
+            return self
+        return replace(self, traits=replace(traits, ready_changed=since))
 
     @cached_property
     def free_hash(self) -> str:
@@ -102,6 +122,19 @@ class Cluster:
                 "status": {"capacity": allocatable, "allocatable": allocatable},
             }
         )
+
+
+def _gap(status: ClusterStatus, joined: bool, has_ready_condition: bool, is_ready: bool) -> str:
+    """A ready cluster's empty lists are taken at their word, as KubeAdmiral takes them."""
+    if not joined:
+        return "has no Joined condition that is True or False"
+    if not has_ready_condition:
+        return "has no Ready condition"
+    if not is_ready and not status.api_resource_types:
+        return "is unready and lists no types"
+    if not is_ready and not (status.resources.allocatable and status.resources.available):
+        return "is unready and lists no resources"
+    return ""
 
 
 def _document(manifest: Manifest) -> bytes:

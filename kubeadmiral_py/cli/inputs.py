@@ -22,8 +22,12 @@ def from_files(paths: Sequence[str], recursive: bool, engine: Options) -> Invent
         render.say("warning", note)
     for error in inventory.errors:
         render.say("error", error)
-    if outside := [name for name, cluster in inventory.world.clusters.items() if not cluster.traits.joined]:
+    if outside := [name for name, cluster in inventory.world.clusters.items() if cluster.traits.left]:
         render.say("warning", f"left out, since their status has no true Joined condition: {names_text(outside)}")
+    if unknown := list(inventory.world.fleet.index.gaps):
+        render.say(
+            "warning", f"these gain nothing, since their status lacks a condition or a list: {names_text(unknown)}"
+        )
     return inventory
 
 

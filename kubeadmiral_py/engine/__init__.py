@@ -25,6 +25,7 @@ from kubeadmiral_py.engine.model.unreadable import Unreadable
 from kubeadmiral_py.engine.plugins import basic, registry
 from kubeadmiral_py.engine.plugins.affinity import first_problem
 from kubeadmiral_py.engine.plugins.eviction_limit import EvictionLimit
+from kubeadmiral_py.engine.plugins.failover import Failover
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import spread_weights
 from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
 from kubeadmiral_py.engine.plugins.replicas.room import room_of
@@ -33,11 +34,13 @@ from kubeadmiral_py.engine.reconcile.decision import (
     DEFAULT_OPTIONS,
     HELD_REASON,
     SCHEDULE_REASON,
+    STANDING_REASONS,
     DecideOptions,
     Decision,
     Notice,
     Status,
 )
+from kubeadmiral_py.engine.reconcile.evidence import NoEvidenceError
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.scheduler.selection import Selection
 from kubeadmiral_py.engine.scheduler.stages import filter_score_select, run_filters
@@ -55,6 +58,7 @@ __all__ = [
     "HELD_REASON",
     "SCHEDULE_REASON",
     "STAGES",
+    "STANDING_REASONS",
     "WATCHED_KINDS",
     "Assignment",
     "Checkpoint",
@@ -63,11 +67,13 @@ __all__ = [
     "DecideOptions",
     "Decision",
     "EvictionLimit",
+    "Failover",
     "FederatedObject",
     "Fleet",
     "FleetIndex",
     "FleetRevision",
     "Mask",
+    "NoEvidenceError",
     "Notice",
     "Options",
     "Permit",

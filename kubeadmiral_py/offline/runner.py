@@ -20,6 +20,7 @@ class Runner:
         self.world = world
         self.now = now
         world.capacity.expire(now)
+        world.begin()
         self._loop = asyncio.Runner()
         self._caller: Caller | None = None
 

@@ -123,7 +123,7 @@ class Snapshot:
 
     def clusters(self) -> list[ClusterInfo]:
         """The joined clusters, by name."""
-        return [self.cluster(name) for name in self._world.fleet.index.names]
+        return [self.cluster(name) for name in self._world.fleet.index.names if self._has_cluster(name)]
 
     def cluster(self, name: str) -> ClusterInfo:
         """One joined cluster."""

@@ -41,8 +41,8 @@ class FreshnessCheck:
         if name in confirmed:
             return
         manifest = await self._client.find(kinds.CLUSTER, name)
-        if manifest and parsing.parse_live(kinds.CLUSTER, manifest).traits.joined:
-            raise SchedulingError(f"cluster {name} has joined, but the watch on clusters is behind")
+        if manifest and not parsing.parse_live(kinds.CLUSTER, manifest).traits.left:
+            raise SchedulingError(f"cluster {name} exists, but the watch on clusters is behind")
         confirmed.add(name)
 
     async def _confirm_nowhere(self, settings: Settings, index: FleetIndex) -> None:

@@ -23,7 +23,7 @@ class Bookkeeping:
 
     def __init__(self, world: World, client: Client, metrics: Metrics, watch_seconds: int) -> None:
         self._world, self._client, self._metrics = world, client, metrics
-        self.on_server: dict[str, bool] = {}  # by key: whether it can be read
+        self.on_server: dict[str, bool] = {}  # by key: whether it is sound, though perhaps a later release's
         self._looked_for: set[str] = set()
         self._unused: set[str] = set()
         self._lock = asyncio.Lock()
@@ -36,6 +36,8 @@ class Bookkeeping:
     def remove(self, kind: Kind, key: str) -> None:
         """The world keeps its copy, from which it is restored if it is still needed."""
         self.on_server.pop(key, None)
+        if key in self._world.checkpoints.unknown_formats:
+            self._world.put(kind, key, None)
 
     def known(self, kind: Kind) -> Iterable[str]:
         return self.on_server
@@ -44,10 +46,12 @@ class Bookkeeping:
         self._metrics.watch_restarts.labels(kind.name, cause).inc()
 
     def _seen(self, key: str, found: FleetRevision | Checkpoint | Unreadable) -> None:
-        self.on_server[key] = not isinstance(found, Unreadable)
+        self.on_server[key] = not isinstance(found, Unreadable) or found.is_newer
         earlier = self._world.get(kinds.CONFIG_MAP, key)
         if isinstance(found, Unreadable):
             log.warning("cannot read the scheduler's bookkeeping", extra={"key": key, "why": found.problem})
+            if found.is_newer:
+                self._world.put(kinds.CONFIG_MAP, key, found)
         elif not (isinstance(found, Checkpoint) and isinstance(earlier, Checkpoint) and earlier.epoch > found.epoch):
             self._world.put(kinds.CONFIG_MAP, key, found)
 
@@ -100,7 +104,8 @@ class Bookkeeping:
             if isinstance(value, FleetRevision) and key not in wanted and key not in self.on_server:
                 self._world.put(kinds.CONFIG_MAP, key, None)
         earlier, self._unused = self._unused, {key for key in self.on_server if key.startswith(_REVISION_KEYS)} - wanted
-        if guard is None:
+        # We cannot tell which revisions a later release's records name.
+        if guard is None or self._world.indexes.newer or self._world.checkpoints.unknown_formats:
             return
         for key in earlier:
             async with self._lock:

@@ -13,7 +13,7 @@ from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine import FederatedObject, StoredRecord, World, parsing, trigger_record
+from kubeadmiral_py.engine import WATCHED_KINDS, FederatedObject, StoredRecord, World, parsing, trigger_record
 from kubeadmiral_py.kube import nesting
 from kubeadmiral_py.kube.client import Client, Scope
 from kubeadmiral_py.kube.reflector import Item, Reflector
@@ -91,8 +91,10 @@ class Informers:
             if self._already_has(item.key, item.version):
                 return
         value = parsing.parse_live(kind, item.body, to_write=True)
+        if (old := self._world.get(kind, item.key)) is not None:
+            value = WATCHED_KINDS[kind].follow(old, value)
         problem = getattr(value, "problem", None)
-        if problem and problem != getattr(self._world.get(kind, item.key), "problem", None):
+        if problem and problem != getattr(old, "problem", None):
             log.warning("cannot read a resource", extra={"kind": kind.name, "key": item.key, "why": problem})
         self._store(kind, item.key, value)
 

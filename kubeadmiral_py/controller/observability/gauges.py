@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.engine import QueueClass
+from kubeadmiral_py.engine import Failover, QueueClass, World
 
 if TYPE_CHECKING:
     from kubeadmiral_py.controller.manager import Controller
@@ -28,7 +28,16 @@ def register(controller: "Controller") -> None:
     )
     sample("queue_oldest_age_seconds", "How long the oldest has waited.", queue.oldest_age)
     sample("objects", "Federated objects in the cache.", lambda: len(world.objects))
-    sample("clusters", "Joined clusters.", lambda: len(world.fleet.clusters))
+    sample("clusters", "Joined clusters.", lambda: int(world.fleet.index.joined.sum()))
+    sample(
+        "unknown_clusters", "Clusters whose status lacks too much to schedule by.", lambda: len(world.fleet.index.gaps)
+    )
+    sample(
+        "failover_suspended",
+        "1 while maxUnreadyPercent stops a profile's failovers.",
+        lambda: _suspended(world),
+        label="profile",
+    )
     sample("shards", "The shards that there are.", lambda: controller.config.shards)
     sample("shards_held", "The shards that this replica works on.", lambda: len(controller.ownership.active))
     sample("unplaced_objects", "Objects with a policy, and no cluster.", lambda: len(ours(indexes.unplaced)))
@@ -62,3 +71,9 @@ def register(controller: "Controller") -> None:
             lambda: {name: len(differing) for name, differing in shadow.differences.items()},
             label="difference",
         )
+
+
+def _suspended(world: World) -> dict[str, float]:
+    profiles = world.profile_cache.built.values()
+    failovers = ((each.name, hooks) for each in profiles for hooks in each.hooks if isinstance(hooks, Failover))
+    return {name: 1 if failover.is_suspended(world.fleet.index) else 0 for name, failover in failovers}

@@ -4,7 +4,7 @@ import logging
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.text import placement_text
-from kubeadmiral_py.engine import HELD_REASON, SCHEDULE_REASON, Decision, FederatedObject, Notice, Status
+from kubeadmiral_py.engine import SCHEDULE_REASON, STANDING_REASONS, Decision, FederatedObject, Notice, Status
 from kubeadmiral_py.errors import PluginError
 from kubeadmiral_py.kube.events import EventRecorder, Reference
 
@@ -49,7 +49,7 @@ class Reporter:
         for warning in warnings:
             if warning not in earlier:
                 self._say(key, obj, "Warning", warning)
-        lasting = {warning for warning in earlier if warning.reason != HELD_REASON}
+        lasting = {warning for warning in earlier if warning.reason not in STANDING_REASONS}
         # Only a pass that scheduled has looked at everything that could be wrong.
         if standing := set(warnings) if decision.result else lasting.union(warnings):
             self._warned[key] = standing

@@ -42,6 +42,7 @@ class Handover:
         await self.bookkeeping.reflector.relist()  # to read the previous holder's checkpoint
         # Raise the epoch, so that a late checkpoint from the previous holder cannot cover our writes.
         self.world.checkpoints.epoch += 1
+        self.world.begin()
         self.ownership.active.add(number)
         self.handlers.wake_all(filter(self.ownership.shard(number).holds, self.world.objects))
         del self.taking_up[number]

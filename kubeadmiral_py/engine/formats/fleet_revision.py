@@ -10,6 +10,7 @@ import msgspec
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.cluster import Hashes
 from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.engine.formats import versions
 from kubeadmiral_py.errors import InputError
 
 T = TypeVar("T")
@@ -19,6 +20,10 @@ NAME_PREFIX = "kubeadmiral-py-fleet-"
 _FORMAT = "1"
 
 _interned: WeakValueDictionary[str, "FleetRevision"] = WeakValueDictionary()
+
+
+class NewerFormatError(InputError):
+    """A later release stored it."""
 
 
 class FleetChange(NamedTuple):
@@ -91,7 +96,7 @@ def read_bookkeeping(manifest: Manifest, field_name: str, shape: type[T]) -> T:
     try:
         data = manifest["data"]
         if data["version"] != _FORMAT:
-            raise InputError(f"data.version: format {data['version']!r} is not known to this release")
+            raise NewerFormatError(versions.problem(data["version"]))
         return msgspec.json.decode(data[field_name], type=shape)
     except (KeyError, TypeError, msgspec.DecodeError) as error:
         raise InputError(f"data: not the scheduler's bookkeeping ({error})") from None

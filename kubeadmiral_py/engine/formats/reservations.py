@@ -13,6 +13,7 @@ from kubeadmiral_py.api.cluster import Cluster
 
 TIME_TO_SHOW = 30  # from our write until the pods exist in the member cluster
 LIFETIME = 300
+_CLOCK_SKEW = 60  # between one leader and the next
 
 
 class Hold(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -27,6 +28,14 @@ class Hold(msgspec.Struct, frozen=True, array_like=True, gc=False):
     @property
     def expiry(self) -> int:
         return self.at + LIFETIME
+
+    @property
+    def start(self) -> int:
+        """A hold that is dated later than this is forged, or from a broken clock, and would never run out."""
+        return self.at - _CLOCK_SKEW
+
+    def counts_at(self, now: float) -> bool:
+        return self.start <= now < self.expiry
 
     def is_shown_by(self, cluster: Cluster | None) -> bool:
         """Whether the cluster's status counts these replicas by now, so that the hold can end."""
@@ -52,13 +61,23 @@ def read(text: str | None) -> list[Hold]:
         return []
 
 
+def believed(text: str | None, placed: Mapping[str, int]) -> list[Hold]:
+    """The holds, cut to what the object has on each cluster. Anyone who can edit it can write more."""
+    left, holds = dict(placed), []
+    for hold in reversed(read(text)):
+        if (replicas := min(hold.replicas, left.get(hold.cluster, 0))) > 0:
+            left[hold.cluster] -= replicas
+            holds.append(hold if replicas == hold.replicas else msgspec.structs.replace(hold, replicas=replicas))
+    return holds[::-1]
+
+
 def after_move(text: str | None, gains: Mapping[str, int], clusters: Mapping[str, Cluster], now: float) -> str | None:
     """The annotation once each cluster has gained so many replicas. A loss cancels the latest holds."""
     losses, holds = {name: -gain for name, gain in gains.items() if gain < 0}, []
     for hold in reversed(read(text)):
         cancelled = min(hold.replicas, losses.get(hold.cluster, 0))
         losses[hold.cluster] = losses.get(hold.cluster, 0) - cancelled
-        if cancelled < hold.replicas and now < hold.expiry and not hold.is_shown_by(clusters.get(hold.cluster)):
+        if cancelled < hold.replicas and hold.counts_at(now) and not hold.is_shown_by(clusters.get(hold.cluster)):
             holds.append(msgspec.structs.replace(hold, replicas=hold.replicas - cancelled))
     holds.reverse()
     for name, gain in sorted(gains.items()):

@@ -119,6 +119,8 @@ def read(text: str | None) -> StoredRecord | None:
         upstream = _decode_upstream(text)
         if upstream.version is None:
             return _from_upstream(upstream)
+        if upstream.version != _FORMAT:
+            return None
         ours = _decode_ours(text)
     except (msgspec.DecodeError, RecursionError):
         return None

@@ -17,6 +17,7 @@ class PlacementConstraints:
     returning: frozenset[str] = frozenset()  # they get back what they had `before`
     before: Mapping[str, int] = field(default_factory=dict)
     expired: frozenset[str] = frozenset()  # their NoExecute taint is tolerated no longer
+    warnings: tuple[str, ...] = ()  # said for as long as they hold, whether or not anything is scheduled
     valid_until: float = math.inf  # time alone changes nothing here before this
 
     @property

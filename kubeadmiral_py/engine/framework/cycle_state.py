@@ -1,5 +1,6 @@
 """A workload as plugins see it, and the state of one cycle that schedules it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api.podspec import Request
@@ -29,6 +30,11 @@ class Workload:
     def is_sticky(self) -> bool:
         """Whether it must keep the clusters and counts that it has."""
         return self.settings.sticky and bool(self.current)
+
+    def loses(self, cluster: str, counts: Mapping[str, int | None]) -> bool:
+        """Whether one of its clusters would have less under these counts."""
+        count = counts.get(cluster, 0)
+        return cluster not in counts or (count is not None and count < self.holding(cluster))
 
     def holding(self, cluster: str) -> int:
         """The replicas on a cluster now. One without a count runs the template's."""

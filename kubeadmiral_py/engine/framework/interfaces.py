@@ -59,6 +59,7 @@ class Plugin(NamedTuple):
     # Called with the clusters that the workload gains. Its calls are made before the write, which a failure stops.
     bind: Callable[[CycleState, Indices], list[Call]] | None = None
     target: Target | None = None  # what it calls
+    reads_status: bool = False  # its filter goes by a cluster's status, so has no say on one whose status has a gap
     reads_peers: bool = False  # its answer depends on where other workloads are
 
 

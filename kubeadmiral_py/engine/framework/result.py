@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from kubeadmiral_py.engine.model.fleet import Mask
+from kubeadmiral_py.engine.model.fleet import Indices, Mask
 
 
 @dataclass(slots=True)
@@ -19,4 +19,6 @@ class ScheduleResult:
     annotations: Mapping[str, str] = field(default_factory=dict)  # see `Assignment`
     reserves: bool = False  # the replicas that clusters gain count against their capacity at once
     cramped: frozenset[str] = frozenset()  # the returning clusters that lack room for what they had
+    feasible: Indices | None = None  # the clusters that passed the filters, if those ran
+    awaited: tuple[str, ...] = ()  # the silent clusters that no filter refused
     full: Mask | None = None  # where more free resources could change the answer

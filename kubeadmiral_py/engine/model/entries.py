@@ -75,6 +75,14 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
                     counts[cluster] = as_count(replaced[0].get("value"))
         return counts
 
+    def written_counts(self) -> Counts:
+        """The counts as we write them, for a reader that runs before the type's config is known."""
+        counts: Counts = dict.fromkeys(self.placed)
+        for cluster, patches in self.patches().items():
+            if patches and cluster in counts:
+                counts[cluster] = as_count(patches[0].get("value"))
+        return counts
+
     def starts(self) -> dict[str, int]:
         """Each cluster's first ordinal."""
         if _ORDINALS.encode() not in self.encoded:

@@ -13,7 +13,7 @@ from kubeadmiral_py.api.resources import federated as schema
 from kubeadmiral_py.api.schema import validate
 from kubeadmiral_py.api.selectors import parse_integer
 from kubeadmiral_py.api.slim import shared
-from kubeadmiral_py.engine.formats import trigger_record
+from kubeadmiral_py.engine.formats import trigger_record, versions
 from kubeadmiral_py.engine.formats.trigger_record import StoredRecord
 from kubeadmiral_py.engine.model import entries
 from kubeadmiral_py.engine.model.entries import Counts, Entries
@@ -75,6 +75,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
     stored: StoredRecord | None
     template: Template
     entries: Entries
+    unknown_format: str = ""  # which of our annotations a later release wrote
     remainder: bytes | None = None  # see `update`
 
     @classmethod
@@ -90,6 +91,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
             raise InputError(f"spec.template: {error}".replace("`$.", "`")) from None
         metadata, spec = body.metadata, manifest["spec"]
         annotations = metadata.annotations or {}
+        stored = trigger_record.read(annotations.get(keys.TRIGGERS))
         return cls(
             key=kinds.make_key(metadata.namespace, metadata.name),
             uid=metadata.uid,
@@ -100,7 +102,8 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
             owner_uid=_owner_uid(metadata, template),
             policy_key=_policy_key(metadata),
             annotations={name: shared(annotations[name]) for name in _KEPT_ANNOTATIONS if name in annotations},
-            stored=trigger_record.read(annotations.get(keys.TRIGGERS)),
+            stored=stored,
+            unknown_format=versions.unknown(annotations, record_was_read=stored is not None),
             template=template,
             entries=Entries.of(spec.get("placements"), spec.get("overrides")),
         )

@@ -1,4 +1,4 @@
-"""The joined clusters in name order, as masks and columns.
+"""The clusters that are not known to have left, in name order, as masks and columns.
 
 A fleet never changes, so a cycle keeps a consistent view while it runs. A mask has a boolean for each cluster,
 and a column a number. Masks belong to the fleet index, which outlives heartbeats; resource columns belong to the fleet.
@@ -54,13 +54,18 @@ class FleetIndex(Memo):
         self.all = self.where(lambda _: True)
         self.none = ~self.all
         self.ready = self.where(lambda traits: traits.ready)
+        self.joined = self.where(lambda traits: traits.joined)
+        self.unknown = self.where(lambda traits: bool(traits.gap))
+        self.gaps = {cluster.name: cluster.traits.gap for cluster in clusters if cluster.traits.gap}
         self.terminating = self.where(lambda traits: traits.terminating)
         self.unlimited = self.where(lambda traits: traits.unlimited)
         self.unreadable = {cluster.name: cluster.problem for cluster in clusters if cluster.problem}
 
     @cached_property
     def revision(self) -> FleetRevision:
-        return FleetRevision.of({name: traits.hashes for name, traits in zip(self.names, self.traits, strict=True)})
+        return FleetRevision.of(
+            {name: traits.hashes for name, traits in zip(self.names, self.traits, strict=True) if traits.joined}
+        )
 
     @cached_property
     def name_hashes(self) -> Column:
@@ -142,7 +147,7 @@ class Fleet(Memo):
     def __init__(self, clusters: Iterable[Cluster], earlier: "Fleet | None" = None) -> None:
         """The index of `earlier` is reused, so its clusters must differ from these only in resources."""
         super().__init__()
-        self.clusters = sorted((cluster for cluster in clusters if cluster.traits.joined), key=lambda c: c.name)
+        self.clusters = sorted((cluster for cluster in clusters if not cluster.traits.left), key=lambda c: c.name)
         self.index: FleetIndex = earlier.index if earlier else FleetIndex(self.clusters)
 
     def allocatable(self, resource: str) -> Column:

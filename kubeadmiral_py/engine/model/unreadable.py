@@ -8,3 +8,4 @@ class Unreadable:
     """Stands in for a resource, so that it is not mistaken for one that was deleted."""
 
     problem: str
+    is_newer: bool = False  # a later release stored it, in a format that this one does not know

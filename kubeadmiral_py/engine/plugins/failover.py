@@ -4,11 +4,11 @@ Times come from the clusters' conditions and the rest from the object's annotati
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated
 
-import numpy as np
 from pydantic import AfterValidator, Field
 
 from kubeadmiral_py.api import keys, times
@@ -78,7 +78,7 @@ class Failover(Hooks):
         returns_at = {name: _since(index, name) + self._return_after for name in away if _is_ready(index, name)}
         due_back = _due(returns_at, now)
         # An unready cluster that is still pinned could not give its part back.
-        if due_back and (self._is_suspended(index) or any(when > now for when in leaves_at.values())):
+        if due_back and (self.is_suspended(index) or any(when > now for when in leaves_at.values())):
             due_back = frozenset()
         deadlines = (*leaves_at.values(), *returns_at.values(), *workload.migration.unavailable_until.values())
         given = cycle.constraints
@@ -90,6 +90,7 @@ class Failover(Hooks):
             returning=frozenset(n for n in due_back if not taints.closed(cycle, NO_SCHEDULE)[index.positions[n]]),
             before={name: (workload.total or 0) if count is None else count for name, count in stored.before.items()},
             expired=_due(_toleration_ends(cycle), now),
+            warnings=(*given.warnings, *self._warnings(leaves_at, index)),
             valid_until=min(
                 given.valid_until, _next_toleration_end(cycle, workload.current), *(at for at in deadlines if at > now)
             ),
@@ -140,8 +141,8 @@ class Failover(Hooks):
             (constraints.returning, "ready again for long enough, so replicas go back"),
         )
         notes = [f"{_listed(clusters)}: {meaning}" for clusters, meaning in meanings if clusters]
-        if self._is_suspended(cycle.index):
-            notes.append(f"more than {self._max_unready_percent}% of the fleet is unready, so nothing fails over")
+        if self.is_suspended(cycle.index):
+            notes.append(self._suspension())
         if constraints.valid_until < math.inf:
             notes.append(f"the next deadline is at {times.format_time(constraints.valid_until)}")
         return Description(setting, notes)
@@ -150,13 +151,45 @@ class Failover(Hooks):
         """When the workload leaves each of its unready clusters."""
         index = cycle.index
         unready = [name for name in cycle.workload.current if name in index.positions and not _is_ready(index, name)]
-        if unready and self._is_suspended(index):
-            return dict.fromkeys(unready, math.inf)
-        return {name: _since(index, name) + self._after for name in unready}
+        resumed = self._resumed_at(index) if unready else -math.inf
+        return {name: max(_since(index, name), resumed) + self._after for name in unready}
 
-    def _is_suspended(self, index: FleetIndex) -> bool:
+    def is_suspended(self, index: FleetIndex) -> bool:
         """When so much looks unready at once, the likelier fault is in whoever reports on the clusters."""
-        return int(np.count_nonzero(~index.ready)) * 100 > self._max_unready_percent * len(index.names)
+        return self._resumed_at(index) == math.inf
+
+    def _resumed_at(self, index: FleetIndex) -> float:
+        """When the fleet last came back under `maxUnreadyPercent`, worked out from each cluster's last transition.
+
+        A region's clusters recover one by one. The wait begins again, or the first would get all the others' replicas.
+        """
+
+        def build() -> float:
+            joined = [traits for traits in index.traits if traits.joined]
+            most = self._max_unready_percent * len(joined) // 100
+            unready = sum(1 for traits in joined if not traits.ready)
+            if unready > most:
+                return math.inf
+            # Going back in time, each transition is undone. Those of one moment are undone together.
+            changes: Counter[float] = Counter()
+            for traits in joined:
+                if traits.ready_changed is not None:
+                    changes[traits.ready_changed] += 1 if traits.ready else -1
+            for when in sorted(changes, reverse=True):
+                unready += changes[when]
+                if unready > most:
+                    return when
+            return -math.inf
+
+        return index.memo(("resumed", self._max_unready_percent), build)
+
+    def _warnings(self, unready: Collection[str], index: FleetIndex) -> list[str]:
+        if unready and self.is_suspended(index):
+            return [f"it stays on {_listed(unready)}, though unready: {self._suspension()} (maxUnreadyPercent)"]
+        return []
+
+    def _suspension(self) -> str:
+        return f"more than {self._max_unready_percent}% of the fleet is unready, so nothing fails over"
 
 
 def _stored(cycle: CycleState) -> FailoverRecord:

@@ -17,15 +17,15 @@ from kubeadmiral_py.engine.plugins.replicas.ordinals import Ordinals, OrdinalsAr
 from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
 
 _FIXED = {
-    "APIResources": Plugin(filter=basic.api_resources),
+    "APIResources": Plugin(filter=basic.api_resources, reads_status=True),
     "TaintToleration": Plugin(filter=taints.filter_taints, score=taints.score_taints),
     "PlacementFilter": Plugin(filter=basic.placement_list),
     "ClusterAffinity": Plugin(filter=affinity.filter_affinity, score=affinity.score_affinity),
-    "ClusterReady": Plugin(filter=basic.ready),
+    "ClusterReady": Plugin(filter=basic.ready, reads_status=True),
     "ClusterTerminating": Plugin(filter=basic.terminating),
     "ClusterEvicted": Plugin(filter=basic.evicted),
-    "KatalystResourcesExist": Plugin(filter=resources.katalyst_exists),
-    "ClusterResourcesFit": Plugin(filter=resources.fit),
+    "KatalystResourcesExist": Plugin(filter=resources.katalyst_exists, reads_status=True),
+    "ClusterResourcesFit": Plugin(filter=resources.fit, reads_status=True),
     "ClusterResourcesBalancedAllocation": Plugin(score=resources.balanced_allocation),
     "ClusterResourcesLeastAllocated": Plugin(score=resources.least_allocated),
     "ClusterResourcesMostAllocated": Plugin(score=resources.most_allocated),

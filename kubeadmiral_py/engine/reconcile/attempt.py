@@ -8,7 +8,8 @@ from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.framework.permit import Disruption
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.framework.trigger import Trigger
-from kubeadmiral_py.engine.reconcile.decision import DecideOptions, Decision, Notice, Status
+from kubeadmiral_py.engine.reconcile import evidence
+from kubeadmiral_py.engine.reconcile.decision import CONSTRAINED_REASON, DecideOptions, Decision, Notice, Status
 from kubeadmiral_py.engine.reconcile.patch import PatchBuilder
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.scheduler import pipeline
@@ -22,7 +23,8 @@ class Attempt:
     def __init__(self, resolved: ResolvedObject, now: float, options: DecideOptions, decision: Decision) -> None:
         self._resolved, self._profile, self._now = resolved, resolved.profile, now
         self._options, self._decision = options, decision
-        decision.warnings, decision.profile = list(resolved.warnings), resolved.profile.name
+        decision.profile = resolved.profile.name
+        decision.warnings = [*resolved.warnings, *evidence.warnings(resolved.world, resolved.obj)]
 
     def plugins_trigger(self) -> Trigger | None:
         """A cause that only a plugin knows of, such as a deadline."""
@@ -42,6 +44,7 @@ class Attempt:
                 target = yield from pipeline.schedule(cycle, self._profile, decision.trace)
             finally:
                 decision.warnings += map(Notice, cycle.warnings)
+            target = evidence.check_result(self._resolved.world, cycle, self._profile, decision.trigger, target)
             result = self._step_towards(cycle, target)
         decision.status = Status.UNSCHEDULABLE if result.fits_nowhere else Status.SCHEDULED
         decision.result, decision.message = result, result.note
@@ -81,7 +84,7 @@ class Attempt:
     def _adjustment(self) -> Trigger | None:
         profile, vacate = self._profile, self._options.vacate
         is_pending = keys.PENDING_REPLICAS in self._resolved.annotations
-        if not (profile.acts_without_trigger or (profile.strategy and (is_pending or vacate))):
+        if not (profile.acts_without_trigger or is_pending or (profile.strategy and vacate)):
             return None
         cycle = self._movable_cycle()
         # Only a trigger may drop a cluster that has left the fleet.
@@ -114,6 +117,7 @@ class Attempt:
         if decision.cycle is None and self._resolved.policy:
             cycle = decision.cycle = self._resolved.cycle(self._now)
             decision.requeue_at = cycle.constraints.valid_until
+            decision.warnings += [Notice(text, CONSTRAINED_REASON) for text in cycle.constraints.warnings]
             decision.waits_for_clusters = not cycle.constraints.are_empty
         return decision.cycle
 

@@ -4,7 +4,7 @@ from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine.formats import pending_controllers
 from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile import triggers
+from kubeadmiral_py.engine.reconcile import evidence, triggers
 from kubeadmiral_py.engine.reconcile.attempt import Attempt
 from kubeadmiral_py.engine.reconcile.decision import (
     DEFAULT_OPTIONS,
@@ -14,6 +14,7 @@ from kubeadmiral_py.engine.reconcile.decision import (
     Notice,
     Status,
 )
+from kubeadmiral_py.engine.reconcile.evidence import NoEvidenceError
 from kubeadmiral_py.engine.reconcile.patch import PatchBuilder, conversion
 from kubeadmiral_py.engine.reconcile.resolve import MissingReferenceError, ResolvedObject, readable, untyped
 from kubeadmiral_py.engine.store.world import World
@@ -25,6 +26,10 @@ def decide(world: World, key: str, now: float, options: DecideOptions = DEFAULT_
     obj, decision = options.instead or world.object(key), Decision()
     try:
         decision = yield from _decide(world, obj or readable(world, key), now, options, decision)
+    except NoEvidenceError as error:
+        decision.fail(error, Status.BLOCKED)
+        decision.requeue_at = now + evidence.LOOK_AGAIN
+        return decision
     except SchedulingError as error:
         decision.fail(error, Status.BLOCKED if isinstance(error, MissingReferenceError) else Status.FAILED)
     if world.options.upstream_triggers and decision.patch is None and obj:
@@ -44,8 +49,10 @@ def _decide(
     if in_line and keys.SCHEDULER not in in_line[0] and not (options.force or options.out_of_turn):
         return Decision(Status.LEFT, f"waiting for {', '.join(in_line[0])}")
 
-    # 2. Look up its policy and profile.
+    # 2. Look up what it names, and make sure that we know enough of it.
+    evidence.check_formats(world, obj)
     resolved = ResolvedObject.of(world, obj, config)
+    evidence.check_clusters(world, obj, now)
     attempt, patch = Attempt(resolved, now, options, decision), PatchBuilder(resolved)
 
     # 3. Compare what its last decision was based on with the present.

@@ -21,6 +21,10 @@ from kubeadmiral_py.errors import SchedulingError
 SCHEDULE_REASON = "ScheduleFederatedObject"
 MIGRATION_REASON = "ParseMigrationConfiguration"
 HELD_REASON = "EvictionHeld"
+UNKNOWN_REASON = "ClusterStatusUnknown"
+CONSTRAINED_REASON = "PlacementConstrained"
+# Every pass works these out, so one that does not give them shows that they are over.
+STANDING_REASONS = (HELD_REASON, UNKNOWN_REASON, CONSTRAINED_REASON)
 
 
 class DecideOptions(NamedTuple):

@@ -67,9 +67,16 @@ class PatchBuilder:
         writes_anyway = bool(self._annotations or self._spec) or self._resolved.world.options.upstream_triggers
         if trigger.cause or stored is None:
             self._store(basis.record, basis.fleet)
-            if stored and recorded and is_ours and not writes_anyway:
+            # A checkpoint names one fleet, and cannot hold what each object remembers of an unknown cluster.
+            if (
+                stored
+                and recorded
+                and is_ours
+                and not writes_anyway
+                and basis.fleet is self._resolved.world.fleet.index.revision
+            ):
                 return stored.record == basis.record and recorded.change_to(basis.fleet).taints
-        elif recorded is None or (is_ours and writes_anyway):
+        elif basis.stands_in or (recorded and is_ours and writes_anyway):
             # A write takes the object out from under its checkpoint, so the record must say what the checkpoint did.
             self._store(stored.record, recorded or basis.fleet)
         return False

@@ -12,6 +12,7 @@ from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.settings import Settings, with_overrides
 from kubeadmiral_py.engine.model.type_config import TypeConfig
+from kubeadmiral_py.engine.reconcile import evidence
 from kubeadmiral_py.engine.reconcile.decision import MIGRATION_REASON, Notice
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
@@ -147,6 +148,7 @@ class ResolvedObject:
             migration=migration.read(self.annotations.get(keys.APPLIED_MIGRATION), self.auto_migration_info),
         )
         cycle = CycleState(workload, self.world.fleet, now, self.world.assume_cache, warnings=warnings)
+        evidence.pin_unknown(cycle)
         for hooks in self.profile.hooks:
             cycle.constraints = hooks.constraints(cycle)
         return cycle

@@ -6,6 +6,7 @@ from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.formats.trigger_record import ALWAYS_TRIGGER, TriggerRecord
 from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.model.policy import Policy
+from kubeadmiral_py.engine.reconcile import evidence
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 
 
@@ -15,11 +16,14 @@ class Basis(NamedTuple):
     record: TriggerRecord
     fleet: FleetRevision
     recorded_fleet: FleetRevision | None  # None if there was no decision, or its revision is lost
+    stands_in: bool  # the present fleet is to be recorded in place of a lost one
 
     @classmethod
     def of(cls, resolved: ResolvedObject, now: float) -> "Basis":
-        world = resolved.world
-        return cls(resolved.record(now), world.fleet.index.revision, world.recorded_fleet(resolved.obj))
+        world, obj = resolved.world, resolved.obj
+        recorded = world.recorded_fleet(obj)
+        stands_in = recorded is None and evidence.may_stand_in(world, obj, now)
+        return cls(resolved.record(now), evidence.fleet_for(world, obj, recorded, now), recorded, stands_in)
 
 
 def since_last_decision(resolved: ResolvedObject, basis: Basis, *, force: bool) -> Trigger:
@@ -57,7 +61,8 @@ def _as_the_policy_allows(policy: Policy, was_edited: bool, old: FleetRevision, 
         (fleet.joined, "clusterJoined", when.cluster_joined, "a cluster joined"),
     ):
         if changed and is_on:
-            return Trigger(cause, by_cluster=switch != "policyContentChanged")
+            is_edit = switch == "policyContentChanged"
+            return Trigger(cause, by_cluster=not is_edit, by_fleet=not is_edit)
         if changed:
             deferred.append(f"{switch}:false")
     return Trigger(deferred=tuple(deferred))

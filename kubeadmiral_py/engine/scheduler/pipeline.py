@@ -8,6 +8,7 @@ from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.framework.result import ScheduleResult
+from kubeadmiral_py.engine.framework.strategy import Strategy
 from kubeadmiral_py.engine.plugins.replicas import audit
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral import planners
 from kubeadmiral_py.engine.scheduler.assign import assign_replicas, loses_replicas
@@ -21,7 +22,7 @@ _PLANNERS = planners.KubeAdmiralPlanners()
 
 def schedule(cycle: CycleState, profile: Profile, trace: Trace) -> Steps[ScheduleResult]:
     """The target placement. Raises `SchedulingError` if there is no answer, which is not the same as no clusters."""
-    workload, untriggered = cycle.workload, cycle.constraints.untriggered
+    workload = cycle.workload
     strategy = profile.strategy if workload.total is not None else None
 
     # 1. Some workloads are not scheduled at all.
@@ -36,6 +37,17 @@ def schedule(cycle: CycleState, profile: Profile, trace: Trace) -> Steps[Schedul
     # 2. Choose the clusters.
     cycle.defers_limit = strategy is not None or not cycle.constraints.are_empty
     selection = yield from filter_score_select(cycle, profile, trace)
+
+    # 3. Share the replicas among them.
+    result = yield from _share(cycle, profile, strategy, selection, trace)
+    result.feasible, result.awaited = selection.feasible, selection.awaited
+    return result
+
+
+def _share(
+    cycle: CycleState, profile: Profile, strategy: Strategy | None, selection: Selection, trace: Trace
+) -> Steps[ScheduleResult]:
+    workload, untriggered = cycle.workload, cycle.constraints.untriggered
     may_stay_or_wait = untriggered or (strategy and workload.total)
     if selection.ranking is None and not may_stay_or_wait:
         return ScheduleResult({}, selection.why_none_is_feasible(), fits_nowhere=True)
@@ -43,8 +55,6 @@ def schedule(cycle: CycleState, profile: Profile, trace: Trace) -> Steps[Schedul
         return ScheduleResult({}, "none of the feasible clusters was selected", fits_nowhere=True)
     if workload.total == 0:
         return ScheduleResult({}, "it has 0 replicas")
-
-    # 3. Share the replicas among them.
     if not cycle.defers_limit:
         return (yield from _as_kubeadmiral_does(cycle, selection, trace))
     name = profile.strategy_name if strategy else planners.name_for(cycle)

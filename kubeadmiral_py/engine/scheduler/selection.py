@@ -28,6 +28,7 @@ class Selection:
     feasible: Indices | None = None  # None until the filters have run
     scores: dict[str, Column | int] = field(default_factory=dict)  # in the order of `feasible`
     ranking: Ranking | None = None  # None if no cluster is feasible
+    awaited: tuple[str, ...] = ()  # see `ScheduleResult`
     limit: int | None = None  # see `CycleState.limit`
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 
 from kubeadmiral_py.engine.framework.constraints import UNCONSTRAINED
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.interfaces import Ranking, Steps
+from kubeadmiral_py.engine.framework.interfaces import Ranking, Steps, Verdict
 from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.model.fleet import Indices, Mask
 from kubeadmiral_py.engine.scheduler.selection import Selection
@@ -49,15 +49,30 @@ def _equivalence_key(cycle: CycleState, profile: Profile) -> Hashable:
 
 
 def _filter(cycle: CycleState, profile: Profile, standing: Mask, selection: Selection, trace: Trace) -> Steps[Mask]:
-    filters = profile.filters
+    filters, index = profile.filters, cycle.index
     if profile.strategy and cycle.workload.total is not None:
         filters = (*filters, (profile.strategy_name, profile.strategy.filter))
     for name, plugin in filters:
-        verdict = yield from trace.run("Filter", name, plugin, cycle, standing)
+        spares_unknown = index.gaps and (found := profile.plugins.get(name)) and (found.reads_status or found.target)
+        asked = standing & ~index.unknown if spares_unknown else standing
+        verdict = yield from trace.run("Filter", name, plugin, cycle, asked)
         if verdict is not None:
+            if spares_unknown:
+                verdict = verdict._replace(passed=verdict.passed | index.unknown)
             selection.verdicts.append((name, verdict))
             standing = standing & verdict.passed
-    return standing
+    return _without_unknown(cycle, standing, selection) if index.gaps else standing
+
+
+def _without_unknown(cycle: CycleState, standing: Mask, selection: Selection) -> Mask:
+    """Whatever the profile, a workload does not arrive on a cluster whose status has a gap."""
+    index = cycle.index
+    refused = index.unknown & ~cycle.current
+    silent = (position for position in np.flatnonzero(standing & refused).tolist() if index.traits[position].silent)
+    selection.awaited = tuple(index.names[position] for position in silent)
+    verdict = Verdict(~refused, lambda position: f"cluster(s) whose status is unknown: it {index.traits[position].gap}")
+    selection.verdicts.append(("ClusterStatus", verdict))
+    return standing & ~refused
 
 
 def _score_and_select(

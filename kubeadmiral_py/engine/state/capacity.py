@@ -37,7 +37,8 @@ class Capacity:
         self._reserved: dict[str, Counter[str]] = {}  # by resource, and then by cluster
         self._columns: dict[str, Column] = {}  # the same amounts, in the order of `_index`
         self._index: FleetIndex | None = None
-        self._expired_until, self._next_expiry = -math.inf, math.inf
+        self._expired_until = -math.inf
+        self._last_start, self._next_expiry = -math.inf, math.inf  # between these, every hold in the totals counts
 
     def reserved(self, cluster: str, now: float) -> Request:
         amounts = Counter({resource: totals[cluster] for resource, totals in self._reserved.items()})
@@ -79,16 +80,15 @@ class Capacity:
     def expire(self, now: float) -> None:
         """Drop the reservations that have run out. It changes no answer, but spares later readers a search."""
         self._expired_until = now
-        if now < self._next_expiry:
+        if self._all_count_at(now):
             return
-        self._next_expiry = math.inf
-        for key, holder in list(self.holders.items()):
-            expiry = min(hold.expiry for hold in holder.holds)
-            if expiry <= now:
+        self._last_start, self._next_expiry = -math.inf, math.inf
+        for key, (holds, request) in list(self.holders.items()):
+            if len(counting := [hold for hold in holds if hold.counts_at(now)]) < len(holds):
                 self._remove(key)
-                self._add(key, *holder)
+                self._add(key, counting, request)
             else:
-                self._next_expiry = min(self._next_expiry, expiry)
+                self._note_times(holds)
 
     def object_changed(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
         before, after = (obj.annotations.get(keys.RESERVED_REPLICAS) if obj else None for obj in (old, new))
@@ -96,8 +96,9 @@ class Capacity:
             return
         if old:
             self._remove(old.key)
-        if new:
-            self._add(new.key, reservations.read(after), new.template.demand.full)
+        if new and after:
+            holds = reservations.believed(after, new.running(new.entries.written_counts()))
+            self._add(new.key, holds, new.template.demand.full)
 
     def cluster_changed(self, name: str, old: Cluster | None, new: Cluster | None) -> None:
         self.releases += 1
@@ -107,7 +108,7 @@ class Capacity:
             self.charge(name, request, _unshown(here, new) - _unshown(here, old))
 
     def _column(self, index: FleetIndex, resource: str, now: float) -> Column:
-        if now >= self._next_expiry:
+        if not self._all_count_at(now):
             totals = Counter(self._reserved.get(resource, ()))
             for cluster, overdue_resource, amount in self._overdue(now):
                 if overdue_resource == resource:
@@ -121,20 +122,27 @@ class Capacity:
 
     def _overdue(self, now: float) -> Iterator[tuple[str, str, int]]:
         """Each cluster, resource and amount that is still in the totals, though its reservation has run out."""
-        if now < self._next_expiry:
+        if self._all_count_at(now):
             return
         for holds, request in self.holders.values():
             for hold in holds:
-                if hold.expiry <= now and not hold.is_shown_by(self._clusters.get(hold.cluster)):
+                if not hold.counts_at(now) and not hold.is_shown_by(self._clusters.get(hold.cluster)):
                     yield from ((hold.cluster, name, amount * hold.replicas) for name, amount in request.items())
+
+    def _all_count_at(self, now: float) -> bool:
+        return self._last_start <= now < self._next_expiry
+
+    def _note_times(self, holds: list[Hold]) -> None:
+        self._last_start = max(self._last_start, *(hold.start for hold in holds))
+        self._next_expiry = min(self._next_expiry, *(hold.expiry for hold in holds))
 
     def _add(self, key: str, holds: list[Hold], request: Request) -> None:
         holds = [hold for hold in holds if hold.expiry > self._expired_until]
         if holds:
             self.holders[key] = _Holder(holds, request)
+            self._note_times(holds)
         for hold in holds:
             self._by_cluster.setdefault(hold.cluster, set()).add(key)
-            self._next_expiry = min(self._next_expiry, hold.expiry)
             if not hold.is_shown_by(self._clusters.get(hold.cluster)):
                 self.charge(hold.cluster, request, hold.replicas)
 

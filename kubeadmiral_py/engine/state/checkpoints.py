@@ -34,6 +34,7 @@ class Checkpoints:
 
     def __init__(self) -> None:
         self.epoch = 0
+        self.unknown_formats: set[str] = set()  # the keys of the ConfigMaps that a later release stored
         self.saved: list[Checkpoint] = []  # the latest first
         self.unsaved: dict[str, str] = {}  # by key, a revision that overrules the checkpoints
 

@@ -46,6 +46,7 @@ class ObjectIndexes:
         self.pending: dict[str, int] = {}  # replicas, by key
         self.unplaced: set[str] = set()  # they have a policy and replicas, and no cluster
         self.by_annotation: Index[str] = Index()  # of those that plugins write
+        self.newer: set[str] = set()  # a later release wrote one of their annotations
         self.type_configs: dict[TypeId, TypeConfig] = {}
 
     def update_types(self, configs: Mapping[str, object]) -> None:
@@ -63,6 +64,10 @@ class ObjectIndexes:
             self.pending[key] = replicas
         else:
             self.pending.pop(key, None)
+        if new and new.unknown_format:
+            self.newer.add(key)
+        else:
+            self.newer.discard(key)
         if new and _is_unplaced(new):
             self.unplaced.add(key)
         else:

@@ -83,8 +83,8 @@ def _spec(resource: Any) -> Any:
 
 
 def _recorded(cluster: Cluster | None) -> object:
-    """What a trigger record holds of a cluster."""
-    return (cluster.traits.hashes, cluster.problem) if cluster and cluster.traits.joined else None
+    """What a trigger record holds of a cluster, and how much of that is known."""
+    return (cluster.traits.hashes, cluster.problem, cluster.traits.gap, cluster.traits.left) if cluster else None
 
 
 def _was_edited(old: FederatedObject, new: FederatedObject) -> bool:

@@ -39,6 +39,8 @@ class WatchedKind:
     store: Callable[["World"], dict[str, Any]]
     reindex: Callable[["World", str, Any, Any], None] = _no_index
     affects: Callable[["World", str, Any, Any], Affected] = affected.by_nothing
+    # What to store when a watch brings a new version, given the last one. A file has no last one.
+    follow: Callable[[Any, Any], Any] = lambda old, new: new
     event: str = "PolicyChanged"  # the label under which KubeAdmiral's metric counts the objects that it wakes
     optional: bool = False  # the scheduler works without its CRD, or without permission to read it
 
@@ -65,10 +67,13 @@ def _parse_webhook(manifest: Manifest, from_file: bool) -> SchedulerPluginWebhoo
 
 
 def _parse_bookkeeping(manifest: Manifest, _: bool) -> FleetRevision | Checkpoint | Unreadable:
-    if bookkeeping_role(manifest) == fleet_revision.LABEL_VALUE:
-        return FleetRevision.from_manifest(manifest)
-    if bookkeeping_role(manifest) == checkpoint.LABEL_VALUE:
-        return Checkpoint.from_manifest(manifest)
+    try:
+        if bookkeeping_role(manifest) == fleet_revision.LABEL_VALUE:
+            return FleetRevision.from_manifest(manifest)
+        if bookkeeping_role(manifest) == checkpoint.LABEL_VALUE:
+            return Checkpoint.from_manifest(manifest)
+    except fleet_revision.NewerFormatError as error:
+        return Unreadable(str(error), is_newer=True)
     return Unreadable("it is not a kind of bookkeeping that this release knows")
 
 
@@ -78,11 +83,16 @@ def _reindex_object(world: "World", key: str, old: Any, new: Any) -> None:
     world.indexes.update(key, old, new)
     world.assume_cache.stored(key, old, new)
     world.checkpoints.object_changed(key, old, new)
+    world.restores.object_changed(key, old, new)
 
 
 def _reindex_cluster(world: "World", name: str, old: Cluster | None, new: Cluster | None) -> None:
     world.fleet_cache.cluster_changed(old, new)
     world.capacity.cluster_changed(name, old, new)
+    if not (old and new and old.traits.hashes == new.traits.hashes):
+        world.restores.inherited = None
+    if new is None:
+        world.restores.cluster_deleted(name)
 
 
 def _reindex_type_config(world: "World", _: str, __: Any, ___: Any) -> None:
@@ -100,7 +110,10 @@ def _reindex_webhook(world: "World", name: str, old: Any, new: Any) -> None:
         world.profile_cache.forget(world.profiles_using(name))
 
 
-def _reindex_bookkeeping(world: "World", _: str, __: Any, new: Any) -> None:
+def _reindex_bookkeeping(world: "World", key: str, _: Any, new: Any) -> None:
+    world.checkpoints.unknown_formats.discard(key)
+    if isinstance(new, Unreadable) and new.is_newer:
+        world.checkpoints.unknown_formats.add(key)
     if isinstance(new, Checkpoint):
         world.checkpoints.add(new)
 
@@ -128,6 +141,7 @@ WATCHED_KINDS: dict[Kind, WatchedKind] = {
         store=lambda world: world.clusters,
         reindex=_reindex_cluster,
         affects=affected.by_cluster,
+        follow=lambda old, new: new.following(old),
         event="ClusterChanged",
     ),
     kinds.TYPE_CONFIG: WatchedKind(

@@ -24,6 +24,7 @@ from kubeadmiral_py.engine.state.assume_cache import AssumeCache
 from kubeadmiral_py.engine.state.checkpoints import Checkpoints
 from kubeadmiral_py.engine.state.fleet_cache import Built, FleetCache
 from kubeadmiral_py.engine.state.indexes import ObjectIndexes
+from kubeadmiral_py.engine.state.restores import Restores
 from kubeadmiral_py.engine.state.undo import UndoLog
 from kubeadmiral_py.engine.store.profile_cache import ProfileCache
 from kubeadmiral_py.engine.store.watched_kinds import WATCHED_KINDS
@@ -56,6 +57,7 @@ class World:
         self.assume_cache = AssumeCache(self.objects, self.clusters, self.counts)
         self.capacity = self.assume_cache.capacity
         self.checkpoints = Checkpoints()
+        self.restores = Restores()
         self.fleet_cache = FleetCache(self.clusters)
         builder = ProfileBuilder(options.katalyst, options.installed_plugins, self.webhooks)
         self.profile_cache = ProfileCache(self.profiles, builder)
@@ -162,6 +164,18 @@ class World:
         if obj.stored is None:
             return None
         return obj.stored.inline or self.revision(self.checkpoints.fleet_of(obj))
+
+    def newer_bookkeeping(self, obj: FederatedObject) -> list[str]:
+        """The keys of the ConfigMaps on which the object's record rests, of those in an unknown format."""
+        if obj.stored is None or obj.stored.inline:
+            return []
+        own, revisions = fleet_revision.key_for(self.checkpoints.fleet_of(obj)), fleet_revision.key_for("")
+        return [key for key in sorted(self.checkpoints.unknown_formats) if key == own or not key.startswith(revisions)]
+
+    def begin(self) -> None:
+        """Call once everything has been read, before the first decision."""
+        present = self.fleet.index.revision.id
+        self.restores.inherited = present if self.revision(present) else None
 
     def revisions_in_use(self) -> set[str]:
         return self.checkpoints.revisions().union(self.indexes.by_revision.values())

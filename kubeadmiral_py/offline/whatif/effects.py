@@ -105,7 +105,7 @@ class Baseline:
                 self._replicas[name],
             )
             for name, cluster in sorted((self.clusters | world.clusters).items())
-            if cluster.traits.joined
+            if not cluster.traits.left
         }
         moves, unplaced = [], []
         for obj in filter(None, map(world.object, sorted(world.objects))):

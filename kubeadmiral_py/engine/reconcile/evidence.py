@@ -1,0 +1,125 @@
+"""The rule that a cluster leaves a placement only on positive evidence. Absent, partial or stale data is none.
+
+Every way in which a cluster can leave, the evidence that it takes, and what stops it when that is lacking:
+
+- It left the fleet: `Joined=False`, or its deletion. `fleet_for` and `check_clusters`.
+- A filter refuses it: its spec, the policy, or a status with no gap. `pin_unknown`, and the filter stage.
+- Others score higher or have more room: a trigger that is surely new, and its status. `check_result` and `pin_unknown`.
+- No cluster is feasible: a report from every cluster that might be. `check_result`.
+- It failed, under Failover: a Ready condition that has long not been True. With no condition there is no deadline.
+- The workload, its policy or its profile was edited: the edit, read whole. `check_formats`, and any `SchedulingError`.
+- It is emptied on request: room elsewhere. An untriggered cycle loses no replica.
+
+docs/safety.md says the same for users, and docs/differences.md where KubeAdmiral's behaviour overrules it.
+"""
+
+from dataclasses import replace
+
+from kubeadmiral_py.api.text import names_text
+from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.profile import Profile
+from kubeadmiral_py.engine.framework.result import ScheduleResult
+from kubeadmiral_py.engine.framework.trigger import Trigger
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.reconcile.decision import UNKNOWN_REASON, Notice
+from kubeadmiral_py.engine.scheduler import pipeline
+from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.errors import SchedulingError
+
+LOOK_AGAIN = 60.0  # not all that a held object waits for comes as an event
+
+
+class NoEvidenceError(SchedulingError):
+    """What is known is not enough to act on. The object is woken when more is."""
+
+
+def check_formats(world: World, obj: FederatedObject) -> None:
+    """What a later release stored cannot be understood, and must not be taken for lost."""
+    problem = obj.unknown_format
+    if world.checkpoints.unknown_formats and (keys := world.newer_bookkeeping(obj)):
+        problem = f"ConfigMap {keys[0]} {world.bookkeeping[keys[0]].problem}"
+    if problem:
+        raise NoEvidenceError(f"{problem}; run the release that wrote it")
+
+
+def check_clusters(world: World, obj: FederatedObject, now: float) -> None:
+    """A workload waits for a cluster of its own that does not exist, unless that was really deleted."""
+    if missing := _missing(world, obj, obj.entries.placed, now):
+        if not world.clusters:
+            raise NoEvidenceError(f"it runs on {names_text(missing)}, and there is no FederatedCluster at all")
+        raise NoEvidenceError(
+            f"it was restored with a placement on {names_text(missing)}, whose FederatedCluster has not been restored"
+        )
+
+
+def fleet_for(world: World, obj: FederatedObject, recorded: FleetRevision | None, now: float) -> FleetRevision:
+    """The present fleet as this object's triggers see it: what is unknown of a cluster is as it was last recorded."""
+    index = world.fleet.index
+    if recorded is None or not (index.gaps or not world.clusters or world.restores.is_recent(obj, now)):
+        return index.revision
+
+    def build() -> FleetRevision:
+        clusters = index.revision.clusters | {name: recorded.clusters[name] for name in missing}
+        for name in index.gaps.keys() & recorded.clusters.keys():
+            clusters[name] = index.traits[index.positions[name]].hashes._replace(types=recorded.clusters[name].types)
+        return FleetRevision.of(clusters)
+
+    absent = index.memo(("absent", recorded), lambda: tuple(sorted(recorded.clusters.keys() - index.positions.keys())))
+    missing = _missing(world, obj, absent, now)
+    return index.memo(("revision", recorded, missing), build)
+
+
+def may_stand_in(world: World, obj: FederatedObject, now: float) -> bool:
+    """Whether the present fleet is whole enough to be recorded in place of a lost revision, which may yet come back."""
+    return bool(world.clusters) and not world.fleet.index.gaps and not world.restores.is_recent(obj, now)
+
+
+def warnings(world: World, obj: FederatedObject) -> list[Notice]:
+    gaps = world.fleet.index.gaps
+    return [
+        Notice(f"cluster {name} {gaps[name]}, so it keeps what it has and gains nothing", UNKNOWN_REASON)
+        for name in (obj.entries.placed if gaps else ())
+        if name in gaps
+    ]
+
+
+def pin_unknown(cycle: CycleState) -> None:
+    """A cluster whose status has a gap keeps its replicas. Only what its spec or the policy says can refuse it."""
+    if cycle.index.gaps and (unknown := cycle.index.gaps.keys() & cycle.workload.current.keys()):
+        cycle.constraints = replace(cycle.constraints, pinned=cycle.constraints.pinned | unknown)
+
+
+def check_result(
+    world: World, cycle: CycleState, profile: Profile, trigger: Trigger, result: ScheduleResult
+) -> ScheduleResult:
+    """The result, or the present placement if the result takes replicas away on no evidence."""
+    workload, obj = cycle.workload, cycle.workload.source
+    if result.fits_nowhere and result.awaited:
+        recorded = world.recorded_fleet(obj)
+        # One that was never in the fleet is only joining, and a placed workload does not wait for it.
+        if awaited := [n for n in result.awaited if not (recorded and workload.current) or n in recorded.clusters]:
+            names = names_text(awaited)
+            raise NoEvidenceError(f"it fits no cluster that has reported, but may fit {names}: {result.note}")
+    if trigger.by_fleet and _may_have_been_handled(world, obj, cycle.now) and result.feasible is not None:
+        is_refused = workload.current.keys() - set(cycle.index.names_at(result.feasible))
+        if not is_refused and any(workload.loses(name, result.counts) for name in workload.current):
+            return pipeline.kept(workload, profile, "its clusters still suit it, and the change may be an old one")
+    return result
+
+
+def _may_have_been_handled(world: World, obj: FederatedObject, now: float) -> bool:
+    """A change to the fleet that did not move an object is noted only in a checkpoint, which can be lost."""
+    wrote_by_controller = obj.stored is not None and obj.stored.epoch > 0
+    return (wrote_by_controller and world.restores.inherited == world.fleet.index.revision.id) or (
+        obj.stored is not None and obj.stored.inline is None and world.restores.is_recent(obj, now)
+    )
+
+
+def _missing(world: World, obj: FederatedObject, clusters: tuple[str, ...], now: float) -> tuple[str, ...]:
+    """Those of these clusters that do not exist, though nothing shows that they were deleted."""
+    if not world.clusters:
+        return clusters
+    if not world.restores.is_recent(obj, now):
+        return ()
+    return tuple(n for n in clusters if n not in world.clusters and not world.restores.saw_deletion(n, obj))
