@@ -258,7 +258,8 @@ def test_nothing_moves_while_most_of_the_fleet_is_unready(strategy):
     scene = three_each(strategy)
     assert wait(fail(scene, "a", "b"), 3600) == EVEN
     assert (scene.decision.requeue_at, scene.decision.waits_for_clusters) == (math.inf, True)
-    assert set(recover(scene, "b").run()) == {"b", "c"}
+    assert recover(scene, "b").run() == EVEN  # its wait begins only now
+    assert set(wait(scene, 300)) == {"b", "c"}
 
 
 def test_nothing_goes_back_while_most_of_the_fleet_is_unready():

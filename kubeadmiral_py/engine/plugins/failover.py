@@ -152,7 +152,11 @@ class Failover(Hooks):
         index = cycle.index
         unready = [name for name in cycle.workload.current if name in index.positions and not _is_ready(index, name)]
         resumed = self._resumed_at(index) if unready else -math.inf
-        return {name: max(_since(index, name), resumed) + self._after for name in unready}
+        starts = {name: _since(index, name) for name in unready}
+        # `what-if` dates a failure at the beginning of time, to ask what happens once every wait is over.
+        is_supposed = {name for name, since in starts.items() if since == -math.inf and resumed < math.inf}
+        waits = {name: max(since, resumed) + self._after for name, since in starts.items()}
+        return waits | dict.fromkeys(is_supposed if self._after < math.inf else (), -math.inf)
 
     def is_suspended(self, index: FleetIndex) -> bool:
         """When so much looks unready at once, the likelier fault is in whoever reports on the clusters."""

@@ -1,5 +1,6 @@
 """Clusters as they would be after something that has not happened."""
 
+import math
 from dataclasses import replace
 
 from kubeadmiral_py.api import keys
@@ -18,4 +19,4 @@ def drained(cluster: Cluster) -> Cluster:
 
 def failed(cluster: Cluster) -> Cluster:
     """The cluster, unready for so long that every grace period has run out."""
-    return replace(cluster, traits=replace(cluster.traits, ready=False, ready_changed=0.0))
+    return replace(cluster, traits=replace(cluster.traits, ready=False, ready_changed=-math.inf))
