@@ -18,6 +18,7 @@ from kubeadmiral_py.controller.descheduler.compaction import Compaction
 from kubeadmiral_py.controller.observability import gauges
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.observability.reporter import Reporter
+from kubeadmiral_py.controller.observability.takeover import TakeoverCheck
 from kubeadmiral_py.controller.queue.event_handlers import EventHandlers
 from kubeadmiral_py.controller.queue.evictions import EvictionQueue
 from kubeadmiral_py.controller.queue.unschedulable import UnschedulableQueue
@@ -71,6 +72,7 @@ class Controller:
         self.checkpoints = CheckpointWriter(world, queue, ownership, self.bookkeeping)
         self.events = EventRecorder(client, "scheduler", lambda: len(queue) > 0)
         self.reporter = Reporter(self.events)
+        self._takeover = TakeoverCheck(world, client, self.events, metrics, ownership.may_write)
         self._registrations = Registrations(world, self.plugins.caller, self.events)
         self.reconciler = self._new_reconciler()
         self.shadow = Shadow(world, queue, self.plugins, clock) if config.shadow else None
@@ -106,7 +108,7 @@ class Controller:
 
     def _connect(self) -> None:
         """Subscribe to the cache's changes, and feed the metrics."""
-        self.cache.listeners.append(self._changed)
+        self.cache.listeners += [self._changed, self._takeover.changed]
         if self.shadow:
             self.cache.listeners.append(self.shadow.changed)
         requests = self.metrics.requests
@@ -160,6 +162,7 @@ class Controller:
         self.workers.start((self.shadow or self.reconciler).reconcile)
         duties = [self._every(TICK, self._tick), self._every(TIDY_INTERVAL, self._tidy), self.events.run()]
         duties.append(self._every(TIDY_INTERVAL, self._compact))  # on its own, since it may wait for a plugin
+        duties.append(self._takeover.run())
         if election:
             self.ownership.holds = election.holds
             duties.append(election.run())
