@@ -1,5 +1,7 @@
 """The root of the exception tree, and the errors that more than one layer raises."""
 
+from typing import Any
+
 
 class Error(Exception):
     """A failure whose message is written for the user. It has several arguments if it has several causes."""
@@ -9,6 +11,14 @@ class Error(Exception):
 
     def __str__(self) -> str:
         return "; ".join(self.lines())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By default, unpickling passes `args` to `__init__`, which fails for a subclass with parameters of its own.
+        return _without_init, (type(self), self.args), vars(self)
+
+
+def _without_init(kind: type[Error], args: tuple[Any, ...]) -> Error:
+    return kind.__new__(kind, *args)
 
 
 class InputError(Error):
