@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Manifest
@@ -20,6 +20,23 @@ class ManagedResource(Model):
     """A resource that an extender looks after. If any are listed, it sees only workloads that request one."""
 
     name: str
+    ignored_by_scheduler: bool = False
+
+
+class ExtenderTLSConfig(TLSConfig):
+    """kube-scheduler's, which can name files too. None is read: a profile must not reach the scheduler's own keys."""
+
+    ca_file: str = Field("", exclude=True)
+    cert_file: str = Field("", exclude=True)
+    key_file: str = Field("", exclude=True)
+
+    @field_validator("ca_file", "cert_file", "key_file")
+    @classmethod
+    def _has_data(cls, path: str, info: ValidationInfo) -> str:
+        part = str(info.field_name).removesuffix("_file")
+        if path and not info.data.get(f"{part}_data"):  # in kube-scheduler too, the data overrules the file
+            raise ValueError(f"files are not read: put its content in {part}Data, in base64")
+        return path
 
 
 class ExtenderArgs(Model):
@@ -29,11 +46,30 @@ class ExtenderArgs(Model):
     filter_verb: str = ""
     prioritize_verb: str = ""
     bind_verb: str = ""
+    preempt_verb: str = ""
     node_cache_capable: bool = False
     ignorable: bool = False
     http_timeout: Duration = "5s"
     managed_resources: list[ManagedResource] = Field([])
-    tls_config: TLSConfig = TLSConfig.model_construct()
+    enable_https: bool = Field(False, alias="enableHTTPS")
+    tls_config: ExtenderTLSConfig = Field(ExtenderTLSConfig.model_construct(), validate_default=True)
+
+    @field_validator("tls_config")
+    @classmethod
+    def _apply_enable_https(cls, tls: ExtenderTLSConfig, info: ValidationInfo) -> ExtenderTLSConfig:
+        """This is all that enableHTTPS does in kube-scheduler. The scheme comes from urlPrefix."""
+        return tls.model_copy(update={"insecure": True}) if info.data.get("enable_https") and not tls.ca_data else tls
+
+    def warnings(self) -> list[str]:
+        """The settings that do not do what someone who copied them from kube-scheduler may expect."""
+        found = []
+        if self.preempt_verb:
+            found.append("preemptVerb is unused, since no workload is preempted")
+        if any(resource.ignored_by_scheduler for resource in self.managed_resources):
+            found.append("ignoredByScheduler is unused: the built-in plugins count the resource as they do without it")
+        if self.enable_https and self.tls_config.insecure:
+            found.append("with enableHTTPS and no tlsConfig.caData, the server's certificate is not verified")
+        return found
 
 
 class Installed(NamedTuple):

@@ -1,15 +1,19 @@
 """The kube-scheduler extender protocol."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from yarl import URL
 
 from kubeadmiral_py.api.calls import Call, ExtenderArgs
 from kubeadmiral_py.api.gojson import Int64, Value
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.remote import replies
 from kubeadmiral_py.remote.http import Server
+
+log = logging.getLogger(__name__)
 
 MAX_PRIORITY = 10
 
@@ -60,6 +64,10 @@ class Extender:
 
     server: Server
     args: ExtenderArgs
+
+    def __post_init__(self) -> None:
+        for warning in self.args.warnings():
+            log.warning("the extender at %s: %s", URL(self.args.url_prefix).origin(), warning)
 
     async def answer(self, call: Call, careful: bool) -> Any:
         if call.stage == "bind":

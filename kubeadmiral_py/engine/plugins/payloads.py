@@ -1,5 +1,7 @@
 """A workload as remote plugins are shown it: a scheduling unit for webhooks, and a Pod for extenders."""
 
+from collections.abc import Container
+
 import msgspec
 
 from kubeadmiral_py.api import keys, podspec, quantity
@@ -56,7 +58,28 @@ def pod(workload: Workload) -> Manifest:
         "labels": podspec.dig(inner, ("metadata", "labels")),
         "annotations": podspec.dig(inner, ("metadata", "annotations")),
     }
-    return {"metadata": _without_none(metadata), "spec": inner["spec"] or {"containers": []}, "status": {}}
+    spec = _with_default_requests(inner["spec"] or {"containers": []})
+    return {"metadata": _without_none(metadata), "spec": spec, "status": {}}
+
+
+def _with_default_requests(spec: Manifest) -> Manifest:
+    """The API server gives a Pod, but not a template, a request for each limit that has none. Extenders rely on it."""
+    lists = {
+        field: [_requesting_limits(container) for container in spec[field]]
+        for field in ("containers", "initContainers")
+        if spec.get(field)
+    }
+    requests = (podspec.dig(each, ("resources", "requests")) for listed in lists.values() for each in listed)
+    # A pod-level limit stands in only for a resource that no container requests.
+    return _requesting_limits(spec | lists, {name for requested in requests for name in requested or ()})
+
+
+def _requesting_limits(holder: Manifest, except_for: Container[str] = ()) -> Manifest:
+    resources = holder.get("resources") or {}
+    defaults = {name: amount for name, amount in (resources.get("limits") or {}).items() if name not in except_for}
+    if not defaults:
+        return holder
+    return holder | {"resources": resources | {"requests": defaults | (resources.get("requests") or {})}}
 
 
 def _without_none(fields: Manifest) -> Manifest:
