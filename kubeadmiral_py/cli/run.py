@@ -7,7 +7,7 @@ import click
 import uvloop
 
 from kubeadmiral_py.api.selectors import is_subdomain
-from kubeadmiral_py.cli import options, signals
+from kubeadmiral_py.cli import options, signals, unused_flags
 from kubeadmiral_py.controller.config import Config
 from kubeadmiral_py.controller.manager import Controller
 from kubeadmiral_py.controller.observability import endpoints, logs
@@ -49,6 +49,7 @@ _POSITIVE, _PORT = click.IntRange(min=1), click.IntRange(0, 65535)
 @click.option(
     "--log-level", type=click.Choice(["debug", "info", "warning"]), default="info", help="`info` logs each move."
 )
+@unused_flags.accept
 def command(**flags: Any) -> None:
     """Run the controller until SIGTERM."""
     if flags["shadow"] and flags["shards"] > 1:
@@ -56,6 +57,7 @@ def command(**flags: Any) -> None:
     if not is_subdomain(flags["leader_elect_resource_name"]):
         raise click.BadParameter("it is not a valid name", param_hint="--leader-elect-resource-name")
     logs.configure(flags["log_format"], flags["log_level"])
+    unused_flags.warn(flags)
     config = Config(
         options=options.engine(flags["enable_katalyst_support"], flags["triggers"]),
         workers=flags["worker_count"],
