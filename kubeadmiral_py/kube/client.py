@@ -70,6 +70,11 @@ class Client:
     async def __aexit__(self, *_: object) -> None:
         await self.transport.close()
 
+    @property
+    def namespace(self) -> str:
+        """The namespace that kubectl would assume: the context's, or else the pod's, or else `default`."""
+        return self.transport.credentials.namespace
+
     def sibling(self) -> "Client":
         """A client with its own connections, and no rate limit to share."""
         return Client(self.transport.credentials, self.transport.clock)
@@ -215,4 +220,4 @@ def connect(
 ) -> Client:
     """A client for the API server that a kubeconfig, or the pod's service account, names."""
     clock = Clock()
-    return Client(Credentials(lambda: kubeconfig.load(kubeconfig_path, master, context), clock), clock, qps, burst)
+    return Client(Credentials(kubeconfig.loader(kubeconfig_path, master, context), clock), clock, qps, burst)

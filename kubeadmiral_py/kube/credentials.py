@@ -25,6 +25,10 @@ class Credentials:
         self._good_until = -math.inf
         self._keep(load())
 
+    @property
+    def namespace(self) -> str:
+        return self._access.namespace
+
     async def current(self) -> Access:
         if self._clock.monotonic() >= self._good_until:
             async with self._lock:
@@ -38,7 +42,11 @@ class Credentials:
 
     async def _reload(self) -> None:
         try:
-            self._keep(await asyncio.to_thread(self._load))
+            access = await asyncio.to_thread(self._load)
+            # What has been read so far describes the first server, and must never be written to another.
+            if access.server != self._access.server:
+                raise Error(f"the server changed from {self._access.server} to {access.server}: restart to use it")
+            self._keep(access)
         except Error as error:
             log.warning("cannot renew the credentials, so the last ones are used", extra={"why": str(error)})
             self._loaded = self._clock.monotonic()

@@ -1,13 +1,24 @@
-"""Reading a kubeconfig, or a pod's service account. This is the one home of the `kubernetes` library."""
+"""Finding the API server that kubectl would reach, and the way in to it."""
 
 import os
 import ssl
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
+import msgspec
+from yarl import URL
+
+from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.errors import Error
+from kubeadmiral_py.kube import identity, kubeconfig_files, proxies
+from kubeadmiral_py.kube.kubeconfig_files import Cluster, Merged, User
+
+SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 
 @dataclass(frozen=True)
@@ -16,85 +27,151 @@ class Access:
 
     server: str
     tls: ssl.SSLContext
-    authorization: str | None = field(default=None, repr=False)
+    headers: identity.Headers = field(default=(), repr=False)
     server_name: str | None = None
     proxy: str | None = field(default=None, repr=False)
     from_plugin: bool = False
     expires: float | None = None
+    context: str | None = None
+    namespace: str = "default"
+
+
+class _Choice(NamedTuple):
+    """The cluster and user to use, and the context that named them, if one did."""
+
+    cluster: Cluster
+    user: User
+    context: str | None = None
+    namespace: str = ""
 
 
 def load(kubeconfig: str | None, master: str | None = None, context: str | None = None) -> Access:
-    """Read the address and credentials from the first source that is set.
+    """Read the given file; else those in KUBECONFIG; else ~/.kube/config.
 
-    The given file; else KUBECONFIG; else the pod's service account; else ~/.kube/config.
+    If none was given and they choose no context, use the pod's service account. `master` replaces the server's address.
     """
-    from kubernetes import client, config
-
-    path = kubeconfig or os.environ.get("KUBECONFIG")
-    in_cluster = not path and not context and "KUBERNETES_SERVICE_HOST" in os.environ
-    path = path or str(Path("~/.kube/config").expanduser())
-    source = "the pod's service account" if in_cluster else f"kubeconfig {path}"
-    settings, loader = client.Configuration(), None
-    settings.proxy = None
+    listed = kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
+    parts = [listed] if os.path.exists(listed) else listed.split(os.pathsep)  # noqa: PTH110  (it never raises)
+    paths = [Path(os.path.expanduser(part)) for part in parts if part]  # noqa: PTH111  (nor does this)
+    merged, source = kubeconfig_files.merge(paths), f"kubeconfig {os.pathsep.join(map(str, paths))}"
+    context = context or merged.current_context
+    # Someone who names a file means another API server than the one that hosts this pod.
+    if not (context or kubeconfig) and _in_a_pod():
+        choice, source = _service_account(), "the pod's service account"
+    elif not (context or kubeconfig) and master:
+        choice = _Choice(Cluster(), User())
+    elif not any(path.exists() for path in paths):
+        raise Error(f"{source} does not exist")
+    else:
+        choice = _from_context(merged, context, source)
     try:
-        if in_cluster:
-            config.load_incluster_config(settings, try_refresh_token=False)
-        elif any(Path(part).expanduser().exists() for part in path.split(os.pathsep)):
-            loader = config.kube_config.KubeConfigLoader(config.kube_config.KubeConfigMerger(path).config, context)
-            loader.load_and_set(settings)
-        elif kubeconfig or not master:
-            raise Error(f"{source} does not exist")
-        return _access(settings, loader, master, source)
-    except (config.ConfigException, OSError) as error:
-        raise Error(f"{source} cannot be used: {_without_entries(str(error), path)}") from None
-    except Error:
-        raise
-    except Exception as error:
-        # A parser's message quotes the line that it stopped at, which may hold a token.
-        raise Error(f"{source} is not a valid kubeconfig ({type(error).__name__})") from None
+        return _access(choice, master)
+    except Error as error:
+        where = f"{source}, context {context}" if context else source
+        raise Error(f"{where}: {error}") from None
 
 
-def _without_entries(message: str, path: str) -> str:
-    """The library names a faulty entry by the file's path and the entry's whole text, which may hold a token."""
-    for part in filter(None, path.split(os.pathsep)):
-        message = message.partition(f"{os.path.expanduser(part)}/")[0]  # noqa: PTH111  (Path would respell it)
-    return message.removesuffix(" in ")
+def loader(kubeconfig: str | None, master: str | None = None, context: str | None = None) -> Callable[[], Access]:
+    """A `load` for renewals. It stays with its first context, whatever `kubectl config use-context` does later."""
+
+    def load_again() -> Access:
+        nonlocal context
+        access = load(kubeconfig, master, context)
+        context = access.context
+        return access
+
+    return load_again
 
 
-def _access(settings: Any, loader: Any, master: str | None, source: str) -> Access:
-    scheme, _, token = next(iter(settings.api_key.values()), "").strip().partition(" ")
-    authorization = f"{scheme} {token.strip()}" if token else None
-    user = loader._user if loader and loader._user else {}
-    from_plugin = "exec" in user
-    if not (authorization or settings.cert_file):  # the library would go on anonymously
-        if from_plugin:
-            raise Error(f"{source}: the exec plugin gave no credentials")
-        if "tokenFile" in user or settings.api_key:
-            raise Error(f"{source}: the token is empty")
-    if not token.strip().isprintable():
-        raise Error(f"{source}: the token has a line break or control character in it")
-    files = (settings.ssl_ca_cert, settings.cert_file, settings.key_file)
-    contents = tuple(Path(name).read_bytes() for name in files if name)
-    expiry = getattr(loader, "expiry", None)
-    server = (master or settings.host).rstrip("/")
+def _from_context(merged: Merged, name: str, source: str) -> _Choice:
+    if not name or name not in merged.contexts:
+        missing = f"context {name}" if name else "current-context, and no --context was given"
+        raise Error(f"{source} has no {missing}; its contexts: {names_text(sorted(merged.contexts)) or 'none'}")
+    context = merged.contexts[name]
+    if context.cluster not in merged.clusters:
+        raise Error(f"{source} has no cluster {context.cluster!r}, which context {name} names")
+    cluster = merged.clusters[context.cluster]
+    # Plain HTTP, as to `kubectl proxy`, needs no user.
+    if context.user and context.user not in merged.users and not cluster.server.startswith("http://"):
+        raise Error(f"{source} has no user {context.user!r}, which context {name} names")
+    return _Choice(cluster, merged.users.get(context.user, User()), name, context.namespace)
+
+
+def _in_a_pod() -> bool:
+    has_address = all(os.environ.get(f"KUBERNETES_SERVICE_{part}") for part in ("HOST", "PORT"))
+    return has_address and os.path.isfile(SERVICE_ACCOUNT / "token")  # noqa: PTH113  (it never raises)
+
+
+def _service_account() -> _Choice:
+    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    cluster = Cluster(server, certificate_authority=str(SERVICE_ACCOUNT / "ca.crt"))
+    return _Choice(cluster, User(token_file=str(SERVICE_ACCOUNT / "token")))
+
+
+def _default_namespace() -> str:
+    if _in_a_pod():
+        with suppress(OSError):
+            return os.environ.get("POD_NAMESPACE") or (SERVICE_ACCOUNT / "namespace").read_text().strip() or "default"
+    return "default"
+
+
+def _access(choice: _Choice, master: str | None) -> Access:
+    cluster = msgspec.structs.replace(choice.cluster, server=master or choice.cluster.server)
+    server = _server_url(cluster.server)
+    proxy = proxies.choose(server, cluster.proxy_url)
+    authority = identity.pem("certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data)
+    if authority and cluster.insecure_skip_tls_verify:
+        raise Error("insecure-skip-tls-verify and certificate-authority contradict each other: remove one")
+    who = identity.of(choice.user, cluster, authority)
+    headers = who.headers
+    if server.user and "Authorization" not in dict(headers):
+        headers += identity.basic(server.user, server.password or "")
     return Access(
-        server=server if "://" in server else f"https://{server}",
-        tls=_context(*files, settings.verify_ssl, contents),
-        authorization=authorization,
-        server_name=settings.tls_server_name or None,
-        proxy=settings.proxy or None,
-        from_plugin=from_plugin,
-        expires=expiry.timestamp() if expiry else None,
+        server=str(server.origin()) + server.raw_path.rstrip("/"),
+        tls=_tls(authority, who.certificate, who.key, cluster.insecure_skip_tls_verify),
+        headers=headers,
+        server_name=cluster.tls_server_name if cluster.tls_server_name and server.scheme == "https" else None,
+        proxy=proxy,
+        from_plugin=who.from_plugin,
+        expires=who.expires,
+        context=choice.context,
+        namespace=choice.namespace or _default_namespace(),
     )
 
 
+def _server_url(server: str) -> URL:
+    with suppress(ValueError):
+        url = URL(server if "://" in server else f"https://{server}")
+        if url.scheme in ("http", "https") and url.host:
+            return url
+    raise Error("the server is not an http or https URL" if server else "the cluster has no server")
+
+
 @lru_cache(maxsize=2)
-def _context(ca: str | None, cert: str | None, key: str | None, verify: bool, _contents: object) -> ssl.SSLContext:
+def _tls(authority: bytes, certificate: bytes, key: bytes, insecure: bool) -> ssl.SSLContext:
     """Cached, because connections are kept only while the context is the same one."""
-    context = ssl.create_default_context(cafile=ca)
+    try:
+        # A bundle's comments need not be ASCII, which `ssl` insists on.
+        context = ssl.create_default_context(cadata=authority.decode("ascii", "ignore") or None)
+    except ssl.SSLError:
+        raise Error("certificate-authority holds no PEM certificate") from None
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13 refuses certificates that kubectl accepts
-    if cert:
-        context.load_cert_chain(cert, key, password="")
-    if not verify:
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # the authority may be an intermediate one
+    if insecure:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    if certificate:
+        _show_certificate(context, certificate, key)
     return context
+
+
+def _show_certificate(context: ssl.SSLContext, certificate: bytes, key: bytes) -> None:
+    try:
+        with tempfile.NamedTemporaryFile() as pair:  # `ssl` loads a key from a file only
+            pair.write(certificate + b"\n" + key)
+            pair.flush()
+            context.load_cert_chain(pair.name, password="")
+    except ssl.SSLError:
+        raise Error("the client certificate and key are not a matching pair in unencrypted PEM") from None
+    except OSError as error:
+        raise Error(f"a client certificate needs a temporary file: {error}") from None

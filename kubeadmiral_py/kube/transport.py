@@ -88,6 +88,10 @@ class Transport:
                 yield response
         except TimeoutError:
             raise ApiError(0, f"the API server did not answer within {request.timeout:g}s") from None
+        except aiohttp.ClientProxyConnectionError as error:
+            raise ApiError(0, f"cannot reach the proxy at {error.host}:{error.port}: {error.os_error}") from None
+        except aiohttp.ClientHttpProxyError as error:
+            raise ApiError(0, f"the proxy answered {error.status} when asked for the API server") from None
         except aiohttp.ClientConnectorError as error:
             raise ApiError(0, f"cannot reach the API server at {error.host}:{error.port}: {error.os_error}") from None
         except (aiohttp.ClientError, OSError) as error:
@@ -116,13 +120,13 @@ class Transport:
         access = await self.credentials.current()
         if request.guard and not request.guard():
             raise WriteRefusedError("the write is no longer ours to make")
-        headers, body = request.headers, request.body
+        body = request.body
         return await self._session.request(
             request.method,
             URL(access.server + request.path, encoded=True),
             params=request.query,
             data=io.BytesIO(body) if body and len(body) > _LARGEST_SINGLE_WRITE else body,
-            headers={**headers, "Authorization": access.authorization} if access.authorization else headers,
+            headers=[*request.headers.items(), *access.headers],
             ssl=access.tls,
             server_hostname=access.server_name,
             proxy=access.proxy,

@@ -4,7 +4,6 @@ import sys
 import traceback
 
 import pytest
-from kubernetes.config import incluster_config
 
 from kubeadmiral_py.api import kinds, times
 from kubeadmiral_py.errors import Error
@@ -43,8 +42,9 @@ def credential(**status):
 
 async def test_a_pods_token_rotates(live, users, tmp_path, monkeypatch):
     token = tmp_path / "token"
-    monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(token))
-    monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(live.plane.certificate))
+    (tmp_path / "ca.crt").symlink_to(live.plane.certificate)
+    monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", LOOPBACK)
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(live.plane.port))
     monkeypatch.delenv("KUBECONFIG", raising=False)

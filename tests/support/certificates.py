@@ -29,10 +29,11 @@ class Pair(NamedTuple):
 
 
 class Authority:
-    def __init__(self, directory):
+    def __init__(self, directory, parent=None):
         self._directory, self._key = directory, ec.generate_private_key(ec.SECP256R1())
         self._name = _name(directory.name)
-        self.certificate = self._sign(directory.name, self._key, x509.BasicConstraints(True, None)).certificate
+        signer = parent or self
+        self.certificate = signer.sign(directory.name, self._key, x509.BasicConstraints(True, None)).certificate
 
     def tls_config(self):
         return {"caData": encoded(self.certificate)}
@@ -40,9 +41,9 @@ class Authority:
     def issue(self, host):
         is_address = host[0].isdigit()
         known_as = x509.IPAddress(ipaddress.ip_address(host)) if is_address else x509.DNSName(host)
-        return self._sign(host, ec.generate_private_key(ec.SECP256R1()), x509.SubjectAlternativeName([known_as]))
+        return self.sign(host, ec.generate_private_key(ec.SECP256R1()), x509.SubjectAlternativeName([known_as]))
 
-    def _sign(self, subject, key, extension):
+    def sign(self, subject, key, extension):
         certificate = (
             x509.CertificateBuilder(self._name, _name(subject), key.public_key(), x509.random_serial_number())
             .not_valid_before(datetime(2000, 1, 1, tzinfo=UTC))
