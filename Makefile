@@ -2,10 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 WORKERS ?= 2
 # A file stays on one worker, so that its fixtures start once.
-PYTEST := $(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile
+PARALLEL := --numprocesses=$(WORKERS) --dist=loadfile
+PYTEST := $(BIN)/pytest $(PARALLEL)
+NEWEST_PYTHON ?= 3.15
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get --quiet
 
-.PHONY: install chromium demo test quick bench soak lint crds lock
+.PHONY: install chromium demo test quick test-lowest test-newest bench soak lint crds lock
 
 install: .venv/installed
 
@@ -23,6 +25,21 @@ test: lint chromium
 
 quick: install
 	$(PYTEST) -m "not slow" $(ARGS)
+
+# The second install adds the test tools, and leaves the versions of the first in place.
+test-lowest: install chromium
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --requirement pyproject.toml --extra sandbox
+	$(BIN)/uv pip install --quiet --python .venv/lowest --editable ".[dev]"
+	.venv/lowest/bin/pytest $(PARALLEL) $(ARGS)
+
+INSTALL_NEWEST := from kubeadmiral_py.sandbox.programs import installed; \
+	print(installed("python-$(NEWEST_PYTHON)", "python $(NEWEST_PYTHON).* *_cp$(subst .,,$(NEWEST_PYTHON))"))
+test-newest: install chromium
+	programs=$$($(BIN)/python -c '$(INSTALL_NEWEST)') && \
+		$(BIN)/uv venv --quiet --clear --python "$$programs/python" .venv/newest
+	$(BIN)/uv pip install --quiet --python .venv/newest --requirement requirements/dev.txt --editable .
+	.venv/newest/bin/pytest $(PARALLEL) $(ARGS)
 
 chromium:
 ifeq ($(shell command -v chromium),)
@@ -46,8 +63,7 @@ soak: install
 crds: install
 	$(BIN)/kubeadmiral-py crds --directory crds
 
-# Needs uv.
-LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
-lock:
+LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+lock: install
 	$(LOCK) --all-extras --output-file requirements/dev.txt
 	$(LOCK) --constraint requirements/dev.txt --output-file requirements/runtime.txt
