@@ -196,3 +196,23 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, job: kubeadmiral-py, namespace: 'n', difference: decided}
             exp_annotations: {summary: "Objects on which the shadow differs from the live scheduler: 5. Its log names them."}
+
+  - name: much of the fleet goes dark
+    interval: 1m
+    input_series:
+      - series: 'kubeadmiral_py_unknown_clusters{job="kubeadmiral-py",namespace="n",instance="a"}'
+        values: 2+0x20
+      - series: 'kubeadmiral_py_failover_suspended{job="kubeadmiral-py",namespace="n",instance="a",profile="x"}'
+        values: 1+0x20
+    alert_rule_test:
+      - {alertname: KubeAdmiralPyClustersUnknown, eval_time: 14m, exp_alerts: []}
+      - alertname: KubeAdmiralPyClustersUnknown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: kubeadmiral-py, namespace: 'n'}
+            exp_annotations: {summary: "Clusters whose status has a gap: 2. They keep what they have, and gain nothing."}
+      - alertname: KubeAdmiralPyFailoverSuspended
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: kubeadmiral-py, namespace: 'n', profile: x}
+            exp_annotations: {summary: "So much of the fleet is unready that nothing fails over under profile x."}

@@ -9,7 +9,11 @@ from tests.support.proxy import Proxy
 async def exercised_registries(live):
     """A leader's and a shadow's. A labelled counter shows only once it has counted, so each is given cause to."""
     with served(Stub(filter={"selected": True})) as url:
-        hooked = webhook(url), profile(config={"MaxFillUp": {}}, filter=["hook"]), policy(schedulingProfile="x")
+        hooked = (
+            webhook(url),
+            profile(config={"MaxFillUp": {}, "Failover": {}}, filter=["hook"]),
+            policy(schedulingProfile="x"),
+        )
         leader = await live.start(*clusters("ab"), *hooked, app())
         await leader.compaction.round(may_move=False)
         async with Proxy(live.plane) as proxy:

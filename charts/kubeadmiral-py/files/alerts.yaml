@@ -71,6 +71,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Moves that wait for the eviction limit: {{ $value }}. If no drain is planned, undo its cause."
+      - alert: KubeAdmiralPyClustersUnknown
+        expr: max by (namespace, job) (kubeadmiral_py_unknown_clusters{job="kubeadmiral-py"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Clusters whose status has a gap: {{ $value }}. They keep what they have, and gain nothing."
+      - alert: KubeAdmiralPyFailoverSuspended
+        expr: max by (namespace, job, profile) (kubeadmiral_py_failover_suspended{job="kubeadmiral-py"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "So much of the fleet is unready that nothing fails over under profile {{ $labels.profile }}."
       - alert: KubeAdmiralPyShadowDiffers
         expr: max by (namespace, job, difference) (kubeadmiral_py_shadow_differences{job="kubeadmiral-py"}) > 0
         for: 15m
