@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
+from kubeadmiral_py.api.advice import NO_CLUSTERS
 from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.cli import options, render
 from kubeadmiral_py.engine import Options
-from kubeadmiral_py.offline import files
+from kubeadmiral_py.offline import census, files
 from kubeadmiral_py.offline.inventory import Inventory
 
 
@@ -22,6 +23,8 @@ def from_files(paths: Sequence[str], recursive: bool, engine: Options) -> Invent
         render.say("warning", note)
     for error in inventory.errors:
         render.say("error", error)
+    if inventory.unlabelled:
+        render.say("note", census.unlabelled_text(inventory.unlabelled))
     if outside := [name for name, cluster in inventory.world.clusters.items() if cluster.traits.left]:
         render.say("warning", f"left out, since their status has no true Joined condition: {names_text(outside)}")
     if unknown := list(inventory.world.fleet.index.gaps):
@@ -52,7 +55,10 @@ class Source:
             return from_files(self.paths, self.recursive, engine)
         from kubeadmiral_py.offline import live  # aiohttp is slow to import
 
-        return live.read(self.kubeconfig, engine, self.context)
+        inventory = live.read(self.kubeconfig, engine, self.context)
+        if not inventory.world.clusters:
+            render.say("warning", NO_CLUSTERS)
+        return inventory
 
 
 def source(command: Callable[..., None]) -> Callable[..., None]:

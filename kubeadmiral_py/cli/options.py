@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import click
 
 from kubeadmiral_py.api import times
 from kubeadmiral_py.engine import Options
+from kubeadmiral_py.offline.rendering import Kustomization
 from kubeadmiral_py.remote import discovery
 
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -32,17 +34,31 @@ def output(*formats: str) -> _Decorator:
 
 
 def files(*, required: bool) -> _Decorator:
+    """Adds -f, -k and -R. The command gets the kustomizations among its `paths`, before the files."""
     paths = click.option(
         "-f",
         "--filename",
         "paths",
         multiple=True,
-        required=required,
         metavar="FILE|DIR|-",
         help="Manifests, in YAML or JSON. May be repeated.",
     )
     recursive = click.option("-R", "--recursive", is_flag=True, help="Read subdirectories too.")
-    return lambda command: paths(recursive(command))
+    kustomize = click.option(
+        "-k", "--kustomize", multiple=True, metavar="DIR", help="A kustomization, built by kustomize or kubectl."
+    )
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def with_paths(**flags: Any) -> Any:
+            flags["paths"] = (*map(Kustomization, flags.pop("kustomize")), *flags["paths"])
+            if required and not flags["paths"]:
+                raise click.UsageError("Missing option '-f' / '--filename', or '-k' / '--kustomize'.")
+            return command(**flags)
+
+        return paths(kustomize(recursive(with_paths)))
+
+    return decorate
 
 
 def max_evictions(help_text: str) -> _Decorator:

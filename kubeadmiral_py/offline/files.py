@@ -11,7 +11,7 @@ import msgspec
 
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.errors import InputError
-from kubeadmiral_py.offline import limits, yamltext
+from kubeadmiral_py.offline import limits, rendering, yamltext
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -34,13 +34,13 @@ class _JsonList(msgspec.Struct, rename="camel"):
 def read(sources: Iterable[str | Path], *, recursive: bool = False) -> Iterator[Document]:
     """Each manifest in these files or directories, with Lists unpacked. `-` is standard input."""
     for source in sources:
-        for path in _expand(str(source), recursive):
+        for path in [source] if isinstance(source, rendering.Kustomization) else _expand(str(source), recursive):
             origin = "standard input" if path == "-" else path
             try:
                 for manifest in _manifests(_contents(path)):
                     yield Document(origin, manifest)
             except InputError as error:
-                raise InputError(f"{origin}: {error}") from None
+                raise InputError(f"{origin}: {error}{rendering.advice(path)}") from None
             except OSError as error:
                 raise InputError(f"{origin}: {error.strerror}") from None
             except RecursionError:
@@ -69,13 +69,14 @@ def _expand(source: str, recursive: bool) -> list[str]:
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from None
     if not paths:
-        raise InputError(
-            f"{source}: has no .yaml, .yml or .json file" + ("" if recursive else "; -R reads subdirectories")
-        )
+        advice = rendering.advice(source) or ("" if recursive else "; -R reads subdirectories")
+        raise InputError(f"{source}: has no .yaml, .yml or .json file{advice}")
     return paths
 
 
 def _contents(path: str) -> bytes:
+    if isinstance(path, rendering.Kustomization):
+        return path.build()
     with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
         data = stream.read(limits.MAX_FILE + 1)
     if len(data) > limits.MAX_FILE:

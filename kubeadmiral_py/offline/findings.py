@@ -33,8 +33,9 @@ class Where(NamedTuple):
 
     @classmethod
     def of(cls, file: str, manifest: Manifest) -> "Where":
-        namespace, name = (podspec.dig(manifest, ("metadata", field)) or "" for field in ("namespace", "name"))
-        return cls(file, manifest["kind"], kinds.make_key(namespace, str(name)))
+        fields = ("namespace", "name", "generateName")
+        namespace, name, prefix = (podspec.dig(manifest, ("metadata", field)) or "" for field in fields)
+        return cls(file, manifest["kind"], kinds.make_key(namespace, str(name or prefix)))
 
     @property
     def object(self) -> str:

@@ -1,7 +1,9 @@
 """A world filled from manifests, with what the API server and the federate controller would have done to them."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -10,15 +12,17 @@ from kubeadmiral_py.api import kinds, podspec
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind, Manifest, TypeId
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine import Options, TypeConfig, Unreadable, World, bookkeeping_role, parsing
+from kubeadmiral_py.engine import FederatedObject, Options, TypeConfig, Unreadable, World, bookkeeping_role, parsing
 from kubeadmiral_py.errors import InputError
-from kubeadmiral_py.offline import stock, wrapping
+from kubeadmiral_py.offline import rendering, stock, wrapping
+from kubeadmiral_py.offline.census import Repeats
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.findings import Finding, Where
 
 # Every answer depends on these, so none can be given without them.
 _FLEET_WIDE = (kinds.CLUSTER, kinds.TYPE_CONFIG, kinds.CONFIG_MAP)
 _ERRORS_SHOWN = 20
+_LONGEST_PREFIX = 58  # the API server cuts a generateName to this
 
 
 class Inventory:
@@ -31,6 +35,8 @@ class Inventory:
         self.findings: list[Finding] = []
         self.incomplete: set[Kind] = set()  # the fleet-wide kinds of which an object was unreadable, and is left out
         self.origins: dict[tuple[Kind, str], str] = {}
+        self.unlabelled: Counter[str] = Counter()  # the plain objects without a policy label, by kind
+        self._generated: Counter[str] = Counter()  # the names made up, by prefix
         self._encoded: dict[tuple[Kind, str], bytes] = {}
         self._wrapped: dict[str, Where] = {}
         self._uses_stock_types = False
@@ -54,20 +60,23 @@ class Inventory:
 
         A later object replaces an earlier one of the same name, as with `kubectl apply`.
         """
-        plain, seen, order = [], set(), []
-        for origin, manifest in documents:
-            kind = None
+        plain, repeats, order = [], Repeats(), []
+        for origin, given in documents:
+            kind, manifest = None, self._named(given)
             try:
                 kind = _kind_of(manifest)
+                is_workload = kind is None and wrapping.is_workload(manifest)
+                if repeated := repeats.check(origin, manifest, is_read=is_workload or kind is not None):
+                    self.findings.append(repeated)
                 if kind:
                     key = self._add(origin, kind, manifest)
-                    if (kind, key) in seen:
-                        again = "is given again, and replaces the earlier one"
-                        self.findings.append(Where(origin, kind.name, key).warning("metadata.name", again))
-                    seen.add((kind, key))
                     if kind in kinds.OBJECTS:
                         order.append(key)
-                elif wrapping.is_workload(manifest):
+                elif rendering.is_kustomization(manifest):
+                    self.findings.append(Where.of(origin, manifest).warning("", rendering.NOT_APPLIED))
+                elif not wrapping.is_labelled(manifest):
+                    self.unlabelled[manifest["kind"]] += 1
+                if is_workload:
                     plain.append((len(order), origin, _encode(manifest)))
                     order.append("")  # holds the place of its wrapper
             except InputError as error:
@@ -96,6 +105,15 @@ class Inventory:
         self.origins[kind, key] = origin
         self._encoded[kind, key] = encoded
 
+    def _named(self, manifest: Manifest) -> Manifest:
+        """Give a `generateName` its suffix. A serial number keeps the output the same from run to run."""
+        name, prefix = (podspec.dig(manifest, ("metadata", field)) for field in ("name", "generateName"))
+        if name not in (None, "") or not (prefix and isinstance(prefix, str)):
+            return manifest
+        prefix = prefix[:_LONGEST_PREFIX]
+        self._generated[prefix] += 1
+        return manifest | {"metadata": manifest["metadata"] | {"name": f"{prefix}{self._generated[prefix]:05}"}}
+
     def _add(self, origin: str, kind: Kind, manifest: Manifest) -> str:
         manifest = _as_stored(kind, manifest)
         try:
@@ -114,8 +132,9 @@ class Inventory:
         if not self.world.type_configs and kinds.TYPE_CONFIG not in self.incomplete:
             self._uses_stock_types = True
         self._wrap_all(plain, order)
-        for type_id in self.world.indexes.by_type.values():
-            self._type_config(type_id)
+        if self._uses_stock_types:
+            for obj in filter(None, map(self.world.object, self.world.objects)):
+                self._assume_type_config(obj)
 
     def _wrap_all(self, plain: list[tuple[int, str, bytes]], order: list[str]) -> None:
         """Wrap each plain workload in a federated object, at the place in `order` that was held for it."""
@@ -139,16 +158,27 @@ class Inventory:
             self.world.objects[key] = self.world.objects.pop(key)
 
     def _type_config(self, type_id: TypeId) -> TypeConfig:
-        """Where the input has type configs but none for this type, the stock one serves only to name a wrapper."""
-        if found := self.world.type_config(type_id):
-            return found
-        manifest = stock.type_config(type_id)
-        config: TypeConfig = parsing.parse(kinds.TYPE_CONFIG, manifest, from_file=True)
-        if self._uses_stock_types:
-            if config.name in self.world.type_configs:  # another version of the same type
-                manifest["metadata"]["name"] += "." + manifest["spec"]["sourceType"]["version"]
-            self.keep(self.BUILT_IN, kinds.TYPE_CONFIG, manifest, config)
-        return config
+        """The type config that names a wrapper. A type that has none gets a guess."""
+        return self.world.type_config(type_id) or _guess(type_id)
+
+    def _assume_type_config(self, obj: FederatedObject) -> None:
+        """A stock type gets its own, and a custom one a guess with a warning. A mistaken one stays without."""
+        type_id = obj.template.type_id
+        if self.world.type_config(type_id) or stock.meant(type_id):
+            return
+        manifest, config = stock.type_config(type_id), _guess(type_id)
+        if config.name in self.world.type_configs:  # another version of the same type
+            manifest["metadata"]["name"] += "." + manifest["spec"]["sourceType"]["version"]
+        self.keep(self.BUILT_IN, kinds.TYPE_CONFIG, manifest, config)
+        if type_id not in stock.TYPES:
+            field = "kind" if obj.key in self._wrapped else "spec.template.kind"
+            self.findings.append(self.where(obj.kind, obj.key).warning(field, stock.missing_text(type_id)))
+
+
+@lru_cache(maxsize=1024)
+def _guess(type_id: TypeId) -> TypeConfig:
+    config: TypeConfig = parsing.parse(kinds.TYPE_CONFIG, stock.type_config(type_id), from_file=True)
+    return config
 
 
 def read_cluster(manifest: Manifest) -> Cluster:

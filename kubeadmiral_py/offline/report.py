@@ -7,10 +7,12 @@ from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine import Counts, DecideOptions, Decision, Status
+from kubeadmiral_py.offline import copies, stock
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.runner import Runner
 
 _TROUBLE = (Status.BLOCKED, Status.UNSCHEDULABLE, Status.FAILED)
+_UNLABELLED = "unlabelled"
 
 
 @dataclass(slots=True)
@@ -20,7 +22,7 @@ class Row:
     key: str
     kind: str
     workload: str
-    status: Status
+    status: str  # a `Status`, or "unlabelled"
     counts: Counts
     message: str
     warnings: list[str]
@@ -42,10 +44,15 @@ def row_for(runner: Runner, key: str, decision: Decision) -> Row:
         today = runner.preview(key, DecideOptions(force=True))
         status = today.status if today.status is Status.UNSCHEDULABLE else status
         message = today.message or "it would fit now, but nothing has triggered" + (f" ({message})" if message else "")
-    warnings = [warning.message for warning in decision.warnings]
-    return Row(
-        key, obj.template.type_id.kind, obj.template.key or key, status, counts, message, warnings, decision.patch
-    )
+    type_id, warnings = obj.template.type_id, [warning.message for warning in decision.warnings]
+    if status is Status.BLOCKED and runner.world.type_config(type_id) is None:
+        message += stock.hint(runner.world, type_id)
+    if copies.is_job(type_id) and len(counts) > 1 and None in counts.values():
+        warnings.append(f"it runs in full on each of {len(counts)} clusters; to run it once, set maxClusters: 1")
+    row = Row(key, type_id.kind, obj.template.key or key, status, counts, message, warnings, decision.patch)
+    if obj.policy_key is None and not counts and status in (Status.SCHEDULED, Status.UNCHANGED, Status.DEFERRED):
+        row.status, row.message = _UNLABELLED, "it has no policy label, so it gets no cluster"
+    return row
 
 
 def written(inventory: Inventory, rows: list[Row]) -> Iterator[Manifest]:

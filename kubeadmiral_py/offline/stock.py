@@ -1,9 +1,37 @@
-"""The type configs that apply when the input has none."""
+"""The type configs that apply when the input has none: KubeAdmiral's stock ones."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.kinds import Manifest, TypeId
+from kubeadmiral_py.engine import TypeConfig, World
 
 DEPLOYMENT = TypeId("apps/v1", "Deployment")
+_KINDS = {
+    "v1": (
+        "ConfigMap",
+        "LimitRange",
+        "Namespace",
+        "PersistentVolume",
+        "PersistentVolumeClaim",
+        "ResourceQuota",
+        "Secret",
+        "Service",
+        "ServiceAccount",
+    ),
+    "apiextensions.k8s.io/v1": ("CustomResourceDefinition",),
+    "apps/v1": ("DaemonSet", "Deployment", "StatefulSet"),
+    "batch/v1": ("Job",),
+    "batch/v1beta1": ("CronJob",),
+    "networking.k8s.io/v1": ("Ingress",),
+    "rbac.authorization.k8s.io/v1": ("ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"),
+    "storage.k8s.io/v1": ("StorageClass",),
+}
+TYPES = frozenset(TypeId(api_version, kind) for api_version, listed in _KINDS.items() for kind in listed)
+# The stock set is for Kubernetes 1.20. This is no mistake for its batch/v1beta1, which 1.25 removed.
+_CURRENT_CRON_JOB = TypeId("batch/v1", "CronJob")
+_LIKENESS = 0.85
 
 _CONTROLLERS = [[keys.SCHEDULER], [keys.PREFIX + "overridepolicy-controller"]]
 _CLUSTER_WIDE = frozenset(
@@ -23,6 +51,40 @@ _CLUSTER_WIDE = frozenset(
 )
 
 
+def meant(type_id: TypeId, known: Iterable[TypeId] = TYPES) -> TypeId | None:
+    """The known type of which this one is a misspelling, or another version.
+
+    A custom group has a dot, and may reuse a kind: Knative's Service is no mistake for the core one.
+    """
+    group = _group(type_id)
+    by_kind = {each.kind.lower(): each for each in sorted(known) if "." not in group or _group(each) == group}
+    close = get_close_matches(type_id.kind.lower(), by_kind, 1, _LIKENESS)
+    found = by_kind[close[0]] if close else None
+    if found is None or found == type_id or (type_id == _CURRENT_CRON_JOB and found.kind == type_id.kind):
+        return None
+    return found
+
+
+def hint(world: World, type_id: TypeId) -> str:
+    """What to add to the message that a type has no type config."""
+    configured = (config.type_id for config in world.type_configs.values() if isinstance(config, TypeConfig))
+    found = meant(type_id, configured) or meant(type_id)
+    return f" (did you mean {found.api_version} {found.kind}?)" if found else ""
+
+
+def missing_text(type_id: TypeId) -> str:
+    """The warning for a type that is scheduled though the stock set lacks it."""
+    lack = "have CronJob only as batch/v1beta1" if type_id == _CURRENT_CRON_JOB else "have none"
+    return (
+        f"KubeAdmiral needs a FederatedTypeConfig for {type_id.api_version} {type_id.kind}, and its stock ones {lack}; "
+        "it is scheduled here as if it had one, so add your type configs to the input"
+    )
+
+
+def is_namespaced(kind: str) -> bool:
+    return kind not in _CLUSTER_WIDE
+
+
 def type_config(type_id: TypeId) -> Manifest:
     """A FederatedTypeConfig for a type, with its plural and scope guessed from its kind.
 
@@ -35,12 +97,16 @@ def type_config(type_id: TypeId) -> Manifest:
         "version": version,
         "kind": type_id.kind,
         "pluralName": plural,
-        "scope": "Cluster" if type_id.kind in _CLUSTER_WIDE else "Namespaced",
+        "scope": "Namespaced" if is_namespaced(type_id.kind) else "Cluster",
     }
     spec: Manifest = {"sourceType": source, "controllers": _CONTROLLERS}
     if type_id == DEPLOYMENT:
         spec["pathDefinition"] = {"replicasSpec": "spec.replicas"}
     return kinds.TYPE_CONFIG.manifest(f"{plural}.{group}" if group else plural, spec=spec)
+
+
+def _group(type_id: TypeId) -> str:
+    return type_id.api_version.rpartition("/")[0]
 
 
 def _plural(noun: str) -> str:

@@ -16,9 +16,12 @@ def type_of(manifest: Manifest) -> TypeId:
 
 def is_workload(manifest: Manifest) -> bool:
     """Whether a plain manifest is to be scheduled: it is a Deployment, or has a policy label."""
+    return is_labelled(manifest) or type_of(manifest) == stock.DEPLOYMENT
+
+
+def is_labelled(manifest: Manifest) -> bool:
     labels = podspec.dig(manifest, ("metadata", "labels"))
-    labelled = isinstance(labels, dict) and any(label in labels for label in keys.POLICY_LABELS)
-    return labelled or type_of(manifest) == stock.DEPLOYMENT
+    return isinstance(labels, dict) and any(label in labels for label in keys.POLICY_LABELS)
 
 
 def wrap(workload: Manifest, config: TypeConfig) -> Manifest:

@@ -137,7 +137,7 @@ WARNINGS = [
     ([policy(tolerations=[{"key": "a", "effect": "Noexecute"}])], "spec.tolerations", "not a taint's effect"),
     ([policy(tolerations=[DRAIN | {"tolerationSeconds": 5}])], "spec.tolerations", "only under Failover"),
     ([policy(reschedulePolicy={})], "spec.reschedulePolicy.rescheduleWhen", "is missing"),
-    ([app(kind="ConfigMap")], LABEL, "Divide acts as Duplicate"),
+    ([merge(TYPES[1], {"spec": {"pathDefinition": None}}), app(kind="StatefulSet")], LABEL, "acts as Duplicate"),
     ([app(no_scheduling="false")], note("no-scheduling"), "even false"),
     ([app(policy=None, maxClusters="1")], note("maxClusters"), "no policy label"),
     ([app(max_clusters="1")], note("max-clusters"), f"did you mean {keys.MAX_CLUSTERS}?"),

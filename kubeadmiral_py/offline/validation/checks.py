@@ -1,5 +1,6 @@
 """Every check, over one set of documents."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ class Report(NamedTuple):
     objects: int
     findings: list[Finding]
     skipped: str | None  # why nothing was checked against the fleet
+    unlabelled: Counter[str]  # by kind
 
 
 def validate(documents: Iterable[Document], options: Options, now: float) -> Report:
@@ -38,7 +40,9 @@ def validate(documents: Iterable[Document], options: Options, now: float) -> Rep
     for check in (_clusters(inventory), profiles.check(inventory), workloads.check()):
         findings += check
     objects = sum(1 for origin in inventory.origins.values() if origin != Inventory.BUILT_IN)
-    return Report(objects, sorted(dict.fromkeys(findings), key=lambda finding: finding.where), skipped)
+    return Report(
+        objects, sorted(dict.fromkeys(findings), key=lambda finding: finding.where), skipped, inventory.unlabelled
+    )
 
 
 def _why_no_fleet(inventory: Inventory) -> str | None:

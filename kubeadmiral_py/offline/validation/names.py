@@ -21,10 +21,12 @@ _LIKENESS = 0.8
 
 def check(where: Where, manifest: Manifest) -> Iterator[Finding]:
     """The findings about one manifest's name, labels and annotations."""
-    name = podspec.dig(manifest, ("metadata", "name"))
+    field, name = "metadata.name", podspec.dig(manifest, ("metadata", "name"))
+    if not name and isinstance(prefix := podspec.dig(manifest, ("metadata", "generateName")), str):
+        field, name = "metadata.generateName", prefix + "0"  # a suffix follows, so it may end with a dash
     # Some other kinds, such as a ClusterRole, have a looser rule.
     if where.kind in (*kinds.BY_NAME, stock.DEPLOYMENT.kind) and isinstance(name, str) and not is_subdomain(name):
-        yield where.error("metadata.name", "should be at most 253 lower-case letters, digits, inner dashes and dots")
+        yield where.error(field, "should be at most 253 lower-case letters, digits, inner dashes and dots")
     yield from _labels_and_annotations(where, manifest)
 
 

@@ -23,7 +23,7 @@ from kubeadmiral_py.engine import (
     with_overrides,
 )
 from kubeadmiral_py.errors import SchedulingError
-from kubeadmiral_py.offline import stock, wrapping
+from kubeadmiral_py.offline import copies, stock, wrapping
 from kubeadmiral_py.offline.findings import Finding, Where
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.validation import feasibility, jsonfields, traps
@@ -120,6 +120,7 @@ class Workloads:
         if (config := self._world.type_config(obj.template.type_id)) is None:
             if obj.policy_key is not None and kinds.TYPE_CONFIG not in self._inventory.incomplete:
                 message = "no FederatedTypeConfig has the source type {} {}".format(*obj.template.type_id)
+                message += stock.hint(self._world, obj.template.type_id)
                 yield where.error("kind" if template == "spec" else "spec.template.kind", message)
             return
         policy = self._world.policies.get(obj.policy_key or "")
@@ -157,7 +158,8 @@ class Workloads:
         for name, plugin in resolved.profile.ignored_annotations.items():
             if name in resolved.annotations:
                 yield where.warning(_annotation(name), f"is ignored: profile {resolved.profile.name} has {plugin}")
-        if settings.divide and not config.replicas_path:
+        multiplies = copies.is_job(config.type_id) or copies.has_replicas(resolved.obj.template)
+        if settings.divide and not config.replicas_path and multiplies:
             cause = f"FederatedTypeConfig {config.name} has no pathDefinition.replicasSpec"
             yield where.warning(field(keys.SCHEDULING_MODE), f"Divide acts as Duplicate: {cause}")
         if keys.PLACEMENTS in settings.overridden:
