@@ -27,11 +27,14 @@ def output_of(*command, **options):
     return done.stdout
 
 
+def helm_program():
+    return programs.installed("helm-3", "kubernetes-helm 3.*") / "helm"
+
+
 def helm(*arguments, kubeconfig=os.devnull, stdin=""):
     """It sees none of the user's clusters or settings."""
-    program = programs.installed("helm-3", "kubernetes-helm 3.*") / "helm"
     with tempfile.TemporaryDirectory() as home:
-        return output_of(program, *arguments, input=stdin, env={"HOME": home, "KUBECONFIG": str(kubeconfig)})
+        return output_of(helm_program(), *arguments, input=stdin, env={"HOME": home, "KUBECONFIG": str(kubeconfig)})
 
 
 def render(*flags, release=NAME, namespace="scheduling", **values):
