@@ -58,8 +58,10 @@ class Reconciler:
             if obj and decision:
                 await self._bind(obj, decision)
         except Exception as error:
-            decision = self._failure(key, queue_class, error)
+            if decision := self._failure(key, queue_class, error):
+                self.evictions.forget(key)  # those behind it must not wait for one that cannot go
         finally:
+            self.evictions.pass_ended(key)
             self.plugins.limiter.leave(key)
         if decision and key in self.world.objects:
             # 4. Say what happened.
@@ -84,17 +86,20 @@ class Reconciler:
 
     async def _bind(self, obj: FederatedObject, decision: Decision) -> None:
         """The new placement counts against its clusters from now, so that decisions made meanwhile see it."""
-        if decision.patch and decision.moves:
-            if not self.ownership.may_write(obj.key):
-                raise WriteRefusedError
-            self.world.assume_cache.assume(obj.patched(decision.patch))
+        is_writing = False
         try:
+            if decision.patch and decision.moves:
+                if not self.ownership.may_write(obj.key):
+                    raise WriteRefusedError
+                self.world.assume_cache.assume(obj.patched(decision.patch))
+            await self.evictions.count(obj.key, decision)
             await self.plugins.bind(obj.key, decision)
+            is_writing = True
             await self.writer.write(obj, decision)
         except Error as error:
-            may_have_landed = isinstance(error, ApiError) and (error.status == 0 or error.status >= 500)
-            if not may_have_landed:
-                self.evictions.refund(decision)
+            is_unanswered = isinstance(error, ApiError) and (error.status == 0 or error.status >= 500)
+            if not (is_writing and is_unanswered):
+                self.evictions.refund(obj.key, decision)
             raise
         finally:
             self.world.assume_cache.forget(obj.key)

@@ -10,7 +10,7 @@ from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.formats.trigger_record import StoredRecord
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Steps, Verdict
-from kubeadmiral_py.engine.framework.permit import Permit
+from kubeadmiral_py.engine.framework.permit import Disruption, Permit
 from kubeadmiral_py.engine.framework.profile import STAGES, Profile
 from kubeadmiral_py.engine.framework.strategy import Assignment
 from kubeadmiral_py.engine.model import migration, update
@@ -24,7 +24,7 @@ from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.engine.model.unreadable import Unreadable
 from kubeadmiral_py.engine.plugins import basic, registry
 from kubeadmiral_py.engine.plugins.affinity import first_problem
-from kubeadmiral_py.engine.plugins.eviction_limit import EvictionLimit
+from kubeadmiral_py.engine.plugins.eviction_limit import EVICTION_WINDOW, EvictionLimit
 from kubeadmiral_py.engine.plugins.failover import Failover
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import spread_weights
 from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
@@ -55,6 +55,7 @@ from kubeadmiral_py.engine.store.world import Options, World
 
 __all__ = [
     "DEFAULT_OPTIONS",
+    "EVICTION_WINDOW",
     "HELD_REASON",
     "SCHEDULE_REASON",
     "STAGES",
@@ -66,6 +67,7 @@ __all__ = [
     "CycleState",
     "DecideOptions",
     "Decision",
+    "Disruption",
     "EvictionLimit",
     "Failover",
     "FederatedObject",

@@ -11,6 +11,7 @@ from pathlib import Path
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.controller.config import Config
 from kubeadmiral_py.controller.manager import Controller
+from kubeadmiral_py.controller.queue import eviction_window
 from kubeadmiral_py.kube import kubeconfig
 from kubeadmiral_py.kube.client import Client, Scope, connect
 from kubeadmiral_py.kube.credentials import Credentials
@@ -101,6 +102,7 @@ class Live:
         self.client = await self.stack.enter_async_context(connect(str(self.plane.kubeconfig)))
         for scope in (*map(Scope, (*kinds.CUSTOM_KINDS, kinds.EVENT)), BOOKKEEPING, LEASES):
             await asyncio.gather(*(self.remove(scope.kind, kinds.key_of(m)) for m in await self.client.items(scope)))
+        await self.client.delete(kinds.CONFIG_MAP, eviction_window.KEY)
         return self
 
     async def __aexit__(self, *_):

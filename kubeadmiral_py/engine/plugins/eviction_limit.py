@@ -4,7 +4,7 @@ from collections import deque
 
 from kubeadmiral_py.engine.framework.permit import Disruption
 
-WINDOW = 60.0
+EVICTION_WINDOW = 60.0
 
 
 class EvictionLimit:
@@ -16,17 +16,17 @@ class EvictionLimit:
         self._recent: deque[float] = deque()
 
     def wait_reason(self, disruption: Disruption, now: float) -> str | None:
-        if disruption.evicts and self.allowance(now) <= 0:
-            pace = f"--max-evictions-per-minute is {self.per_minute}"
-            return f"the move is held, since {pace}: {disruption.trigger.cause}"
-        return None
+        return self.why_held(disruption) if disruption.evicts and self.allowance(now) <= 0 else None
+
+    def why_held(self, disruption: Disruption) -> str:
+        return f"the move is held, since --max-evictions-per-minute is {self.per_minute}: {disruption.trigger.cause}"
 
     def allowance(self, now: float) -> int:
         """How many more may go now."""
-        return self.share - len([at for at in self._recent if at > now - WINDOW])
+        return self.share - len([at for at in self._recent if at > now - EVICTION_WINDOW])
 
     def record(self, now: float) -> None:
-        while self._recent and self._recent[0] <= now - WINDOW:
+        while self._recent and self._recent[0] <= now - EVICTION_WINDOW:
             self._recent.popleft()
         self._recent.append(now)
 
@@ -41,5 +41,5 @@ class EvictionLimit:
         while (evictions := evictions - trial.allowance(now)) > 0:
             for _ in range(trial.allowance(now)):
                 trial.record(now)
-            now += WINDOW
+            now += EVICTION_WINDOW
         return now

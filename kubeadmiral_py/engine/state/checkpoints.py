@@ -3,6 +3,7 @@
 A taint makes every object due, yet few move. For the rest the controller skips the write, remembers that here, and
 then stores one checkpoint per shard: "every record older than this epoch has been dealt with at this revision".
 Each later write carries the checkpoint's epoch, so that the checkpoint does not cover it.
+An object that is not yet dealt with is an exception, and the checkpoint carries over what was known of it before.
 """
 
 from collections.abc import Iterable, Set
@@ -14,19 +15,29 @@ from kubeadmiral_py.engine.formats import trigger_record
 from kubeadmiral_py.engine.formats.checkpoint import Checkpoint, Shard
 from kubeadmiral_py.engine.model.federated import FederatedObject
 
-_MOST_EXCEPTIONS = 50_000  # a ConfigMap holds 1 MiB
+_MOST_BYTES = 900_000  # of exceptions: a ConfigMap holds 1 MiB
 
 
 def covers(checkpoint: Checkpoint, obj: FederatedObject) -> bool:
     """Whether a checkpoint of the object's shard applies to it, in place of its own record's fleet revision."""
+    return _reaches(checkpoint, obj) and not (
+        checkpoint.exceptions and trigger_record.short_hash(obj.key) in checkpoint.exceptions
+    )
+
+
+def _reaches(checkpoint: Checkpoint, obj: FederatedObject) -> bool:
     return (
         obj.stored is not None
         and obj.stored.inline is None
         and obj.stored.epoch < checkpoint.epoch
         and obj.created <= checkpoint.newest
         and keys.DEFERRED_REASONS not in obj.annotations
-        and not (checkpoint.exceptions and trigger_record.short_hash(obj.key) in checkpoint.exceptions)
     )
+
+
+def _record_hash(obj: FederatedObject) -> str:
+    """It names the record too, so that what is carried over does not outlast a write that was under way."""
+    return trigger_record.short_hash([obj.key, obj.stored.fleet, obj.stored.epoch] if obj.stored else None)
 
 
 class Checkpoints:
@@ -37,6 +48,7 @@ class Checkpoints:
         self.unknown_formats: set[str] = set()  # the keys of the ConfigMaps that a later release stored
         self.saved: list[Checkpoint] = []  # the latest first
         self.unsaved: dict[str, str] = {}  # by key, a revision that overrules the checkpoints
+        self._carried: dict[Shard, dict[str, str]] = {}  # by record hash, the revision of a saved exception
 
     def fleet_of(self, obj: FederatedObject) -> str:
         """The id of the revision that the object's placement is known to be right for."""
@@ -45,10 +57,14 @@ class Checkpoints:
         checkpoint = next((checkpoint for checkpoint in self.saved if checkpoint.shard.holds(obj.key)), None)
         if checkpoint and covers(checkpoint, obj):
             return checkpoint.fleet
+        carried = self._carried[checkpoint.shard] if checkpoint and _reaches(checkpoint, obj) else {}
+        if carried and (found := carried.get(_record_hash(obj))):
+            return found
         return obj.stored.fleet if obj.stored else ""
 
     def revisions(self) -> set[str]:
-        return {*self.unsaved.values(), *(checkpoint.fleet for checkpoint in self.saved)}
+        carried = (fleet for each in self._carried.values() for fleet in each.values())
+        return {*self.unsaved.values(), *carried, *(checkpoint.fleet for checkpoint in self.saved)}
 
     def object_changed(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
         if old is None or (new and (old.uid, old.stored) == (new.uid, new.stored)):
@@ -62,6 +78,12 @@ class Checkpoints:
         others = [earlier for earlier in self.saved if earlier.shard != checkpoint.shard]
         self.saved = sorted([checkpoint, *others], key=lambda each: -each.epoch)
         self.epoch = max(self.epoch, checkpoint.epoch)
+        parts = (entry.partition(":") for entry in checkpoint.exceptions)
+        self._carried[checkpoint.shard] = {record: fleet for record, _, fleet in parts if fleet}
+
+    def forget(self) -> None:
+        """What was known is of a history that has been undone."""
+        self.saved, self.unsaved, self._carried = [], {}, {}
 
     def draft(self, shard: Shard, objects: Iterable[FederatedObject], fleet: str, busy: Set[str]) -> Checkpoint | None:
         """The shard's next checkpoint, or None if too large. It raises the epoch, so it covers no later write."""
@@ -71,10 +93,11 @@ class Checkpoints:
         left_out = [
             obj for obj in recorded if covers(checkpoint, obj) and (obj.key in busy or self.fleet_of(obj) != fleet)
         ]
-        if len(left_out) > _MOST_EXCEPTIONS:
+        # The new checkpoint replaces the last, so it must go on saying what that said of them.
+        carried = [obj for obj in left_out if obj.stored and self.fleet_of(obj) != obj.stored.fleet]
+        exceptions = set(map(trigger_record.short_hash, {*busy, *(obj.key for obj in left_out)}))
+        exceptions.update(f"{_record_hash(obj)}:{self.fleet_of(obj)}" for obj in carried)
+        if len(msgspec.json.encode(exceptions)) > _MOST_BYTES:
             return None
-        for obj in left_out:  # the new checkpoint replaces the last, so remember what that said of them
-            if obj.stored and (known := self.fleet_of(obj)) != obj.stored.fleet:
-                self.unsaved[obj.key] = known
-        exceptions = {*busy, *(obj.key for obj in left_out)}
-        return msgspec.structs.replace(checkpoint, exceptions=frozenset(map(trigger_record.short_hash, exceptions)))
+        self.unsaved.update({obj.key: self.fleet_of(obj) for obj in carried})
+        return msgspec.structs.replace(checkpoint, exceptions=frozenset(exceptions))
