@@ -63,7 +63,7 @@ class Controller:
         # What puts keys on the queue.
         self.handlers = EventHandlers(world, queue, metrics, clock)
         self.unschedulable = UnschedulableQueue(world, queue, clock)
-        self.evictions = EvictionQueue(config.max_evictions, ownership, queue, clock)
+        self.evictions = EvictionQueue(config.max_evictions, ownership, queue, client)
 
         # What takes them off, decides and writes.
         self.workers = Workers(queue, config.workers, clock)
@@ -144,7 +144,8 @@ class Controller:
                 working.cancel()
                 await asyncio.wait([working])
                 await self._sign_off(handover, election)
-                for task in (*background, *handover.taking_up.values()):
+                handover.cancel()
+                for task in background:
                     task.cancel()
         except* Error as errors:
             raise _first(errors) from None

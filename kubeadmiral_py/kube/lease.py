@@ -58,8 +58,9 @@ class Lease:
 
     def observe(self, manifest: Manifest | None) -> None:
         """Take in the Lease as the API server now has it, or None if it does not exist."""
-        if manifest is None and self.holder not in ("", self._identity):
-            return  # deleting a Lease does not stop its holder, so it is still waited out
+        went_back = manifest is None or _transitions(manifest) < _transitions(self._seen or {})
+        if went_back and self.holder not in ("", self._identity):
+            return  # neither deleting a Lease nor restoring an earlier one stops its holder, so it is still waited out
         if (manifest or {}).get("spec") != self._spec:
             self._seen_at = self._clock.monotonic()
         self._seen = manifest
@@ -98,3 +99,7 @@ class Lease:
                 raise
             return False
         return True
+
+
+def _transitions(manifest: Manifest) -> int:
+    return int((manifest.get("spec") or {}).get("leaseTransitions") or 0)

@@ -3,6 +3,7 @@
 - Every object is delivered at least once in its latest version, and so is every deletion, even one that was missed.
 - A missing CRD or permission is fatal until the first list has succeeded, and so is a forbidden first watch.
   Afterwards everything is retried.
+- Before it goes on from what it has seen, it asks whether etcd was restored meanwhile, and if so lists again.
 """
 
 import asyncio
@@ -17,13 +18,13 @@ import tenacity
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.errors import Error
-from kubeadmiral_py.kube import nesting
+from kubeadmiral_py.kube import history, nesting
 from kubeadmiral_py.kube.client import Client, Scope
 from kubeadmiral_py.kube.transport import ApiError
 
 log = logging.getLogger(__name__)
 
-_GONE, _TOO_NEW = 410, 504  # the latter after etcd was restored from a backup
+_GONE, _TOO_NEW = 410, 504
 _LONGEST_WAIT = 5.0
 _SHORTEST_WATCH = 1.0
 _ITEMS_BETWEEN_YIELDS = 100
@@ -69,10 +70,15 @@ class Reflector:
         self._version: str | None = None
         self._following: asyncio.Task[None] | None = None
         self._relisted = asyncio.Event()
-        self._watches = 0
+        self._has_watched = False
+        # How far the store has been brought, which outlasts `_version`, and the latest change up to there.
+        self._reached: str | None = None
+        self._landmark = history.NOTHING
         self.synced = asyncio.Event()
         # Told each key and version that the store was given. A deletion has no version.
         self.on_delivered: Callable[[str, str | None], None] = lambda key, version: None
+        # Told that etcd was restored, before the store is given anything from after that.
+        self.on_rewound: Callable[[], None] = lambda: None
 
     async def run(self) -> None:
         while True:
@@ -81,11 +87,28 @@ class Reflector:
 
     async def relist(self) -> None:
         """Returns once the store holds a list that was begun after this call."""
+        self._interrupt()
+        await self._relisted.wait()
+
+    def start_over(self) -> None:
+        """Forget the history that was seen, and list again."""
+        self._reached = None
+        self._interrupt()
+
+    async def check_history(self) -> None:
+        """Start over if etcd has been restored to before what was seen."""
+        reached = self._reached
+        if reached and await history.was_rewound(self._client, self._scope, reached, self._landmark) and self._reached:
+            log.warning("etcd has gone back to an earlier revision, so everything is read again")
+            self._store.watch_broke(self._scope.kind, "rewound")
+            self.start_over()
+            self.on_rewound()
+
+    def _interrupt(self) -> None:
         self._version = None
         self._relisted.clear()
         if self._following:
             self._following.cancel()
-        await self._relisted.wait()
 
     async def _follow(self) -> None:
         while True:
@@ -96,11 +119,14 @@ class Reflector:
             )(self._list_or_watch)
 
     async def _list_or_watch(self) -> None:
-        kind = self._scope.kind
+        kind, is_first_watch = self._scope.kind, False
         try:
-            await (self._list() if self._version is None else self._watch(self._version))
+            await self.check_history()
+            version = self._version or await self._list()
+            is_first_watch, self._has_watched = not self._has_watched, True
+            await self._watch(version)
         except ApiError as error:
-            may_never_watch = self._version is not None and self._watches == 1 and error.status == 403
+            may_never_watch = is_first_watch and error.status == 403
             if may_never_watch or (not self.synced.is_set() and error.status in (401, 403, 404)):
                 raise cannot_read(kind, error) from None
             if expired := error.status in (_GONE, _TOO_NEW):
@@ -109,8 +135,9 @@ class Reflector:
             log.warning("a list or watch broke, and is retried", extra={"kind": kind.name, "why": str(error)})
             raise
 
-    async def _list(self) -> None:
+    async def _list(self) -> str:
         kind, version = self._scope.kind, ""
+        newest, landmark = 0, history.NOTHING
         missing = set(self._store.known(kind))
         pages = self._client.pages(self._scope)
         following = asyncio.ensure_future(anext(pages, None))
@@ -123,25 +150,30 @@ class Reflector:
                         await asyncio.sleep(0)
                     missing.discard(item.key)
                     self._put(item)
+                    if int(item.version) > newest:
+                        newest, landmark = int(item.version), history.Landmark(item.key, item.body.copy())
         finally:
             following.cancel()
         for key in missing:
             self._remove(key)
-        self._version = version
+        self._version = self._reached = version
+        self._landmark = landmark
         self.synced.set()
         self._relisted.set()
+        return version
 
     async def _watch(self, version: str) -> None:
         started = self._clock.monotonic()
-        self._watches += 1
         async with aclosing(self._client.watch(self._scope, version, self._watch_seconds)) as events:
             async for event in events:
                 item = Item.of(event.object)
                 if event.type == "DELETED":
                     self._remove(item.key)
+                    self._landmark = history.Landmark(item.key)
                 elif event.type != "BOOKMARK":
                     self._put(item)
-                self._version = item.version
+                    self._landmark = history.Landmark(item.key, item.body)
+                self._version = self._reached = item.version
         if self._version == version and self._clock.monotonic() - started < _SHORTEST_WATCH:
             raise ApiError(0, "the watch was closed at once")
 

@@ -80,3 +80,16 @@ async def test_releasing_leaves_a_successor_alone(live, pair):
     await live.client.patch(kinds.LEASE, KEY, {"spec": {"holderIdentity": "two"}})
     await pair[0].release()
     assert (await spec(live))["holderIdentity"] == "two"
+
+
+@pytest.mark.parametrize("earlier", ["", "two"], ids=["free", "ours"])
+async def test_a_lease_that_went_back_in_time_is_still_waited_out(live, pair, earlier):
+    one, two = pair
+    await attempt(live, two)
+    past = await spec(live) | {"holderIdentity": earlier}
+    await two.release()
+    assert [await attempt(live, one), await attempt(live, two)] == [True, False]
+    await live.client.patch(kinds.LEASE, KEY, {"spec": past})
+    assert [one.is_held, await attempt(live, two)] == [True, False]
+    live.clock.advance(15)
+    assert [one.is_held, await attempt(live, two)] == [False, True]

@@ -45,7 +45,7 @@ async def follow(live, proxy, seconds=60, selector=""):
 
 
 def lists(proxy):
-    return sum("watch" not in url.query for _, url in proxy.requests)
+    return sum("limit" in url.query for _, url in proxy.requests)
 
 
 async def test_a_cut_watch_resumes_without_a_list(live, proxy):
@@ -71,7 +71,7 @@ async def test_a_bookmark_moves_the_watch_on(live, proxy):
     mirror = await follow(live, proxy, seconds=3, selector="matches=nothing")
     await live.apply(app())
     version = int((await live.object())["metadata"]["resourceVersion"])
-    await until(lambda: int(proxy.requests[-1][1].query["resourceVersion"]) >= version)
+    await until(lambda: int(proxy.requests[-1][1].query.get("resourceVersion", 0)) >= version)
     assert (lists(proxy), mirror.puts) == (1, 0)
 
 

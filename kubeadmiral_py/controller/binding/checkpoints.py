@@ -42,7 +42,10 @@ class CheckpointWriter:
         waiting = self._waiting(shard, fleet)
         if waiting and waiting <= self.queue.active.keys():
             return  # all are in mid-pass, so a checkpoint could cover none of them
+        await self.bookkeeping.reflector.check_history()  # a restored etcd must not get its lost future's checkpoint
         await self.bookkeeping.ensure(fleet, guard)
+        if number not in self.due:
+            return  # the shard was abandoned meanwhile
         objects = list(filter(None, map(world.object, filter(shard.holds, world.objects))))
         busy = set(self.queue.active)
         checkpoint = world.checkpoints.draft(shard, objects, fleet.id, busy)

@@ -49,6 +49,7 @@ class Informers:
         # The versions that we wrote and the watch has yet to bring back.
         self._echoes: dict[str, list[str]] = {}
         self._early: dict[str, list[Item]] = {}
+        self._distrusted: set[str] = set()  # the objects whose cached versions may since mean something else
         self.reflectors = {kind: Reflector(client, Scope(kind), self, watch_seconds) for kind in kinds.CUSTOM_KINDS}
 
     @contextmanager
@@ -70,6 +71,13 @@ class Informers:
         after = replace(before.patched(patch), resource_version=version, generation=metadata["generation"])
         self._world.put(before.kind, before.key, after)
         self._echoes.setdefault(before.key, []).append(version)
+
+    def distrust_versions(self) -> None:
+        """After etcd is restored it gives out the same resourceVersions again, so each object must be read anew."""
+        self._echoes.clear()
+        for early in self._early.values():
+            early.clear()
+        self._distrusted = set(self._world.objects)
 
     def drop_foreign(self) -> None:
         """Drop the objects of shards that we no longer keep, remembering only their fleet revisions."""
@@ -102,6 +110,7 @@ class Informers:
         if kind in kinds.OBJECTS:
             self._early.get(key, []).clear()
             self._echoes.pop(key, None)
+            self._distrusted.discard(key)
             self.foreign.pop(key, None)
         self._store(kind, key, None)
 
@@ -114,6 +123,9 @@ class Informers:
     def _already_has(self, key: str, version: str) -> bool:
         # Any other version ends the wait for echoes: a list may be older than our write, and rewinds the cache.
         echoes = self._echoes.pop(key, [])
+        if key in self._distrusted:
+            self._distrusted.remove(key)
+            return False
         if version in echoes:
             if later := echoes[echoes.index(version) + 1 :]:
                 self._echoes[key] = later

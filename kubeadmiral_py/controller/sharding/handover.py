@@ -1,4 +1,4 @@
-"""What taking up a shard and laying it down involve."""
+"""What taking up a shard and laying it down involve, and starting again after etcd was restored."""
 
 import asyncio
 from contextlib import suppress
@@ -11,7 +11,7 @@ from kubeadmiral_py.controller.cache.informers import Informers
 from kubeadmiral_py.controller.queue.event_handlers import EventHandlers
 from kubeadmiral_py.controller.queue.workers import Workers
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine import World
+from kubeadmiral_py.engine import Checkpoint, World
 from kubeadmiral_py.errors import Error
 
 _GRACE = 2.0
@@ -30,6 +30,12 @@ class Handover:
     workers: Workers
     tasks: asyncio.TaskGroup
     taking_up: dict[int, asyncio.Task[None]] = field(default_factory=dict)
+    _reading_again: asyncio.Task[None] | None = None
+
+    def __post_init__(self) -> None:
+        self._reflectors = [*self.cache.reflectors.values(), self.bookkeeping.reflector]
+        for reflector in self._reflectors:
+            reflector.on_rewound = self.rewound
 
     def gained(self, number: int) -> None:
         """Bring the shard's caches up to date in the background, then queue all its objects."""
@@ -40,12 +46,43 @@ class Handover:
             self.ownership.kept.add(number)
             await asyncio.gather(*(self.cache.reflectors[kind].relist() for kind in kinds.OBJECTS))
         await self.bookkeeping.reflector.relist()  # to read the previous holder's checkpoint
+        if self._reading_again:
+            await asyncio.wait([self._reading_again])
         # Raise the epoch, so that a late checkpoint from the previous holder cannot cover our writes.
         self.world.checkpoints.epoch += 1
         self.world.begin()
         self.ownership.active.add(number)
         self.handlers.wake_all(filter(self.ownership.shard(number).holds, self.world.objects))
         del self.taking_up[number]
+
+    def rewound(self) -> None:
+        """Stop work until every kind has been listed again: a world that is part past and part lost future is wrong."""
+        held = {*self.ownership.active, *self.taking_up}
+        self.cancel()
+        self.ownership.active.clear()
+        for number in held:
+            self.checkpoints.abandon(number)
+        for reflector in self._reflectors:
+            reflector.start_over()
+        self.cache.distrust_versions()
+        self._reading_again = self.tasks.create_task(self._read_again())
+        for number in held:
+            self.gained(number)
+
+    async def _read_again(self) -> None:
+        await self.workers.finish(lambda _: True, 0)
+        await asyncio.gather(*(reflector.relist() for reflector in self.cache.reflectors.values()))
+        # Only the server's checkpoints fit its records. The epoch stays, since one that is too high does no harm.
+        for key, value in list(self.world.bookkeeping.items()):
+            if isinstance(value, Checkpoint):
+                self.world.put(kinds.CONFIG_MAP, key, None)
+        self.world.checkpoints.forget()
+        await self.bookkeeping.reflector.relist()
+
+    def cancel(self) -> None:
+        """Call off what is going on in the background."""
+        for task in filter(None, (*self.taking_up.values(), self._reading_again)):
+            task.cancel()
 
     async def wind_up(self, number: int) -> None:
         """While we still hold the Lease, finish the passes under way and store the checkpoint."""
