@@ -71,8 +71,13 @@ def fleet_for(world: World, obj: FederatedObject, recorded: FleetRevision | None
 
 
 def may_stand_in(world: World, obj: FederatedObject, now: float) -> bool:
-    """Whether the present fleet is whole enough to be recorded in place of a lost revision, which may yet come back."""
-    return bool(world.clusters) and not world.fleet.index.gaps and not world.restores.is_recent(obj, now)
+    """Whether the present fleet is whole enough to be recorded in place of a lost revision.
+
+    That cannot wait for a restore to end, since an object without a revision notices no change, not even a drain.
+    The clusters that are restored later then seem to join, which `check_result` allows for.
+    """
+    missing = _missing(world, obj, obj.entries.placed, now)
+    return bool(world.clusters) and not world.fleet.index.gaps and not missing
 
 
 def warnings(world: World, obj: FederatedObject) -> list[Notice]:
@@ -101,11 +106,24 @@ def check_result(
         if awaited := [n for n in result.awaited if not (recorded and workload.current) or n in recorded.clusters]:
             names = names_text(awaited)
             raise NoEvidenceError(f"it fits no cluster that has reported, but may fit {names}: {result.note}")
+    if trigger.by_fleet and _may_be_late_clusters(world, obj, cycle.now):
+        return pipeline.kept(workload, profile, "the clusters that joined may only have been restored after it")
     if trigger.by_fleet and _may_have_been_handled(world, obj, cycle.now) and result.feasible is not None:
         is_refused = workload.current.keys() - set(cycle.index.names_at(result.feasible))
         if not is_refused and any(workload.loses(name, result.counts) for name in workload.current):
             return pipeline.kept(workload, profile, "its clusters still suit it, and the change may be an old one")
     return result
+
+
+def _may_be_late_clusters(world: World, obj: FederatedObject, now: float) -> bool:
+    """Whether the object was just restored, and nothing has changed since its record but that clusters have joined."""
+    if obj.stored is None or obj.stored.inline or not world.restores.is_recent(obj, now):
+        return False
+    recorded = world.recorded_fleet(obj)
+    if recorded is None:
+        return False
+    change = recorded.change_to(fleet_for(world, obj, recorded, now))
+    return change.joined and not (change.labels or change.taints or change.types)
 
 
 def _may_have_been_handled(world: World, obj: FederatedObject, now: float) -> bool:
