@@ -11,13 +11,14 @@ from kubeadmiral_py.engine.formats import fleet_revision, trigger_record
 from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.sandbox import seed
+from tests.faults import disasters
 from tests.faults.witness import MALFORMED
 from tests.support import admin
 from tests.support.build import annotation, counts_of, scaled
 from tests.support.live import until
 from tests.support.replica import Replica
 
-WEIGHTS = {}
+WEIGHTS = dict(disasters.WEIGHTS)
 
 
 def fault(weight):

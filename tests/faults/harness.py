@@ -9,7 +9,7 @@ from kubeadmiral_py.api import crds, kinds
 from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.sandbox.plane import ControlPlane
-from tests.faults import convergence
+from tests.faults import convergence, disasters
 from tests.faults.witness import ANCHOR, EVERYWHERE, RIVAL, Witness, with_rival_turn
 from tests.support.build import DRAIN, TYPES, annotation, app, clusters, policy, scaled
 from tests.support.live import Live, install, until
@@ -69,14 +69,22 @@ class Harness:
 
     async def inject(self, fault):
         """The violations that followed."""
+        if fault in disasters.WEIGHTS:
+            await fault(self)
+        async with self.editing():
+            await self.more_edits(1)
+            if fault not in disasters.WEIGHTS:
+                await fault(self)
+            await self.more_edits()
+        return await self.verdict()
+
+    @asynccontextmanager
+    async def editing(self):
         stop = asyncio.Event()
         async with asyncio.TaskGroup() as group:
             group.create_task(self._keep_editing(stop))
-            await self.more_edits(1)
-            await fault(self)
-            await self.more_edits()
+            yield
             stop.set()
-        return await self.verdict()
 
     async def verdict(self):
         found = ["the state could not be read"]

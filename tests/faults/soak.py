@@ -39,9 +39,9 @@ async def soak(count, seed):
             memory.append(await harness.replicas[0].metric("process_resident_memory_bytes"))
             if number % max(1, count // 20) == 0:
                 print(f"{number:6} {time.monotonic() - started:8.0f} {memory[-1] / _MIB:13.1f}", flush=True)
-        print(f"\n{'fault':32} count  mean seconds")
+        print(f"\n{'fault':36} count  mean seconds")
         for name, taken in sorted(seconds.items()):
-            print(f"{name:32} {len(taken):5} {sum(taken) / len(taken):13.1f}")
+            print(f"{name:36} {len(taken):5} {sum(taken) / len(taken):13.1f}")
         print(
             f"\n{sum(map(len, seconds.values()))} faults in {time.monotonic() - started:.0f} s, with {harness.edits} "
             f"edits and {harness.witness.versions} object versions checked"

@@ -51,6 +51,16 @@ def test_the_witness_notices_a_malformed_object_moving():
     assert witness.violations == ["web at version 2: it was moved while malformed"]
 
 
+def test_the_witness_notices_a_needless_move():
+    scene, witness = scheduled(), Witness(None, "1")
+    identity = {"metadata": {"uid": "1", "resourceVersion": "2"}}
+    witness.frozen = {"shop/web": {"a": 3, "b": 3}}
+    witness.see(merge(scene.object(), identity))
+    scene.apply(cluster("b", taints=[DRAIN])).run()
+    witness.see(merge(scene.object(), identity))
+    assert witness.violations == ["web at version 2: it moved for no reason"]
+
+
 @pytest.mark.parametrize("change", [lambda s: s.edit(scaled(9)), lambda s: s.apply(cluster("b", taints=[DRAIN]))])
 def test_a_state_that_lags_has_not_converged(change):
     scene = scheduled()

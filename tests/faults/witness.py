@@ -1,7 +1,7 @@
 """What must hold of every version of every object, checked by a watch that misses none."""
 
 import asyncio
-from contextlib import aclosing
+from contextlib import aclosing, asynccontextmanager
 
 import msgspec
 
@@ -42,8 +42,28 @@ class Witness:
         self._client, self.version = client, version
         self._last = {}  # by uid: the rival's turn, and our counts
         self.versions, self.violations = 0, []
+        self.frozen = {}  # by key, the counts of the objects that must not move
+        self._following, self._may_follow = None, asyncio.Event()
+        self._may_follow.set()
+
+    def memory(self):
+        return self.version, dict(self._last), self.frozen
+
+    @asynccontextmanager
+    async def going_back(self, memory):
+        """While etcd is restored to the time of that memory."""
+        self._may_follow.clear()
+        self._following.cancel()
+        yield
+        self.version, self._last, self.frozen = memory
+        self._may_follow.set()
 
     async def run(self):
+        while await self._may_follow.wait():
+            async with asyncio.TaskGroup() as group:
+                self._following = group.create_task(self._follow())
+
+    async def _follow(self):
         while True:
             try:
                 async with aclosing(self._client.watch(Scope(kinds.OBJECT), self.version, 5)) as events:
@@ -67,6 +87,7 @@ class Witness:
         kept = all(entry in manifest["spec"].get(field, ()) for field, entry in rival_entries(turn).items())
         broken = {
             "its placement was emptied": last_counts and not counts,
+            "it moved for no reason": counts != self.frozen.get(kinds.key_of(manifest), counts),
             "it was moved while malformed": annotation(manifest, MALFORMED) and counts != last_counts,
             "it is not on a cluster that was always fit": counts and is_duplicated(manifest) and ANCHOR not in counts,
             "another controller's field was lost": turn < last_turn or not kept,
