@@ -9,6 +9,7 @@ from typing import Any
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.controller.binding.checkpoints import CheckpointWriter
+from kubeadmiral_py.controller.binding.evictions import EvictionQueue
 from kubeadmiral_py.controller.binding.freshness import FreshnessCheck
 from kubeadmiral_py.controller.binding.writer import Writer
 from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
@@ -20,7 +21,6 @@ from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.observability.reporter import Reporter
 from kubeadmiral_py.controller.observability.takeover import TakeoverCheck
 from kubeadmiral_py.controller.queue.event_handlers import EventHandlers
-from kubeadmiral_py.controller.queue.evictions import EvictionQueue
 from kubeadmiral_py.controller.queue.unschedulable import UnschedulableQueue
 from kubeadmiral_py.controller.queue.workers import Workers
 from kubeadmiral_py.controller.reconciler import Reconciler

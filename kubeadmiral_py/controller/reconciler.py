@@ -4,12 +4,12 @@ import logging
 import time
 from dataclasses import dataclass
 
+from kubeadmiral_py.controller.binding.evictions import EvictionQueue
 from kubeadmiral_py.controller.binding.writer import Writer
 from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
 from kubeadmiral_py.controller.descheduler.compaction import Compaction
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.observability.reporter import Reporter
-from kubeadmiral_py.controller.queue.evictions import EvictionQueue
 from kubeadmiral_py.controller.queue.unschedulable import UnschedulableQueue
 from kubeadmiral_py.controller.remote.plugins import RemotePlugins
 from kubeadmiral_py.controller.sharding.ownership import Ownership

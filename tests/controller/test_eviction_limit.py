@@ -5,8 +5,8 @@ import json
 import pytest
 
 from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.controller.binding.eviction_window import KEY
 from kubeadmiral_py.controller.manager import TICK
-from kubeadmiral_py.controller.queue.eviction_window import KEY
 from tests.support.build import DRAIN, app, cluster, clusters, listed, policy
 from tests.support.live import until
 from tests.support.proxy import Proxy

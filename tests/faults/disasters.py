@@ -6,7 +6,7 @@ import time
 from contextlib import asynccontextmanager
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.controller.queue import eviction_window
+from kubeadmiral_py.controller.binding import eviction_window
 from tests.faults import backup, etcd
 from tests.faults.witness import with_rival_turn
 from tests.support.build import DRAIN, app, cluster, listed, policy

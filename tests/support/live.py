@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.controller.binding import eviction_window
 from kubeadmiral_py.controller.config import Config
 from kubeadmiral_py.controller.manager import Controller
-from kubeadmiral_py.controller.queue import eviction_window
 from kubeadmiral_py.kube import kubeconfig
 from kubeadmiral_py.kube.client import Client, Scope, connect
 from kubeadmiral_py.kube.credentials import Credentials

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from functools import partial
 from itertools import islice
 
-from kubeadmiral_py.controller.queue.eviction_window import EvictionWindow
+from kubeadmiral_py.controller.binding.eviction_window import EvictionWindow
 from kubeadmiral_py.controller.sharding.ownership import Ownership
 from kubeadmiral_py.engine import Decision, Disruption, EvictionLimit, Permit, QueueClass
 from kubeadmiral_py.kube.client import Client
