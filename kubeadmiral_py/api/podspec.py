@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from kubeadmiral_py.api import keys, quantity
+from kubeadmiral_py.api import keys, limits, quantity
 from kubeadmiral_py.api.kinds import Manifest, TypeId
 
 # Resource name to millicores or whole units.
@@ -36,8 +36,8 @@ class _Container(msgspec.Struct, rename="camel"):
     def nanos(self, *, limits_stand_in: bool = True) -> dict[str, int]:
         if self.resources is None:
             return {}
-        limits = self.resources.limits if limits_stand_in else None
-        return _nanos((limits or {}) | (self.resources.requests or {}))
+        stand_ins = self.resources.limits if limits_stand_in else None
+        return _nanos((stand_ins or {}) | (self.resources.requests or {}))
 
 
 class PodSpec(msgspec.Struct, rename="camel"):
@@ -105,9 +105,12 @@ def pod_spec(type_id: TypeId, template: Manifest) -> PodSpec:
     if spec is None:
         raise ValueError(f"{'.'.join(path)} is missing")
     try:
-        return msgspec.convert(spec, PodSpec)
+        pod = msgspec.convert(spec, PodSpec)
     except msgspec.ValidationError as error:
         raise ValueError(f"{'.'.join(path)}: {error}") from None
+    if len(pod.containers or ()) + len(pod.init_containers or ()) > limits.MAX_CONTAINERS:
+        raise ValueError(f"the pod has more than the limit of {limits.MAX_CONTAINERS:,} containers")
+    return pod
 
 
 def _is_counted(resource: str) -> bool:
@@ -127,6 +130,8 @@ def _nanos(amounts: dict[str, Any]) -> dict[str, int]:
 def _add(total: dict[str, int], amounts: dict[str, int]) -> None:
     for name, amount in amounts.items():
         total[name] = total.get(name, 0) + amount
+    if len(total) > limits.MAX_RESOURCE_NAMES:
+        raise ValueError(f"the pod names more than the limit of {limits.MAX_RESOURCE_NAMES} resources")
 
 
 def _raise_to(total: dict[str, int], amounts: dict[str, int]) -> None:

@@ -1,11 +1,12 @@
 """Label requirements, affinity terms, taints and tolerations."""
 
 import re
-from functools import lru_cache
 
 import msgspec
 
+from kubeadmiral_py.api.caches import sized_cache
 from kubeadmiral_py.api.gojson import Int64, Value
+from kubeadmiral_py.api.limits import MIB
 
 NO_SCHEDULE = "NoSchedule"
 PREFER_NO_SCHEDULE = "PreferNoSchedule"
@@ -56,7 +57,7 @@ class Requirement(msgspec.Struct, frozen=True):
         return number is not None and (number > bound if self.operator == "Gt" else number < bound)
 
 
-@lru_cache(maxsize=4096)
+@sized_cache(4 * MIB)
 def expression_problem(requirement: Requirement) -> str | None:
     """Why Kubernetes would refuse this label requirement, or None if it is valid."""
     key, operator, values = requirement.key, requirement.operator, requirement.values

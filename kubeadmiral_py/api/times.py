@@ -18,13 +18,14 @@ _UNITS = {
 _PART = rf"([0-9]{{1,20}}(?:\.[0-9]{{0,20}})?|\.[0-9]{{1,20}})({'|'.join(_UNITS)})"
 _DURATION = re.compile(rf"[+-]?(?:0|(?:{_PART}){{1,8}})")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
+_LONGEST_SHOWN = 100
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def parse_duration(text: str) -> int:
     """A Go duration such as `1h30m`, in nanoseconds."""
     if not _DURATION.fullmatch(text):
-        raise ValueError(f"{text!r} is not a duration such as 30s, 5m or 1h30m")
+        raise ValueError(f"{text[:_LONGEST_SHOWN]!r} is not a duration such as 30s, 5m or 1h30m")
     total = sum(int(Decimal(number) * _UNITS[unit]) for number, unit in re.findall(_PART, text))
     return -total if text.startswith("-") else total
 
@@ -55,7 +56,7 @@ def parse_time(text: str) -> float:
             return datetime.fromisoformat(text).astimezone(UTC).timestamp()
     except (ValueError, OverflowError):
         pass
-    raise ValueError(f"{text!r} is not a time such as 2026-01-31T12:00:00Z")
+    raise ValueError(f"{text[:_LONGEST_SHOWN]!r} is not a time such as 2026-01-31T12:00:00Z")
 
 
 def format_time(instant: float, timespec: str = "seconds") -> str:

@@ -18,7 +18,7 @@ def command(source: inputs.Source, output: str) -> None:
     with Runner(world, source.now) as runner:
         converge(runner, list(world.objects), lambda keys: render.progress(keys, "Settling", len(keys)))
         found = runner.finish(pools.pools(world, source.now))
-        advice = [(pool, runner.finish(pools.obstacle(world, pool, source.now))) for pool in found]
+        advice = list(zip(found, runner.finish(pools.obstacles(world, found, source.now)), strict=True))
 
     if output == "json":
         listed = [

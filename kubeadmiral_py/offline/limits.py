@@ -1,35 +1,25 @@
-"""Limits on input, set well above what the API server itself takes."""
+"""Limits on files. Those on one object are in `api/limits.py`, since they hold for live objects too."""
 
 from dataclasses import dataclass
 from typing import Any, cast
 
 import yaml
 
+from kubeadmiral_py.api import limits
 from kubeadmiral_py.errors import InputError
 
-MIB = 2**20
+MIB, MAX_OBJECT, MAX_DEPTH = limits.MIB, limits.MAX_OBJECT, limits.MAX_DEPTH
+TOO_DEEP, TOO_LARGE = limits.TOO_DEEP, limits.TOO_LARGE
 MAX_FILE = 1024 * MIB
 MAX_YAML_FILE = 128 * MIB
-MAX_OBJECT = 3 * MIB
 MAX_ALIASED = 32 * MIB
-MAX_DEPTH = 100
 
-TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
-TOO_LARGE = f"an object is larger than {MAX_OBJECT // MIB} MiB"
 _NODE_SIZE = 4
 
 
-def check_depth(value: Any, encoded: bytes) -> None:
-    """Refuse a value that is nested too deeply. Counting brackets first spares most values the walk."""
-    if encoded.count(b"{") + encoded.count(b"[") <= MAX_DEPTH:
-        return
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        children = (item for parent in level for item in (parent.values() if isinstance(parent, dict) else parent))
-        level = [child for child in children if isinstance(child, dict | list)]
-        if not level:
-            return
-    raise InputError(TOO_DEEP)
+def check_depth(_: Any, encoded: bytes) -> None:
+    """Refuse a decoded value that is nested too deeply."""
+    limits.check_depth(encoded)
 
 
 @dataclass(slots=True)

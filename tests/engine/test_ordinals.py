@@ -53,6 +53,13 @@ def test_a_slot_that_changes_hands_keeps_its_place_under_max_clusters():
     assert scene.apply(member("a"), member("b", taints=[DRAIN])).run() == {"b2": 3}
 
 
+def test_slots_beyond_max_clusters_wait_for_no_room():
+    scene = under("Ordinals", map(member, "ab"), maxClusters=1)
+    assert (scene.run(), pending(scene)) == ({"a": 3}, 3)
+    assert not scene.decision.result.full.any()
+    assert "maxClusters allows no more" in scene.decision.message
+
+
 @pytest.mark.parametrize("label", ["one", "", "1.0", "-1", "9" * 30])
 def test_a_bad_label_refuses_that_cluster_alone(label):
     scene = under("Ordinals", [member("a"), member("b", {"slot": label}), member("c")], 9)

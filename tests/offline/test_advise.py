@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kubeadmiral_py.api import kinds
 from kubeadmiral_py.engine.simulation import packing
-from tests.support.build import Scene, app, cluster, clusters, listed, policy, profile, scaled
+from tests.support.build import TYPES, Scene, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.command import ask
 from tests.support.properties import examples
 
@@ -54,6 +55,37 @@ def test_a_sticky_workload_pins_its_cluster():
 )
 def test_other_workloads_on_it_must_have_a_place_too(other, drainable):
     assert advice(with_a_hole(other, app("guest", 2, policy="other")))[2] == drainable
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "why"),
+    [
+        (kinds.POLICY, "other", "PropagationPolicy shop/other does not exist"),
+        (kinds.TYPE_CONFIG, TYPES[1]["metadata"]["name"], "no FederatedTypeConfig has the source type"),
+    ],
+)
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_resident_that_cannot_be_scheduled_is_an_obstacle_and_no_more(kind, name, why, labelled):
+    scene = with_a_hole(policy("other", placement=listed(b={})), app("guest", 2, policy="other", kind="StatefulSet"))
+    scene.delete(kind, name)
+    if not labelled:
+        scene.edit({"metadata": {"labels": None}}, "guest")
+    pending, desired, drainable, table = advice(scene)
+    assert (pending, desired) == (0, 2)
+    if labelled or kind is kinds.TYPE_CONFIG:
+        assert drainable == []
+        assert why in table
+    else:
+        assert drainable == ["b"]  # without a label, it is removed in any case
+
+
+def test_one_pools_trial_takes_no_room_from_the_next():
+    second = profile("y", {"MaxFillUp": {}}), policy("q", schedulingProfile="y"), app("api", 2, policy="q")
+    guest = policy("other", "Duplicate", maxClusters=1), app("guest", 3, policy="other")
+    scene = Scene(cluster("a", cpu=10, free=0), cluster("b", cpu=10), *FILL, app("web", 4), *second, *guest)
+    assert [scene.run(name) for name in ("web", "api", "guest")] == [{"b": 4}, {"b": 2}, {"b": None}]
+    answer, _, _ = ask(scene.apply(cluster("a", cpu=10, free=9)), "advise")
+    assert [pool["drainable"] for pool in answer["pools"]] == [["b"], ["b"]]
 
 
 def test_a_fleet_with_no_pool_says_so():

@@ -16,6 +16,8 @@ from kubeadmiral_py.kube.transport import ApiError, Guard
 log = logging.getLogger(__name__)
 
 _REVISION_KEYS = fleet_revision.key_for("")
+# A write that is under way may name one of the latest revisions, so this many get a second look before they go.
+_SPARED = 4
 
 
 class Bookkeeping:
@@ -97,17 +99,18 @@ class Bookkeeping:
                 await self.store_checkpoint(needed, guard)
 
     async def remove_unused(self, in_use: Set[str], guard: Guard | None) -> None:
-        """Delete the revisions unused at this call and the last. With no guard, only tidy our own memory."""
+        """Delete unused revisions: the latest few only if unused at the last call too. With no guard, delete none."""
         wanted = {fleet_revision.key_for(name) for name in (*in_use, self._world.fleet.index.revision.id)}
         self._looked_for &= in_use
         for key, value in list(self._world.bookkeeping.items()):
             if isinstance(value, FleetRevision) and key not in wanted and key not in self.on_server:
                 self._world.put(kinds.CONFIG_MAP, key, None)
-        earlier, self._unused = self._unused, {key for key in self.on_server if key.startswith(_REVISION_KEYS)} - wanted
+        unused = [key for key in self.on_server if key.startswith(_REVISION_KEYS) and key not in wanted]
+        earlier, self._unused = self._unused, set(unused)
         # We cannot tell which revisions a later release's records name.
         if guard is None or self._world.indexes.newer or self._world.checkpoints.unknown_formats:
             return
-        for key in earlier:
+        for key in earlier.union(unused[:-_SPARED]):
             async with self._lock:
                 if key in self._unused:
                     self.on_server.pop(key, None)

@@ -24,13 +24,21 @@ class Compaction:
 
     async def round(self, *, may_move: bool) -> None:
         """Measure every pool. If `may_move`, queue the objects of the first cluster that can be emptied."""
+        try:
+            await self._round(may_move)
+        except Exception:  # a round reads many objects, and one that breaks it must not end the scheduler
+            log.exception("a round of compaction broke, and is tried again")
+
+    async def _round(self, may_move: bool) -> None:
         found = await self._caller.run(pools.pools(self._world, self._clock.time()))
         self.desired = {pool.profile: pool.desired for pool in found}
         if not may_move or self._clock.monotonic() < self._compacted + COOL_DOWN:
             return
         self.vacating.clear()
-        for pool in found:
-            if pool.compact and not await self._caller.run(pools.obstacle(self._world, pool, self._clock.time())):
+        compacting = [pool for pool in found if pool.compact]
+        obstacles = await self._caller.run(pools.obstacles(self._world, compacting, self._clock.time()))
+        for pool, obstacle in zip(compacting, obstacles, strict=True):
+            if not obstacle:
                 log.info("emptying a cluster", extra={"profile": pool.profile, "cluster": pool.tail[0]})
                 self._compacted = self._clock.monotonic()
                 for key in sorted(pool.members & self._world.indexes.by_cluster[pool.tail[0]]):

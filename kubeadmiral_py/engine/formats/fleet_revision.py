@@ -1,23 +1,29 @@
 """A fleet revision: the clusters' trigger hashes, stored once for all the objects that were scheduled on them."""
 
+import base64
 import hashlib
+import zlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 import msgspec
 
-from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api import keys, kinds, limits, podspec
 from kubeadmiral_py.api.cluster import Hashes
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine.formats import versions
-from kubeadmiral_py.errors import InputError
+from kubeadmiral_py.errors import InputError, SchedulingError
 
 T = TypeVar("T")
 
 LABEL_VALUE = "fleet-revision"
 NAME_PREFIX = "kubeadmiral-py-fleet-"
 _FORMAT = "1"
+_COMPRESSED_FORMAT = "2"  # only for a revision that would not otherwise fit in a ConfigMap
+_ROOM = limits.MAX_CONFIG_MAP - len(_FORMAT)
+_LARGEST_EXPANDED = 32 * limits.MIB
 
 _interned: WeakValueDictionary[str, "FleetRevision"] = WeakValueDictionary()
 
@@ -51,6 +57,8 @@ class FleetRevision:
 
     @classmethod
     def from_manifest(cls, manifest: Manifest) -> "FleetRevision":
+        if podspec.dig(manifest, ("data", "version")) == _COMPRESSED_FORMAT:
+            manifest = manifest | {"data": {"version": _FORMAT, "clusters": _expanded(manifest)}}
         revision = cls.of(read_bookkeeping(manifest, "clusters", dict[str, Hashes]))
         if revision.key != kinds.key_of(manifest):
             raise InputError("data.clusters: does not match the name, so it was edited")
@@ -61,7 +69,25 @@ class FleetRevision:
         return key_for(self.id)
 
     def manifest(self) -> Manifest:
-        return bookkeeping(self.key, LABEL_VALUE, "clusters", self.clusters) | {"immutable": True}
+        """Raises `SchedulingError` if no format can hold it."""
+        if self._compressed is None:
+            return bookkeeping(self.key, LABEL_VALUE, "clusters", self.clusters) | {"immutable": True}
+        if len(self._compressed) > _ROOM:
+            raise SchedulingError(
+                f"the fleet revision of {len(self.clusters):,} clusters takes {len(self._compressed):,} bytes when "
+                "compressed, and a ConfigMap holds 1 MiB: use fewer clusters, or shorter names"
+            )
+        return bookkeeping(self.key, LABEL_VALUE, "clusters", {}) | {
+            "data": {"version": _COMPRESSED_FORMAT},
+            "binaryData": {"clusters": base64.b64encode(self._compressed).decode()},
+            "immutable": True,
+        }
+
+    @cached_property
+    def _compressed(self) -> bytes | None:
+        """None if it fits as it is."""
+        plain = msgspec.json.encode(self.clusters)
+        return zlib.compress(plain) if len(plain) > _ROOM else None
 
     def change_to(self, present: "FleetRevision") -> FleetChange:
         if self._compared[0] != present.id:
@@ -78,6 +104,14 @@ class FleetRevision:
             types=any(old.types != new.types for old, new in pairs),
             joined=len(present) > len(self.clusters),
         )
+
+
+def _expanded(manifest: Manifest) -> bytes:
+    """One that is too large is cut short, and so is no longer JSON."""
+    try:
+        return zlib.decompressobj().decompress(base64.b64decode(manifest["binaryData"]["clusters"]), _LARGEST_EXPANDED)
+    except (KeyError, TypeError, ValueError, zlib.error) as error:
+        raise InputError(f"binaryData: not the scheduler's bookkeeping ({error})") from None
 
 
 def key_for(revision_id: str) -> str:
@@ -98,5 +132,5 @@ def read_bookkeeping(manifest: Manifest, field_name: str, shape: type[T]) -> T:
         if data["version"] != _FORMAT:
             raise NewerFormatError(versions.problem(data["version"]))
         return msgspec.json.decode(data[field_name], type=shape)
-    except (KeyError, TypeError, msgspec.DecodeError) as error:
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"data: not the scheduler's bookkeeping ({error})") from None

@@ -6,10 +6,9 @@ A plugin that needs an answer from outside is a generator: it yields the call, a
 from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-
 from kubeadmiral_py.api.calls import Call, Target
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.scores import scaled
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 
 T = TypeVar("T")
@@ -64,10 +63,6 @@ class Plugin(NamedTuple):
 
 
 def normalise(scores: Column) -> Column:
-    """Scale scores so that the highest is `MAX_SCORE`. If none is positive, they stay as they are."""
-    best = max(int(scores.max()), 0)
-    if best == 0:
-        return scores
-    # Go truncates towards zero, and scores may be negative.
-    normalised: Column = np.sign(scores) * (np.abs(scores) * MAX_SCORE // best)
-    return normalised
+    """Scale scores so that the highest is `MAX_SCORE`. If none is positive, they are not scaled."""
+    best = int(scores.max())
+    return scaled(scores, MAX_SCORE, best) if best > 0 else scaled(scores, 1)

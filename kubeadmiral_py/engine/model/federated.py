@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from kubeadmiral_py.api import keys, kinds, podspec
+from kubeadmiral_py.api import keys, kinds, limits, podspec
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.resources import federated as schema
 from kubeadmiral_py.api.schema import validate
@@ -26,6 +26,7 @@ _KEPT_ANNOTATIONS = (
     keys.AUTO_MIGRATION_INFO,
     *keys.SCHEDULER_ANNOTATIONS,
 )
+_OUR_CONCERN = frozenset({*_KEPT_ANNOTATIONS, keys.TRIGGERS, keys.SCHEDULING})
 
 
 class _Owner(msgspec.Struct, rename="camel"):
@@ -76,6 +77,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
     template: Template
     entries: Entries
     unknown_format: str = ""  # which of our annotations a later release wrote
+    others_annotations_kib: int = 0  # what is taken by those that are neither kept here nor written by us
     remainder: bytes | None = None  # see `update`
 
     @classmethod
@@ -104,6 +106,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
             annotations={name: shared(annotations[name]) for name in _KEPT_ANNOTATIONS if name in annotations},
             stored=stored,
             unknown_format=versions.unknown(annotations, record_was_read=stored is not None),
+            others_annotations_kib=limits.annotations_size(annotations, _OUR_CONCERN) // limits.KIB,
             template=template,
             entries=Entries.of(spec.get("placements"), spec.get("overrides")),
         )

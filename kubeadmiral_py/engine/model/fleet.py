@@ -7,14 +7,16 @@ Both are built on first use and must not be written to.
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kubeadmiral_py.api import gojson
+from kubeadmiral_py.api.caches import SizedCache
 from kubeadmiral_py.api.cluster import MAX_AMOUNT, Cluster, Traits
 from kubeadmiral_py.api.kinds import TypeId
+from kubeadmiral_py.api.limits import MIB
 from kubeadmiral_py.api.selectors import Requirement, Taint, Toleration
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 
@@ -23,21 +25,21 @@ Mask = NDArray[np.bool_]
 Column = NDArray[np.int64]
 Indices = NDArray[np.intp]
 
+_MEMO_BYTES = 64 * MIB
 _MEMO_ENTRIES = 4096
+_BYTES_PER_CLUSTER = 32  # what an entry is taken to hold at least, since a selection is filled in after it is stored
 
 
 class Memo:
     """A bounded cache, so that workloads share what is computed from the same clusters."""
 
-    def __init__(self) -> None:
-        self._memo: dict[Hashable, Any] = {}
+    def __init__(self, clusters: int) -> None:
+        self._memo = SizedCache(_MEMO_BYTES, max(_MEMO_BYTES // _MEMO_ENTRIES, clusters * _BYTES_PER_CLUSTER))
 
     def memo(self, key: Hashable, build: Callable[[], T]) -> T:
-        found: T | None = self._memo.get(key)
+        found: T | None = self._memo.entries.get(key)
         if found is None:
-            if len(self._memo) >= _MEMO_ENTRIES:
-                self._memo.clear()
-            found = self._memo[key] = build()
+            found = self._memo.add(key, build())
             if isinstance(found, np.ndarray):
                 found.flags.writeable = False
         return found
@@ -47,7 +49,7 @@ class FleetIndex(Memo):
     """Answers "which clusters?" by label, taint, type and readiness. A heartbeat changes none of these."""
 
     def __init__(self, clusters: list[Cluster]) -> None:
-        super().__init__()
+        super().__init__(len(clusters))
         self.names = [cluster.name for cluster in clusters]
         self.traits = [cluster.traits for cluster in clusters]
         self.positions = {name: position for position, name in enumerate(self.names)}
@@ -146,8 +148,8 @@ class Fleet(Memo):
 
     def __init__(self, clusters: Iterable[Cluster], earlier: "Fleet | None" = None) -> None:
         """The index of `earlier` is reused, so its clusters must differ from these only in resources."""
-        super().__init__()
         self.clusters = sorted((cluster for cluster in clusters if not cluster.traits.left), key=lambda c: c.name)
+        super().__init__(len(self.clusters))
         self.index: FleetIndex = earlier.index if earlier else FleetIndex(self.clusters)
 
     def allocatable(self, resource: str) -> Column:

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
 
 from kubeadmiral_py.api import gojson, keys
+from kubeadmiral_py.api.caches import footprint, sized_cache
 from kubeadmiral_py.api.gojson import Int64, Value
+from kubeadmiral_py.api.limits import MIB
+from kubeadmiral_py.api.quantity import round_up
 from kubeadmiral_py.api.selectors import PreferredTerm, Term, Toleration, parse_integer
 
 
@@ -64,6 +67,14 @@ class Settings:
     overridden: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
 
+    def __sizeof__(self) -> int:
+        """With all its parts, which a cache that has it for a key keeps alive."""
+        return self._footprint
+
+    @cached_property
+    def _footprint(self) -> int:
+        return footprint(tuple(vars(self).values()))
+
 
 class _Required(Value, frozen=True):
     cluster_selector_terms: tuple[Term, ...] = ()
@@ -96,7 +107,14 @@ def _max_clusters(text: str, _: Settings) -> dict[str, Any]:
 def _affinity(text: str, _: Settings) -> dict[str, Any]:
     affinity = gojson.decode(text, _Affinity).cluster_affinity
     required = None if affinity.required is None else affinity.required.cluster_selector_terms
-    return {"required_terms": required, "preferred_terms": affinity.preferred}
+    return {"required_terms": required, "preferred_terms": _summable(affinity.preferred)}
+
+
+def _summable(terms: tuple[PreferredTerm, ...]) -> tuple[PreferredTerm, ...]:
+    """Scale down weights whose sum would overflow. Scores are normalised, so only their ratios count."""
+    if sum(abs(term.weight) for term in terms) < 2**63:
+        return terms
+    return tuple(PreferredTerm(round_up(term.weight, 2 * len(terms)), term.preference) for term in terms)
 
 
 def _placements(text: str, settings: Settings) -> dict[str, Any]:
@@ -126,7 +144,7 @@ def with_overrides(settings: Settings, annotations: dict[str, str]) -> Settings:
     return _override(settings, given) if given else settings
 
 
-@lru_cache(maxsize=1024)
+@sized_cache(16 * MIB)
 def _override(settings: Settings, given: tuple[tuple[str, str], ...]) -> Settings:
     for name, text in given:
         try:

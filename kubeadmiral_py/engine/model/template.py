@@ -1,15 +1,16 @@
 """The workload inside a federated object: the few facts that every pass reads, and the rest compressed."""
 
 import zlib
-from functools import lru_cache
-from sys import intern
 from typing import Any
 
 import msgspec
 
 from kubeadmiral_py.api import kinds, podspec
+from kubeadmiral_py.api.caches import sized_cache
 from kubeadmiral_py.api.kinds import Manifest, TypeId
+from kubeadmiral_py.api.limits import MIB
 from kubeadmiral_py.api.podspec import Request
+from kubeadmiral_py.api.slim import shared
 from kubeadmiral_py.engine.formats import trigger_record
 from kubeadmiral_py.errors import SchedulingError
 
@@ -90,7 +91,9 @@ def as_count(value: object) -> int | None:
     return None
 
 
-_type_id = lru_cache(maxsize=1024)(TypeId)
+@sized_cache(MIB)
+def _type_id(api_version: str, kind: str) -> TypeId:
+    return TypeId(api_version, kind)
 
 
 def _demand(type_id: TypeId, manifest: Manifest) -> Demand:
@@ -103,9 +106,9 @@ def _demand(type_id: TypeId, manifest: Manifest) -> Demand:
         return Demand({}, "", {}, f"the template's resource request cannot be read: {error}")
 
 
-@lru_cache(maxsize=4096)
+@sized_cache(8 * MIB)
 def _shared_demand(amounts: tuple[tuple[str, int], ...], full: tuple[tuple[str, int], ...]) -> Demand:
-    request = {intern(name): amount for name, amount in amounts}
+    request = {shared(name): amount for name, amount in amounts}
     return Demand(
-        request, trigger_record.request_hash(request), {intern(name): amount for name, amount in full if amount > 0}
+        request, trigger_record.request_hash(request), {shared(name): amount for name, amount in full if amount > 0}
     )

@@ -10,16 +10,16 @@ from pydantic import Field
 from kubeadmiral_py.api.resources.profile import PluginConfig
 from kubeadmiral_py.api.schema import Model, validate
 from kubeadmiral_py.engine.formats import trigger_record
+from kubeadmiral_py.engine.framework.scores import MAX_WEIGHT
 from kubeadmiral_py.engine.plugins import registry
 from kubeadmiral_py.errors import InputError
 
-_MAX_WEIGHT = 10**6
 _COMMON = ("plugin", "weight")
 
 
 class _Common(Model):
     plugin: str | None = None
-    weight: int = Field(1, ge=0, le=_MAX_WEIGHT)
+    weight: int = Field(1, ge=0, le=MAX_WEIGHT)
 
 
 @dataclass(frozen=True)

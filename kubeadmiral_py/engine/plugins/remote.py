@@ -3,11 +3,11 @@
 import numpy as np
 
 from kubeadmiral_py.api.calls import Call, ExtenderArgs, Installed, Stage, Target
-from kubeadmiral_py.api.cluster import MAX_AMOUNT
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.resources.webhook import WebhookSpec
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Plugin, Ranking, Steps, Verdict, normalise
+from kubeadmiral_py.engine.framework.scores import scaled
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 from kubeadmiral_py.engine.plugins import payloads
 from kubeadmiral_py.errors import SchedulingError
@@ -42,9 +42,7 @@ class _Remote:
     def _score(self, cycle: CycleState, subject: Manifest, feasible: Indices) -> Steps[Column]:
         call = self._call(cycle, "score", subject, feasible)
         scores: dict[str, int] = yield call
-        return np.array([scores.get(cluster.name, 0) for cluster in call.clusters], np.int64).clip(
-            -MAX_AMOUNT, MAX_AMOUNT
-        )
+        return np.array([scores.get(cluster.name, 0) for cluster in call.clusters], np.int64)
 
 
 class _Webhook(_Remote):
@@ -93,7 +91,7 @@ class _Extender(_Remote):
     def score(self, cycle: CycleState, feasible: Indices) -> Steps[Column | int]:
         try:
             pod = self._pod(cycle)
-            return (yield from self._score(cycle, pod, feasible)) * _EXTENDER_SCORE_SCALE if pod else 0
+            return scaled((yield from self._score(cycle, pod, feasible)), _EXTENDER_SCORE_SCALE) if pod else 0
         except SchedulingError as error:
             cycle.warnings.append(f"the scores of extender {self._name} were skipped: {error}")
             return 0

@@ -1,6 +1,6 @@
 """The one write of a decision, as a JSON merge patch."""
 
-from kubeadmiral_py.api import gojson, keys
+from kubeadmiral_py.api import gojson, keys, limits
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine.formats import pending_controllers, reservations, trigger_record
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
@@ -11,6 +11,10 @@ from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.reconcile.triggers import Basis
+from kubeadmiral_py.errors import SchedulingError
+
+# Others' annotations are known only to the KiB below, and a record that is not rewritten is not counted.
+_UNCOUNTED = 2 * limits.KIB
 
 
 class PatchBuilder:
@@ -20,6 +24,7 @@ class PatchBuilder:
         self._resolved = resolved
         self._annotations: dict[str, str | None] = {}
         self._spec: Manifest | None = None
+        self._summary: Manifest = {}  # what `scheduling` says, apart from the placement
         self._concerns_others = False  # the controllers after ours must run again
         self.revision: FleetRevision | None = None  # the one that the patch names
 
@@ -32,10 +37,9 @@ class PatchBuilder:
         obj = self._resolved.obj
         self._spec = obj.entries.spec_patch(result.counts, self._resolved.config.replicas_pointer, result.starts)
         if self._spec:
-            summary: Manifest = {"sourceGeneration": obj.template.generation, "fedGeneration": obj.generation}
-            if result.counts:
-                summary["placement"] = dict(sorted(result.counts.items()))
-            self._annotations[keys.SCHEDULING] = gojson.encode(summary)
+            self._summary = {"sourceGeneration": obj.template.generation, "fedGeneration": obj.generation}
+            placement = {"placement": dict(sorted(result.counts.items()))} if result.counts else {}
+            self._annotations[keys.SCHEDULING] = gojson.encode(self._summary | placement)
             self._annotate(keys.RESERVED_REPLICAS, self._reserved(result, cycle) if result.reserves and cycle else None)
             self._concerns_others = True
         self._annotate(keys.PENDING_REPLICAS, str(result.pending) if result.pending else None)
@@ -85,8 +89,29 @@ class PatchBuilder:
         if not (self._annotations or self._spec):
             return None
         self._annotate(keys.APPLIED_MIGRATION, self._resolved.annotations.get(keys.APPLIED_MIGRATION))
+        self._make_fit()
         patch: Manifest = {"metadata": {"annotations": self._annotations}}
         return patch | {"spec": self._spec} if self._spec else patch
+
+    def _make_fit(self) -> None:
+        """On a large fleet the annotations can pass what Kubernetes allows. Only the summary can do without a part."""
+        if self._excess() <= -_UNCOUNTED:
+            return
+        if self._summary:
+            self._annotations[keys.SCHEDULING] = gojson.encode(self._summary)
+        if (excess := self._excess()) > 0:
+            largest = max(self._annotations, key=lambda name: len(self._annotations[name] or ""))
+            is_upstream = largest == keys.TRIGGERS and self._resolved.world.options.upstream_triggers
+            advice = "run without --triggers=upstream" if is_upstream else "use fewer clusters, or shorten the others"
+            raise SchedulingError(
+                f"its annotations would be {excess:,} bytes over Kubernetes' limit of "
+                f"{limits.MAX_ANNOTATIONS // limits.KIB} KiB, and the largest to be written is {largest}: {advice}"
+            )
+
+    def _excess(self) -> int:
+        obj = self._resolved.obj
+        size = limits.annotations_size(obj.annotations | self._annotations) + obj.others_annotations_kib * limits.KIB
+        return size - limits.MAX_ANNOTATIONS
 
     def _annotate(self, name: str, text: str | None) -> bool:
         """Set an annotation, or remove it with None. True if that changes it."""

@@ -1,14 +1,16 @@
 """The pool of a MaxFillUp profile: how large it should be, and whether its last used cluster can be emptied."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Mask
+from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.plugins.replicas.max_fill_up import MaxFillUp
 from kubeadmiral_py.engine.reconcile.decide import decide
 from kubeadmiral_py.engine.reconcile.decision import DecideOptions, Status
@@ -40,21 +42,29 @@ class Pool:
 
 def pools(world: World, now: float) -> Steps[list[Pool]]:
     """Measure the pool of every valid MaxFillUp profile."""
-    found = []
+    found, users = [], _objects_by_profile(world)
     for name in sorted(world.profiles):
         with suppress(SchedulingError):
             profile = world.profile(name)
             if profile and isinstance(profile.strategy, MaxFillUp) and not profile.problem:
-                found.append((yield from _pool(world, profile, profile.strategy, now)))
+                found.append((yield from _pool(world, profile, profile.strategy, users.get(name, []), now)))
     return found
 
 
-def _pool(world: World, profile: Profile, strategy: MaxFillUp, now: float) -> Steps[Pool]:
+def _objects_by_profile(world: World) -> dict[str, list[str]]:
+    users: dict[str, list[str]] = {}
+    for key, policy in world.policies.items():
+        if isinstance(policy, Policy):
+            users.setdefault(policy.spec.scheduling_profile, []).extend(world.indexes.by_policy[key])
+    return users
+
+
+def _pool(world: World, profile: Profile, strategy: MaxFillUp, users: list[str], now: float) -> Steps[Pool]:
     pool, index = Pool(profile.name, strategy.compact), world.fleet.index
     used: set[str] = set()
     usable: dict[Hashable, Mask] = {}
     waiting = []
-    for resolved in _divided(world, profile):
+    for resolved in _divided(world, users):
         obj = resolved.obj
         pool.members.add(obj.key)
         used.update(obj.entries.placed)
@@ -78,24 +88,41 @@ def _pool(world: World, profile: Profile, strategy: MaxFillUp, now: float) -> St
     return pool
 
 
-def _divided(world: World, profile: Profile) -> Iterator[ResolvedObject]:
-    for key in world.objects_using({profile.name}):
+def _divided(world: World, object_keys: list[str]) -> Iterator[ResolvedObject]:
+    for key in sorted(object_keys):
         with suppress(SchedulingError):
             resolved = ResolvedObject.find(world, key)
             if resolved.is_divided and not resolved.obj.deleting:
                 yield resolved
 
 
-def obstacle(world: World, pool: Pool, now: float) -> Steps[str | None]:
-    """Why the last used cluster cannot be emptied, or None if it can. It is tried on a copy."""
-    if pool.pending or pool.used < 2:
-        return "replicas are pending" if pool.pending else "no cluster comes before the last used one"
+def obstacles(world: World, found: Sequence[Pool], now: float) -> Steps[list[str | None]]:
+    """For each pool, why its last used cluster cannot be emptied, or None if it can. All are tried on one copy."""
+    reasons = [_evident_obstacle(pool) for pool in found]
+    tried = {place: pool for place, pool in enumerate(found) if reasons[place] is None}
+    if lasts := {pool.tail[0] for pool in tried.values()}:
+        trial = excerpt(world, {key for last in lasts for key in world.indexes.by_cluster[last]}, now)
+        for place, pool in tried.items():
+            with trial.undo_log.trial():
+                reasons[place] = yield from _try_to_empty(trial, pool, now)
+    return reasons
+
+
+def _evident_obstacle(pool: Pool) -> str | None:
+    if pool.pending:
+        return "replicas are pending"
+    return "no cluster comes before the last used one" if pool.used < 2 else None
+
+
+def _try_to_empty(trial: World, pool: Pool, now: float) -> Steps[str | None]:
     last = pool.tail[0]
-    residents = sorted(world.indexes.by_cluster[last], key=lambda key: (key not in pool.members, key))
-    trial = excerpt(world, residents, now)
-    for key in residents:
-        if key not in pool.members and trial.clusters[last] is world.clusters.get(last):
-            trial.put(kinds.CLUSTER, last, faults.drained(trial.clusters[last]))
+    undrained = trial.clusters.get(last)
+    if undrained is None:
+        return f"cluster {last} has gone"
+    residents = trial.indexes.by_cluster[last]
+    for key in (*sorted(residents & pool.members), *sorted(residents - pool.members)):
+        if key not in pool.members and trial.clusters[last] is undrained:
+            trial.put(kinds.CLUSTER, last, faults.drained(undrained))
         before = trial.object(key)
         if before is None or before.deleting:
             continue
@@ -105,6 +132,8 @@ def obstacle(world: World, pool: Pool, now: float) -> Steps[str | None]:
         after = trial.object(key) or before
         if decision.status in (Status.FAILED, Status.BLOCKED):
             return f"{key} cannot be scheduled: {decision.message}"
+        if decision.status is Status.LEFT:
+            return f"{key} is not scheduled by us: {decision.message}"
         reserves = bool(decision.result and decision.result.reserves)
         if last in after.entries.placed or not _is_whole(trial, before, after, reserves, now):
             sticky = decision.cycle is not None and decision.cycle.workload.is_sticky
@@ -125,4 +154,5 @@ def _is_whole(trial: World, before: FederatedObject, after: FederatedObject, res
             if capacity.fitting(trial.fleet, request, now)[trial.fleet.index.positions[name]] < gain:
                 return False
             capacity.charge(name, request, gain)
+            trial.undo_log.record(partial(capacity.release, name, request, gain))
     return True

@@ -83,12 +83,17 @@ class Ordinals(Strategy, Hooks):
         }
         strongest = ((slot, _strongest(rivals, len(owns[slot]))) for slot, rivals in claims.items())
         winners = sorted((slot not in running, slot, claim) for slot, claim in strongest if claim)
-        if inputs.limit is not None:
-            del winners[inputs.limit + len(inputs.pinned) :]
+        why_pending = "no cluster with their slot can take them"
+        if inputs.limit is not None and len(winners) >= (places := inputs.limit + len(inputs.pinned)):
+            if len(winners) > places:
+                why_pending = "each slot needs a cluster of its own, and maxClusters allows no more"
+            del winners[places:]
+            # Room for any other slot would not help, so waiting for it would wake the workload for ever.
+            claims = {slot: claims[slot] for _, slot, _ in winners}
         assignment = Assignment(
             {},
             annotations={keys.ORDINAL_BLOCK_SIZE: str(self._size)},
-            why_pending="no cluster with their slot can take them",
+            why_pending=why_pending,
             room=room,
         )
         for _, slot, claim in winners:
