@@ -35,7 +35,9 @@ class _Loader(yaml.CSafeLoader):
         self._flattened.add(node)
         seen = set()
         for place, (key, value) in enumerate(node.value):
-            if isinstance(key, yaml.ScalarNode) and key.tag != _TAG + "merge":
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(problem="a key must be text, not a list or map", problem_mark=key.start_mark)
+            if key.tag != _TAG + "merge":
                 if key.value in seen:
                     problem = f"{key.value!r} is given twice; is a --- missing?"
                     raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kubeadmiral_py.api import jsondepth, keys, kinds, quantity, times
@@ -187,6 +187,8 @@ YAML_PIECES = (
 
 @examples(300)
 @given(texts(*YAML_PIECES))
+@example("? !!merge [1]")
+@example("? !!null {=}")
 def test_yaml_is_refused_or_becomes_json(text):
     with suppress(InputError):
         for document in yamltext.load_all(text.encode()):
