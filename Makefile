@@ -26,11 +26,12 @@ test: lint chromium
 quick: install
 	$(PYTEST) -m "not slow" $(ARGS)
 
-# The second install adds the test tools, and leaves the versions of the first in place.
+# The lowest versions go in last, or the test tools would raise some of them.
 test-lowest: install chromium
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
-	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --requirement pyproject.toml --extra sandbox
 	$(BIN)/uv pip install --quiet --python .venv/lowest --editable ".[dev]"
+	$(BIN)/uv pip install --quiet --python .venv/lowest --upgrade --resolution lowest-direct \
+		--requirement pyproject.toml --extra sandbox
 	.venv/lowest/bin/pytest $(PARALLEL) $(ARGS)
 
 INSTALL_NEWEST := from kubeadmiral_py.sandbox.programs import installed; \
