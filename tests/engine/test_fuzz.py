@@ -17,7 +17,7 @@ from kubeadmiral_py.errors import InputError, SchedulingError
 from kubeadmiral_py.offline import yamltext
 from kubeadmiral_py.offline.runner import Runner
 from tests.support import properties
-from tests.support.build import DRAIN, START, Scene, app, cluster, listed, policy, profile, scaled
+from tests.support.build import DRAIN, START, TYPES, Scene, app, cluster, listed, policy, profile, scaled
 
 SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 INTEGERS = st.sampled_from([0, 1, -1, 7, 2**31, 2**55, 2**63 - 1, -(2**63), 2**64, 10**30])
@@ -207,7 +207,7 @@ def worlds():
         texts_by_name = {name: json.dumps(value) for name, value in ANNOTATIONS.items()}
         yield list(scene.edit({"metadata": {"annotations": texts_by_name}}).manifests.values())
     for path in sorted((Path(__file__).parent / "formats").glob("*-v1.json")):
-        yield json.loads(path.read_text())
+        yield [*TYPES, *json.loads(path.read_text())]
 
 
 WORLDS = list(worlds())

@@ -52,7 +52,7 @@ def annotated(name, text):
         (pod(padding="x" * limits.MAX_OBJECT), "larger than 3 MiB"),
         ({"spec": {"template": {"metadata": {"generation": "one"}}}}, "spec.template"),
         ({"spec": {"template": {"kind": None}}}, "apps/v1 (no kind)"),
-        (annotated(keys.TOLERATIONS, json.dumps([{}] * 60_000)), "tolerations]: has 240,000 characters"),
+        (annotated(keys.TOLERATIONS, json.dumps([{}] * 60_000)), "tolerations: has 240,000 characters"),
         (annotated(keys.TOLERATIONS, json.dumps([None] * 2501)), "limit of 2,500 JSON values"),
         (annotated(keys.PLACEMENTS, json.dumps([{}] * 20_000)), "limit of 25,000 JSON values"),
         (annotated(keys.PENDING_CONTROLLERS, json.dumps([[]] * 600)), "limit of 500 JSON values"),

@@ -72,7 +72,7 @@ ERRORS = [
     ([app(clusterSelector="region=eu")], note("clusterSelector"), "is ignored"),
     ([app(tolerations={})], note("tolerations"), "is ignored"),
     ([app(maxClusters="-1")], note("maxClusters"), "0 or more"),
-    ([app(affinity="[" * 100_000)], note("affinity"), "is ignored"),
+    ([app(affinity="[" * 100_000)], note("affinity"), "limit of 10,000 JSON values"),
     ([app(placements=listed(**{"eu-1": {"weight": -1}}))], note("placements"), "negative weights"),
     ([app(placements=listed(**{"eu-1": {}, "mars": {}}))], note("placements"), "mars does not exist"),
     ([app(migration_configuration=migration("eu-1", "soon"))], note("migration-configuration"), "is ignored"),

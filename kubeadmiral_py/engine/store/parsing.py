@@ -51,4 +51,4 @@ def _decode(encoded: bytes) -> Manifest:
 def _check_annotations(manifest: Manifest) -> None:
     annotations = podspec.dig(manifest, ("metadata", "annotations"))
     if isinstance(annotations, dict) and (problems := limits.annotation_problems(annotations)):
-        raise InputError(*(f"metadata.annotations[{name}]: {problem}" for name, problem in problems.items()))
+        raise InputError(*(f"metadata.annotations.{name}: {problem}" for name, problem in problems.items()))
