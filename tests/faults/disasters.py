@@ -9,7 +9,7 @@ from kubeadmiral_py.api import kinds
 from kubeadmiral_py.controller.binding import eviction_window
 from tests.faults import backup, etcd
 from tests.faults.witness import with_rival_turn
-from tests.support.build import DRAIN, app, cluster, listed, policy
+from tests.support.build import DRAIN, app, cluster, clusters, listed, policy
 from tests.support.live import until
 from tests.support.replica import Replica
 
@@ -24,10 +24,10 @@ async def _converges(harness):
 
 @asynccontextmanager
 async def _baited(harness):
-    """Objects on b, for which a checkpoint speaks, and which any new decision would move to c."""
+    """Objects on b, for which a checkpoint speaks, and which any new decision would move. a is their last resort."""
     live = harness.live
-    await live.apply(cluster("b"), cluster("c", free=50), cluster("d"))
-    await live.apply(policy("choosy", maxClusters=1, placement=listed(b={}, c={})))
+    await live.apply(cluster("a", free=25), cluster("b"), cluster("c", free=50), cluster("d"))
+    await live.apply(policy("choosy", maxClusters=1, placement=listed(a={}, b={}, c={})))
     await _converges(harness)
     await live.apply(*(with_rival_turn(app(name, policy="choosy"), 0) for name in _BAIT))
     await _converges(harness)
@@ -42,7 +42,7 @@ async def _baited(harness):
     assert (await live.placements()).items() >= harness.witness.frozen.items()
     harness.witness.frozen = {}
     await asyncio.gather(*(harness.client.delete(kinds.OBJECT, harness.key(name)) for name in _BAIT))
-    await live.apply(cluster("b"), cluster("c"))
+    await live.apply(*clusters("abc"))
 
 
 @asynccontextmanager
