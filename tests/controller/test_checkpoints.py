@@ -7,8 +7,7 @@ import pytest
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.controller.manager import TICK, TIDY_INTERVAL
-from kubeadmiral_py.engine.formats import fleet_revision, trigger_record
-from kubeadmiral_py.engine.state import checkpoints
+from kubeadmiral_py.engine.formats import checkpoint, fleet_revision, trigger_record
 from kubeadmiral_py.engine.store.world import Options
 from kubeadmiral_py.kube.client import Scope
 from tests.support.build import DRAIN, NAMESPACE, annotation, app, cluster, counts_of, listed, policy, profile, scaled
@@ -127,7 +126,7 @@ async def test_schedule_moves_nothing_in_a_dump_with_its_checkpoint(live):
     await live.change(FULLER)
     dump, placements = await live.dump(), await live.placements()
     assert scheduled(dump) == placements
-    unsaved = [each for each in dump if checkpoints.LABEL_VALUE not in each["metadata"].get("labels", {}).values()]
+    unsaved = [each for each in dump if checkpoint.LABEL_VALUE not in each["metadata"].get("labels", {}).values()]
     assert scheduled(unsaved) == placements | {f"{NAMESPACE}/{name}": {"b": 6} for name in STAYING}
 
 

@@ -17,9 +17,15 @@ def differences(dump, malformed=()):
     inventory = Inventory(Options())
     inventory.add(Document("dump", manifest) for manifest in dump)
     found = list(inventory.errors)
+    restored = {
+        kinds.key_of(m) for m in dump if m["kind"] == kinds.OBJECT.name and m["metadata"].get("generation") == 1
+    }
     with Runner(inventory.world, time.time()) as runner:
         for key, decision in runner.reconcile_all():
-            if decision.patch or (decision.status is not Status.UNCHANGED and kinds.split_key(key)[1] not in malformed):
+            # A cluster that is restored after an object whose revision is lost counts as joining, which is deferred.
+            is_late = decision.message == "clusterJoined:false" and key in restored
+            is_at_rest = decision.status is Status.UNCHANGED or is_late or kinds.split_key(key)[1] in malformed
+            if decision.patch or not is_at_rest:
                 found.append(f"{key}: `schedule` gives {decision.status} {decision.message} {decision.patch}")
     fit = {m["metadata"]["name"] for m in dump if m["kind"] == kinds.CLUSTER.name and not m["spec"].get("taints")}
     for manifest in dump:

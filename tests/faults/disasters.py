@@ -9,7 +9,7 @@ from kubeadmiral_py.api import kinds
 from kubeadmiral_py.controller.binding import eviction_window
 from tests.faults import backup, etcd
 from tests.faults.witness import with_rival_turn
-from tests.support.build import DRAIN, app, cluster, clusters, listed, policy
+from tests.support.build import DRAIN, app, cluster, clusters, listed, policy, scaled
 from tests.support.live import until
 from tests.support.replica import Replica
 
@@ -43,6 +43,8 @@ async def _baited(harness):
     harness.witness.frozen = {}
     await asyncio.gather(*(harness.client.delete(kinds.OBJECT, harness.key(name)) for name in _BAIT))
     await live.apply(*clusters("abc"))
+    for name in harness.names:  # a trigger ends what a restore has deferred
+        await live.edit(scaled((await live.object(name))["spec"]["template"]["spec"]["replicas"] % 40 + 1), name)
 
 
 @asynccontextmanager
