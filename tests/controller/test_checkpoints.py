@@ -117,7 +117,7 @@ async def test_a_clean_stop_stores_the_checkpoint_that_is_due(live):
     assert (await live.start()).writes == 0
 
 
-async def test_schedule_moves_nothing_in_a_dump_with_its_checkpoint(live):
+async def test_schedule_moves_nothing_in_a_dump_with_or_without_its_checkpoint(live):
     def scheduled(dump):
         items = json.loads(invoke("schedule", "-f", "-", "-o", "json", stdin=dump).stdout)["items"]
         return {kinds.key_of(each): counts_of(each) for each in items if each["kind"] == kinds.OBJECT.name}
@@ -127,7 +127,7 @@ async def test_schedule_moves_nothing_in_a_dump_with_its_checkpoint(live):
     dump, placements = await live.dump(), await live.placements()
     assert scheduled(dump) == placements
     unsaved = [each for each in dump if checkpoint.LABEL_VALUE not in each["metadata"].get("labels", {}).values()]
-    assert scheduled(unsaved) == placements | {f"{NAMESPACE}/{name}": {"b": 6} for name in STAYING}
+    assert scheduled(unsaved) == placements  # the taint may be an old one, and does not refuse them
 
 
 @pytest.mark.parametrize("stopped", [False, True], ids=["running", "stopped"])
@@ -138,7 +138,9 @@ async def test_lifting_the_taint_is_a_trigger_though_the_records_name_that_very_
         await live.controller.stop()
     await live.taint("c")
     await (live.start() if stopped else live.settle())
-    assert await staying(live) == [{"b": 6}] * len(STAYING)
+    if stopped:  # an earlier scheduler may have dealt with this fleet, so they are scheduled but kept
+        assert live.controller.metric("skipped_writes_total") >= len(STAYING)
+    assert await staying(live) == [{"a" if stopped else "b": 6}] * len(STAYING)
 
 
 async def test_a_taint_and_its_lifting_leave_the_rest_unwritten(live):
