@@ -34,6 +34,11 @@ TYPE_CONFIG = Kind("FederatedTypeConfig", "federatedtypeconfigs")
 PROFILE = Kind("SchedulingProfile", "schedulingprofiles")
 WEBHOOK = Kind("SchedulerPluginWebhookConfiguration", "schedulerpluginwebhookconfigurations")
 
+# KubeAdmiral's status controller writes these, under each federated object's name. They are optional.
+STATUS = Kind("CollectedStatus", "collectedstatuses", namespaced=True)
+CLUSTER_STATUS = Kind("ClusterCollectedStatus", "clustercollectedstatuses")
+
+STATUSES = (STATUS, CLUSTER_STATUS)
 OBJECTS = (OBJECT, CLUSTER_OBJECT)
 POLICIES = (POLICY, CLUSTER_POLICY)
 CUSTOM_KINDS = (TYPE_CONFIG, CLUSTER, WEBHOOK, PROFILE, *POLICIES, *OBJECTS)
