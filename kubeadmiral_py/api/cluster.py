@@ -12,11 +12,12 @@ from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.resources.cluster import ClusterStatus, FederatedCluster
 from kubeadmiral_py.api.resources.typeconfig import APIResource
 from kubeadmiral_py.api.schema import validate
-from kubeadmiral_py.api.selectors import Taint
+from kubeadmiral_py.api.selectors import NO_EXECUTE, NO_SCHEDULE, Taint
 
 # Amounts are capped at 36 PB, so that scoring can multiply them by 100 in the fleet index's int64 arrays.
 MAX_AMOUNT = 2**55
 _LONGEST_BETWEEN_PROBES = 60
+_OUR_TAINTS = ((keys.DRAIN_TAINT, NO_EXECUTE), (keys.CORDON_TAINT, NO_SCHEDULE))
 
 
 class Hashes(NamedTuple):
@@ -40,6 +41,9 @@ class Traits:
     terminating: bool
     ready_changed: float | None
     unlimited: bool  # it is autoscaled, or a file gave it no status
+    # Our own two taints are not among `taints`: nothing tolerates them, and they trigger nothing.
+    draining: bool = False
+    cordoned: bool = False  # a draining cluster is too
     left: bool = False  # it is known not to be in the fleet, which is more than not being known to have joined
     gap: str = ""  # what its status lacks, if that is too much to schedule by
     silent: bool = False  # the gap is that nobody has said whether it has joined, or whether it is ready
@@ -66,6 +70,8 @@ class Cluster:
         conditions = {condition.type: condition for condition in status.conditions}
         holds = {name for name, condition in conditions.items() if condition.status == "True"}
         taints = tuple(Taint(t.key, t.effect, t.value, _instant(t.time_added)) for t in resource.spec.taints)
+        ours = {taint.key for taint in taints if (taint.key, taint.effect) in _OUR_TAINTS}
+        taints = tuple(taint for taint in taints if (taint.key, taint.effect) not in _OUR_TAINTS)
         types, types_hash = _served(tuple(map(_type_row, status.api_resource_types)))
         ready, terminating = conditions.get("Ready"), resource.metadata.deletion_timestamp is not None
         joined, is_ready = assume_healthy or "Joined" in holds, "Ready" in holds and problem is None
@@ -80,6 +86,8 @@ class Cluster:
             ready=assume_healthy or (is_ready and not gap),
             terminating=terminating,
             ready_changed=_instant(ready.last_transition_time if ready and joined else None),
+            draining=keys.DRAIN_TAINT in ours,
+            cordoned=bool(ours),
             left=has_left,
             gap=gap,
             silent=bool(gap) and not (joined and ready),

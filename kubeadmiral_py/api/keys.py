@@ -37,7 +37,15 @@ FAILED_OVER_FROM = PREFIX + "failed-over-from"
 FOLLOWER_SCHEDULING = "internal." + PREFIX + "enable-follower-scheduling"
 UNSCHEDULABLE_THRESHOLD = "internal." + PREFIX + "pod-unschedulable-threshold"
 ASSIGNMENT_ANNOTATIONS = (ORDINAL_BLOCK_SIZE,)  # a replica strategy's
-PLUGIN_ANNOTATIONS = (*ASSIGNMENT_ANNOTATIONS, FAILED_OVER_FROM)
+MOVE = PREFIX + "move"
+LEFT_BEHIND = PREFIX + "left-behind"
+OVERSTAY = PREFIX + "overstay"
+FINISHED = PREFIX + "finished"
+# A person or a command puts these on a federated object, and the scheduler removes them once it has acted.
+REBALANCE = PREFIX + "rebalance"
+DISCARD_COPIES = PREFIX + "discard-copies"
+REQUESTS = (REBALANCE, DISCARD_COPIES)
+PLUGIN_ANNOTATIONS = (*ASSIGNMENT_ANNOTATIONS, FAILED_OVER_FROM, MOVE, LEFT_BEHIND, OVERSTAY, FINISHED, *REQUESTS)
 SCHEDULER_ANNOTATIONS = (
     APPLIED_MIGRATION,
     DEFERRED_REASONS,
@@ -49,6 +57,10 @@ SCHEDULER_ANNOTATIONS = (
 )
 
 AUTOSCALED = PREFIX + "autoscaled"
+STATEFUL = PREFIX + "stateful"
+DEFAULT_PROFILE = PREFIX + "default-profile"
+DRAIN_TAINT = PREFIX + "drain"
+CORDON_TAINT = PREFIX + "cordon"
 
 CPU = "cpu"
 MEMORY = "memory"

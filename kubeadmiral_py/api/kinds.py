@@ -42,7 +42,7 @@ STATUSES = (STATUS, CLUSTER_STATUS)
 OBJECTS = (OBJECT, CLUSTER_OBJECT)
 POLICIES = (POLICY, CLUSTER_POLICY)
 CUSTOM_KINDS = (TYPE_CONFIG, CLUSTER, WEBHOOK, PROFILE, *POLICIES, *OBJECTS)
-BY_NAME = {kind.name: kind for kind in CUSTOM_KINDS}
+BY_NAME = {kind.name: kind for kind in (*CUSTOM_KINDS, *STATUSES)}
 
 CONFIG_MAP = Kind("ConfigMap", "configmaps", True, "v1")
 EVENT = Kind("Event", "events", True, "v1")

@@ -104,7 +104,6 @@ class Taint(Value, frozen=True):
     effect: str
     value: str = ""
     added: float | None = None
-    absolute: bool = False  # no toleration matches it; set only by our own code, never from a manifest
 
 
 class Toleration(Value, frozen=True):
@@ -117,6 +116,6 @@ class Toleration(Value, frozen=True):
     toleration_seconds: Int64 | None = None
 
     def tolerates(self, taint: Taint) -> bool:
-        if taint.absolute or self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
             return False
         return self.operator == "Exists" or (self.operator in ("", "Equal") and self.value == taint.value)

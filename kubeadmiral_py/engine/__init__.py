@@ -4,12 +4,20 @@ This is the engine's facade: other packages import from here, and never from the
 `reconcile/decide.py`; docs/architecture.md has the map.
 """
 
-from kubeadmiral_py.engine.formats import fleet_revision, pending_controllers, trigger_record
+from kubeadmiral_py.engine.formats import fleet_revision, moves, pending_controllers, trigger_record
 from kubeadmiral_py.engine.formats.checkpoint import Checkpoint, Shard, shard_of
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.formats.trigger_record import StoredRecord
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Steps, Verdict
+from kubeadmiral_py.engine.framework.notice import (
+    HELD_REASON,
+    LEFT_BEHIND_REASON,
+    SCHEDULE_REASON,
+    STALLED_REASON,
+    STANDING_REASONS,
+    Notice,
+)
 from kubeadmiral_py.engine.framework.permit import Disruption, Permit
 from kubeadmiral_py.engine.framework.profile import STAGES, Profile
 from kubeadmiral_py.engine.framework.strategy import Assignment
@@ -19,6 +27,8 @@ from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.settings import Settings, with_overrides
+from kubeadmiral_py.engine.model.stateful import why_stateful
+from kubeadmiral_py.engine.model.status import CollectedStatus
 from kubeadmiral_py.engine.model.template import Template
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.engine.model.unreadable import Unreadable
@@ -26,20 +36,14 @@ from kubeadmiral_py.engine.plugins import basic, registry
 from kubeadmiral_py.engine.plugins.affinity import first_problem
 from kubeadmiral_py.engine.plugins.eviction_limit import EVICTION_WINDOW, EvictionLimit
 from kubeadmiral_py.engine.plugins.failover import Failover
+from kubeadmiral_py.engine.plugins.moves import rebalance
+from kubeadmiral_py.engine.plugins.moves.availability import Availability, availability
+from kubeadmiral_py.engine.plugins.moves.finished import has_finished
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import spread_weights
 from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
 from kubeadmiral_py.engine.plugins.replicas.room import room_of
 from kubeadmiral_py.engine.reconcile.decide import decide
-from kubeadmiral_py.engine.reconcile.decision import (
-    DEFAULT_OPTIONS,
-    HELD_REASON,
-    SCHEDULE_REASON,
-    STANDING_REASONS,
-    DecideOptions,
-    Decision,
-    Notice,
-    Status,
-)
+from kubeadmiral_py.engine.reconcile.decision import DEFAULT_OPTIONS, DecideOptions, Decision, Status
 from kubeadmiral_py.engine.reconcile.evidence import NoEvidenceError
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.scheduler.selection import Selection
@@ -57,12 +61,16 @@ __all__ = [
     "DEFAULT_OPTIONS",
     "EVICTION_WINDOW",
     "HELD_REASON",
+    "LEFT_BEHIND_REASON",
     "SCHEDULE_REASON",
     "STAGES",
+    "STALLED_REASON",
     "STANDING_REASONS",
     "WATCHED_KINDS",
     "Assignment",
+    "Availability",
     "Checkpoint",
+    "CollectedStatus",
     "Counts",
     "CycleState",
     "DecideOptions",
@@ -97,6 +105,7 @@ __all__ = [
     "Unreadable",
     "Verdict",
     "World",
+    "availability",
     "basic",
     "bookkeeping_role",
     "covers",
@@ -106,10 +115,13 @@ __all__ = [
     "first_problem",
     "fleet_revision",
     "free_after",
+    "has_finished",
     "migration",
+    "moves",
     "parsing",
     "pending_controllers",
     "pools",
+    "rebalance",
     "registry",
     "room_of",
     "run_filters",
@@ -118,5 +130,6 @@ __all__ = [
     "trial",
     "trigger_record",
     "update",
+    "why_stateful",
     "with_overrides",
 ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from kubeadmiral_py.engine import DecideOptions, Status
 from kubeadmiral_py.offline.runner import Runner
 
-_IN_THE_END = DecideOptions(out_of_turn=True)
+_IN_THE_END = DecideOptions(out_of_turn=True, instant=True)
 
 
 @dataclass

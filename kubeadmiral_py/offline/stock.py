@@ -101,7 +101,10 @@ def type_config(type_id: TypeId) -> Manifest:
     }
     spec: Manifest = {"sourceType": source, "controllers": _CONTROLLERS}
     if type_id == DEPLOYMENT:
-        spec["pathDefinition"] = {"replicasSpec": "spec.replicas"}
+        spec["pathDefinition"] = {
+            "replicasSpec": "spec.replicas",
+            "availableReplicasStatus": "status.availableReplicas",
+        }
     return kinds.TYPE_CONFIG.manifest(f"{plural}.{group}" if group else plural, spec=spec)
 
 

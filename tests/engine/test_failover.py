@@ -9,6 +9,7 @@ from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import START, annotation, app, listed, policy, scaled
+from tests.support.moves import delivered
 from tests.support.strategies import CLASSIC, SHARING, STRATEGIES, UNSTABLE, blocks, member, members, pending, under
 
 AFTER, RETURN_AFTER = 300, 600
@@ -250,7 +251,9 @@ def test_return_after_never(strategy):
     scene = three_each(strategy, {"after": "1m", "returnAfter": "never"})
     away = wait(fail(scene, "a"), 60)
     assert "a" not in away
-    assert (wait(recover(scene, "a"), 10**7), left(scene), scene.decision.requeue_at) == (away, ["a"], math.inf)
+    assert recover(scene, "a").run() == away | {"a": 0}  # listed, so that the copy there is stopped
+    scene.edit(delivered("a"))
+    assert (wait(scene, 10**7), left(scene), scene.decision.requeue_at) == (away, ["a"], math.inf)
 
 
 @movable

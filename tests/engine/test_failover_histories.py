@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubeadmiral_py.api import keys
+from kubeadmiral_py.engine import moves
 from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import START, annotation, listed, scaled
 from tests.support.properties import examples, for_each, one_of, sequences
@@ -52,6 +53,8 @@ class History:
             state = {"ready": self.ready[name], "since": self.since[name], "probed": self.scene.now}
             self.scene.apply(member(name, free=self.size[name] - self.counts[name], **state))
         self.counts = Counter(self.scene.edit(scaled(self.total)).run())
+        for name, listed_at in moves.left_behind(self.scene.object()["metadata"]["annotations"]).items():
+            assert not listed_at or self.counts.pop(name) == 0  # it is listed only to stop the copy there
 
     def advance(self, seconds, event, name, total, size):
         self.scene.now += seconds

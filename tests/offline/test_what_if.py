@@ -52,11 +52,11 @@ def test_only_what_a_cluster_gains_has_to_fit(free, overcommitted):
     assert (answer["overcommitted"], code) == (overcommitted, len(overcommitted))
 
 
-def test_a_strategy_leaves_replicas_pending_and_overcommits_nothing():
+def test_a_strategy_leaves_what_has_no_room_on_the_drained_cluster_and_overcommits_nothing():
     strategy = profile(config={"Proportional": {}}), policy(schedulingProfile="x")
     answer, _, _ = what_if(*clusters("ab", cpu=4), *strategy, app(), flags=["--drain", "b"])
     assert answer == {
-        "moves": [move({"a": 3, "b": 3}, {"a": 4})],
+        "moves": [move({"a": 3, "b": 3}, {"a": 4, "b": 2})],
         "unplaced": [{"object": "shop/web", "replicas": 2}],
         "overcommitted": [],
     }

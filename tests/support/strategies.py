@@ -37,6 +37,7 @@ def pending(scene, name="web"):
 def blocks(scene):
     """Each cluster's first ordinal and count."""
     listed = [item for entry in scene.object()["spec"].get("overrides", ()) for item in entry["clusters"]]
+    listed = [item for item in listed if item["patches"][0]["value"]]  # one with none is only being cleared up
     return {item["cluster"]: (item["patches"][1]["value"]["start"], item["patches"][0]["value"]) for item in listed}
 
 

@@ -28,7 +28,7 @@ class FreshnessCheck:
         if not (decision.cycle and decision.moves):
             return
         index, workload = decision.cycle.index, decision.cycle.workload
-        for name in workload.current:
+        for name in workload.written:
             await self._confirm_if_gone(name, index)
         if decision.status is Status.UNSCHEDULABLE and workload.current and not decision.trigger.by_cluster:
             await self._confirm_nowhere(workload.settings, index)

@@ -6,7 +6,15 @@ import msgspec
 
 from kubeadmiral_py.api import keys
 
-_KNOWN = {keys.TRIGGERS: 1, keys.RESERVED_REPLICAS: 1, keys.FAILED_OVER_FROM: 1}
+_KNOWN = {
+    keys.TRIGGERS: 1,
+    keys.RESERVED_REPLICAS: 1,
+    keys.FAILED_OVER_FROM: 1,
+    keys.MOVE: 1,
+    keys.LEFT_BEHIND: 1,
+    keys.OVERSTAY: 1,
+    keys.FINISHED: 1,
+}
 
 
 class _Versioned(msgspec.Struct):

@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.podspec import Request
 from kubeadmiral_py.engine.framework.constraints import UNCONSTRAINED, PlacementConstraints
+from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
 from kubeadmiral_py.engine.model.migration import Migration
 from kubeadmiral_py.engine.model.settings import Settings
+from kubeadmiral_py.engine.model.status import CollectedStatus
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache
 
@@ -23,13 +26,23 @@ class Workload:
     settings: Settings
     total: int | None  # the replicas to divide, or None if it is duplicated
     request: Request  # GPU and Katalyst only: KubeAdmiral's plugins count CPU and memory as 0
-    current: Counts
+    current: Counts  # where it is, or during a move where it is going
     migration: Migration
+    written: Counts  # what its clusters have been told to run
+    status: CollectedStatus | None = None
+    frozen: str = ""  # what it is that makes it sticky, if not its settings
 
     @property
     def is_sticky(self) -> bool:
         """Whether it must keep the clusters and counts that it has."""
-        return self.settings.sticky and bool(self.current)
+        return bool((self.settings.sticky or self.frozen) and self.current)
+
+    @property
+    def why_sticky(self) -> str:
+        if self.frozen:
+            return f"it is {self.frozen}"
+        by_annotation = keys.STICKY_CLUSTER in self.settings.overridden
+        return f"it is sticky ({f'annotation {keys.STICKY_CLUSTER}' if by_annotation else 'disableRescheduling:true'})"
 
     def loses(self, cluster: str, counts: Mapping[str, int | None]) -> bool:
         """Whether one of its clusters would have less under these counts."""
@@ -51,6 +64,8 @@ class CycleState:
     now: float
     assume_cache: AssumeCache
     constraints: PlacementConstraints = UNCONSTRAINED
+    trigger: Trigger = field(default_factory=Trigger)
+    instant: bool = False  # pods are taken to start and stop at once, so no move has steps
     # A strategy applies maxClusters itself, since it knows who has room. MaxCluster then only sets `limit`.
     defers_limit: bool = False
     limit: int | None = None

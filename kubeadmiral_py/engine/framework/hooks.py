@@ -5,14 +5,18 @@ is tried again.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, NamedTuple, Self
 
 from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
 from kubeadmiral_py.engine.framework.constraints import PlacementConstraints
-from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.framework.trigger import Trigger
+from kubeadmiral_py.engine.model.entries import Counts
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex
+from kubeadmiral_py.engine.model.status import CollectedStatus
 from kubeadmiral_py.engine.model.template import Template
 
 
@@ -23,12 +27,36 @@ class Description(NamedTuple):
     notes: Sequence[str] = ()  # what it is doing to this workload now
 
 
+class Need(NamedTuple):
+    """What tells whether a plugin must act on a workload whose profile does not name it."""
+
+    obj: FederatedObject
+    fleet_index: FleetIndex
+    status: CollectedStatus | None
+    has_own_plugins: bool  # something other than KubeAdmiral's rules places it
+
+
+class Proposal(NamedTuple):
+    """A cycle to try first, as if the workload were somewhere else."""
+
+    start: Counts
+    fleet: Fleet
+    accepts: Callable[[ScheduleResult], bool]
+    keeps: bool = False  # see `PlacementConstraints`
+
+
 class Hooks:
     """Every hook does nothing by default. They are listed in the order in which `decide` calls them."""
 
     name: ClassVar[str]
-    # Whether `due` and `adjustment` are asked. If so, a change in a cluster's readiness wakes its workloads.
+    # Whether `due` to `continuation` are asked. If so, a change in a cluster's readiness wakes its workloads.
     acts_without_trigger: ClassVar[bool] = False
+    brings: ClassVar[tuple[str, ...]] = ()  # the plugins that come with it when it is needed
+
+    @staticmethod
+    def is_needed(need: Need) -> bool:
+        """Asked at every pass, of the plugins in `registry.ON_DEMAND`. It must be quick."""
+        return False
 
     def merged(self, earlier: Self) -> Self:
         """Called when a profile has two entries for the plugin. By default the later one wins."""
@@ -44,6 +72,10 @@ class Hooks:
         """Fill in the plugin's fields of the trigger record. A change in one of them triggers."""
         return record
 
+    def workload(self, workload: Workload) -> Workload:
+        """The workload as the cycle is to see it."""
+        return workload
+
     def constraints(self, cycle: CycleState) -> PlacementConstraints:
         """Called once as a cycle begins. It returns `cycle.constraints` with its own added."""
         return cycle.constraints
@@ -56,13 +88,21 @@ class Hooks:
         """Called if still nothing is due. A trigger runs an untriggered cycle, which costs no running replica."""
         return None
 
-    def transition(self, cycle: CycleState, target: ScheduleResult) -> ScheduleResult:
-        """Given where the workload should end up, what to write now."""
-        return target
+    def continuation(self, cycle: CycleState) -> Trigger | None:
+        """Called if there is no adjustment either. A trigger runs no cycle, only the hooks from `annotations` on."""
+        return None
+
+    def proposal(self, cycle: CycleState) -> Proposal | None:
+        """Called before a cycle is run. If the proposal's own result is accepted, that is the target."""
+        return None
 
     def annotations(self, cycle: CycleState, result: ScheduleResult) -> Mapping[str, str]:
-        """What to store with the result. Those of `keys.PLUGIN_ANNOTATIONS` that no plugin returns are removed."""
+        """What to store with the target. Those of `keys.PLUGIN_ANNOTATIONS` that no plugin returns are removed."""
         return {}
+
+    def transition(self, cycle: CycleState, target: ScheduleResult) -> ScheduleResult:
+        """Given where the workload should end up, what to write now. The last plugin is asked first."""
+        return target
 
     def requeue_at(self, cycle: CycleState, result: ScheduleResult) -> float:
         """When to look at the workload again, once it has this result."""

@@ -26,6 +26,7 @@ class Profile:
     hooks: tuple[Hooks, ...] = ()
     warnings: tuple[str, ...] = ()
     problem: str | None = None  # fails every attempt to schedule, but not a pass that has nothing to do
+    extensions: dict[tuple[str, ...], "Profile"] = field(default_factory=dict)  # with more hooks, by their names
 
     @cached_property
     def reads_peers(self) -> bool:

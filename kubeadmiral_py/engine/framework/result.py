@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from kubeadmiral_py.engine.framework.notice import Notice
 from kubeadmiral_py.engine.model.fleet import Indices, Mask
 
 
@@ -19,6 +20,10 @@ class ScheduleResult:
     annotations: Mapping[str, str] = field(default_factory=dict)  # see `Assignment`
     reserves: bool = False  # the replicas that clusters gain count against their capacity at once
     cramped: frozenset[str] = frozenset()  # the returning clusters that lack room for what they had
+    overstaying: frozenset[str] = frozenset()  # refused, and kept only for want of another place
+    target: Mapping[str, int | None] | None = None  # if `counts` is only a step on the way
+    waits_for: str = ""  # what holds the next step up
+    notices: tuple[Notice, ...] = ()  # warnings whose Events have reasons of their own
     feasible: Indices | None = None  # the clusters that passed the filters, if those ran
-    awaited: tuple[str, ...] = ()  # the silent clusters that no filter refused
+    awaited: tuple[str, ...] = ()  # the silent or cordoned clusters that no filter refused
     full: Mask | None = None  # where more free resources could change the answer

@@ -29,11 +29,14 @@ class AssignmentInput:
     start: dict[str, int]  # what to grow or shrink from: the present counts, unless replicas are going back
     pinned: dict[str, int]  # not candidates: they keep this many
     draining: dict[str, int]  # not candidates: they keep what finds no other place
+    refused: frozenset[str] = frozenset()  # those of the draining clusters that the filters refuse
+    last_resort: frozenset[str] = frozenset()
 
     @property
     def stable(self) -> bool:
         """Whether running replicas stay where they are, though another split would be better."""
-        return self.cycle.workload.settings.avoid_disruption or self.cycle.constraints.untriggered
+        constraints = self.cycle.constraints
+        return self.cycle.workload.settings.avoid_disruption or constraints.untriggered or constraints.keeps
 
 
 @dataclass(slots=True)

@@ -17,6 +17,7 @@ from kubeadmiral_py.engine.formats import trigger_record, versions
 from kubeadmiral_py.engine.formats.trigger_record import StoredRecord
 from kubeadmiral_py.engine.model import entries
 from kubeadmiral_py.engine.model.entries import Counts, Entries
+from kubeadmiral_py.engine.model.status import Delivery
 from kubeadmiral_py.engine.model.template import Template, as_count
 from kubeadmiral_py.errors import InputError
 
@@ -24,6 +25,7 @@ _KEPT_ANNOTATIONS = (
     *keys.USER_ANNOTATIONS,
     keys.PENDING_CONTROLLERS,
     keys.AUTO_MIGRATION_INFO,
+    keys.STATEFUL,
     *keys.SCHEDULER_ANNOTATIONS,
 )
 _OUR_CONCERN = frozenset({*_KEPT_ANNOTATIONS, keys.TRIGGERS, keys.SCHEDULING})
@@ -76,6 +78,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
     stored: StoredRecord | None
     template: Template
     entries: Entries
+    delivery: bytes = b""  # its `status`: see `Delivery`
     unknown_format: str = ""  # which of our annotations a later release wrote
     others_annotations_kib: int = 0  # what is taken by those that are neither kept here nor written by us
     remainder: bytes | None = None  # see `update`
@@ -108,6 +111,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
             unknown_format=versions.unknown(annotations, record_was_read=stored is not None),
             others_annotations_kib=limits.annotations_size(annotations, _OUR_CONCERN) // limits.KIB,
             template=template,
+            delivery=Delivery.encode(manifest.get("status")),
             entries=Entries.of(spec.get("placements"), spec.get("overrides")),
         )
 

@@ -59,6 +59,10 @@ class FleetIndex(Memo):
         self.joined = self.where(lambda traits: traits.joined)
         self.unknown = self.where(lambda traits: bool(traits.gap))
         self.gaps = {cluster.name: cluster.traits.gap for cluster in clusters if cluster.traits.gap}
+        self.cordoned = self.where(lambda traits: traits.cordoned)
+        self.draining = frozenset(cluster.name for cluster in clusters if cluster.traits.draining)
+        self.unready = frozenset(cluster.name for cluster in clusters if not cluster.traits.ready)
+        self.has_closed = bool(self.gaps) or bool(self.cordoned.any())  # some take no arrival, under any profile
         self.terminating = self.where(lambda traits: traits.terminating)
         self.unlimited = self.where(lambda traits: traits.unlimited)
         self.unreadable = {cluster.name: cluster.problem for cluster in clusters if cluster.problem}
@@ -77,7 +81,9 @@ class FleetIndex(Memo):
     def troubled(self) -> frozenset[str]:
         """The names of the clusters that are tainted or unready."""
         return frozenset(
-            n for n, traits in zip(self.names, self.traits, strict=True) if traits.taints or not traits.ready
+            n
+            for n, traits in zip(self.names, self.traits, strict=True)
+            if traits.taints or traits.cordoned or not traits.ready
         )
 
     @cached_property

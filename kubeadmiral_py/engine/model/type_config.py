@@ -20,6 +20,7 @@ class TypeConfig:
     downstream: Groups
     replicas_path: tuple[str, ...]
     replicas_pointer: str
+    available_path: str  # where a member's status counts the available replicas, dotted, or empty
 
     @classmethod
     def of(cls, resource: FederatedTypeConfig) -> "TypeConfig":
@@ -27,6 +28,7 @@ class TypeConfig:
         controllers = tuple(map(tuple, resource.spec.controllers))
         ours = next((i for i, group in enumerate(controllers) if keys.SCHEDULER in group), len(controllers))
         path = tuple(filter(None, resource.spec.path_definition.replicas_spec.split(".")))
+        paths = resource.spec.path_definition
         return cls(
             name=resource.metadata.name,
             type_id=source.type_id,
@@ -35,5 +37,6 @@ class TypeConfig:
             controllers=controllers,
             downstream=controllers[ours + 1 :],
             replicas_path=path,
+            available_path=(paths.available_replicas_status or paths.ready_replicas_status).strip("."),
             replicas_pointer="".join("/" + step.replace("~", "~0").replace("/", "~1") for step in path),
         )

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field
 
 from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.schema import Model
-from kubeadmiral_py.api.selectors import NO_EXECUTE, NO_SCHEDULE
+from kubeadmiral_py.api.selectors import NO_EXECUTE
 from kubeadmiral_py.engine.formats import failover_record
 from kubeadmiral_py.engine.formats.failover_record import FailoverRecord
 from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
@@ -23,7 +23,9 @@ from kubeadmiral_py.engine.framework.hooks import Description, Hooks
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.model import migration
+from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import FleetIndex
+from kubeadmiral_py.engine.model.stateful import why_stateful
 from kubeadmiral_py.engine.model.template import Template
 from kubeadmiral_py.engine.plugins import taints
 
@@ -51,6 +53,7 @@ class FailoverArgs(Model):
     after: _Wait = "5m"
     return_after: _Wait = "10m"
     max_unready_percent: int = Field(50, ge=0, le=100)
+    stateful: bool = True
 
 
 class Failover(Hooks):
@@ -61,7 +64,7 @@ class Failover(Hooks):
 
     def __init__(self, args: FailoverArgs) -> None:
         self._after, self._return_after = _seconds(args.after), _seconds(args.return_after)
-        self._max_unready_percent = args.max_unready_percent
+        self._max_unready_percent, self._moves_stateful = args.max_unready_percent, args.stateful
 
     def record(
         self, record: TriggerRecord, template: Template, annotations: Mapping[str, str], now: float
@@ -87,7 +90,7 @@ class Failover(Hooks):
             pinned=given.pinned.union(leaves_at),
             draining=given.draining | _due(leaves_at, now),
             last_resort=frozenset(away) - due_back,
-            returning=frozenset(n for n in due_back if not taints.closed(cycle, NO_SCHEDULE)[index.positions[n]]),
+            returning=frozenset(n for n in due_back if not taints.gains_nothing(cycle)[index.positions[n]]),
             before={name: (workload.total or 0) if count is None else count for name, count in stored.before.items()},
             expired=_due(_toleration_ends(cycle), now),
             warnings=(*given.warnings, *self._warnings(leaves_at, index)),
@@ -141,6 +144,9 @@ class Failover(Hooks):
             (constraints.returning, "ready again for long enough, so replicas go back"),
         )
         notes = [f"{_listed(clusters)}: {meaning}" for clusters, meaning in meanings if clusters]
+        if why := why_stateful(cycle.workload.source):
+            fate = "fails over without its data" if self._moves_stateful else "does not fail over, as stateful is false"
+            notes.append(f"{why}, and {fate}")
         if self.is_suspended(cycle.index):
             notes.append(self._suspension())
         if constraints.valid_until < math.inf:
@@ -151,12 +157,18 @@ class Failover(Hooks):
         """When the workload leaves each of its unready clusters."""
         index = cycle.index
         unready = [name for name in cycle.workload.current if name in index.positions and not _is_ready(index, name)]
+        if unready and not self.moves(cycle.workload.source):
+            return dict.fromkeys(unready, math.inf)
         resumed = self._resumed_at(index) if unready else -math.inf
         starts = {name: _since(index, name) for name in unready}
         # `what-if` dates a failure at the beginning of time, to ask what happens once every wait is over.
         is_supposed = {name for name, since in starts.items() if since == -math.inf and resumed < math.inf}
         waits = {name: max(since, resumed) + self._after for name, since in starts.items()}
         return waits | dict.fromkeys(is_supposed if self._after < math.inf else (), -math.inf)
+
+    def moves(self, obj: FederatedObject) -> bool:
+        """Whether it would fail this workload over at all."""
+        return self._moves_stateful or not why_stateful(obj)
 
     def is_suspended(self, index: FleetIndex) -> bool:
         """When so much looks unready at once, the likelier fault is in whoever reports on the clusters."""

@@ -68,7 +68,7 @@ class ProfileBuilder:
             if isinstance(profile.strategy, Hooks):
                 _add_hooks(profile, profile.strategy)
         elif entry.implementation in registry.HOOKS:
-            _add_hooks(profile, registry.HOOKS[entry.implementation][1](entry.args))
+            _add_hooks(profile, registry.hooks(entry.implementation, entry.args))
         elif isinstance(entry.args, calls.ExtenderArgs) and not (entry.args.filter_verb or entry.args.prioritize_verb):
             profile.plugins[name] = self._plugin(name, entry)  # it only binds, and there is no stage for that
         else:
@@ -90,7 +90,6 @@ class ProfileBuilder:
 
 
 def _add_hooks(profile: Profile, hooks: Hooks) -> None:
-    """They run in the registry's order, whatever the order and the names of their entries."""
     by_name = {each.name: each for each in profile.hooks}
     by_name[hooks.name] = hooks.merged(by_name[hooks.name]) if hooks.name in by_name else hooks
-    profile.hooks = tuple(by_name[name] for name in (*registry.STRATEGIES, *registry.HOOKS) if name in by_name)
+    profile.hooks = registry.in_order(by_name)

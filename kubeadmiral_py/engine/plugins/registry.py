@@ -1,6 +1,6 @@
 """The built-in plugins by name, and those that run by default."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from kubeadmiral_py.api.calls import ExtenderArgs
@@ -11,6 +11,12 @@ from kubeadmiral_py.engine.framework.strategy import Strategy
 from kubeadmiral_py.engine.plugins import affinity, basic, labels, remote, resources, selection, taints
 from kubeadmiral_py.engine.plugins.failover import Failover, FailoverArgs
 from kubeadmiral_py.engine.plugins.lock_policy import LockPolicy, LockPolicyArgs
+from kubeadmiral_py.engine.plugins.moves.drain import Drain
+from kubeadmiral_py.engine.plugins.moves.finished import Finished
+from kubeadmiral_py.engine.plugins.moves.graceful_move import GracefulMove, GracefulMoveArgs
+from kubeadmiral_py.engine.plugins.moves.keep_placement import KeepPlacement
+from kubeadmiral_py.engine.plugins.moves.left_behind import LeftBehind
+from kubeadmiral_py.engine.plugins.moves.rebalance import Rebalance
 from kubeadmiral_py.engine.plugins.replicas.even_spread import EvenSpread, EvenSpreadArgs
 from kubeadmiral_py.engine.plugins.replicas.max_fill_up import MaxFillUp, MaxFillUpArgs
 from kubeadmiral_py.engine.plugins.replicas.ordinals import Ordinals, OrdinalsArgs
@@ -50,9 +56,26 @@ STRATEGIES: dict[str, tuple[type[Model], Callable[[Any], Strategy]]] = {
     "Ordinals": (OrdinalsArgs, Ordinals),
 }
 HOOKS: dict[str, tuple[type[Model], Callable[[Any], Hooks]]] = {
+    "KeepPlacement": (Model, KeepPlacement),
+    "GracefulMove": (GracefulMoveArgs, GracefulMove),
     "Failover": (FailoverArgs, Failover),
     "LockPolicy": (LockPolicyArgs, LockPolicy),
 }
+# These join any profile while a workload needs them. Only GracefulMove can also be named in one.
+ON_DEMAND: tuple[type[Hooks], ...] = (Finished, Drain, Rebalance, GracefulMove, LeftBehind)
+_UNNAMED: dict[str, Callable[[Any], Hooks]] = {hooks.name: hooks for hooks in (Finished, Drain, Rebalance, LeftBehind)}
+# LeftBehind is outermost: it hides its listings from the others, and adds them again after the last step is known.
+_HOOK_ORDER = (
+    "LeftBehind",
+    "Finished",
+    *STRATEGIES,
+    "Failover",
+    "Drain",
+    "Rebalance",
+    "KeepPlacement",
+    "GracefulMove",
+    "LockPolicy",
+)
 _ARGUMENTS = {name: entry[0] for name, entry in (*_CONFIGURED.items(), *STRATEGIES.items(), *HOOKS.items())}
 NAMES = frozenset({*_FIXED, *_ARGUMENTS})
 SCORING = frozenset({"LabelPreference", "ServiceAntiAffinity", "Extender", *(n for n, p in _FIXED.items() if p.score)})
@@ -89,3 +112,12 @@ def build(name: str, implementation: str, args: Model) -> Plugin:
     if implementation in _CONFIGURED:
         return _CONFIGURED[implementation][1](name, args)
     return _FIXED.get(implementation, Plugin())
+
+
+def hooks(implementation: str, args: Any) -> Hooks:
+    return HOOKS[implementation][1](args) if implementation in HOOKS else _UNNAMED[implementation](args)
+
+
+def in_order(by_name: Mapping[str, Hooks]) -> tuple[Hooks, ...]:
+    """Hooks run in one order, whatever the order and the names of a profile's entries."""
+    return tuple(by_name[name] for name in sorted(by_name, key=_HOOK_ORDER.index))

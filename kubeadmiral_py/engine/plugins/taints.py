@@ -12,6 +12,12 @@ def closed(cycle: CycleState, effect: str) -> Mask:
     return index.memo(("closed", tolerations, effect), lambda: index.untolerated(tolerations, effect) > 0)
 
 
+def gains_nothing(cycle: CycleState) -> Mask:
+    """The clusters that a taint or a cordon closes to more of the workload's replicas."""
+    tainted = closed(cycle, NO_SCHEDULE)
+    return tainted | cycle.index.cordoned if cycle.index.has_closed else tainted
+
+
 def filter_taints(cycle: CycleState, _: Mask) -> Verdict:
     """An untolerated NoSchedule taint keeps a workload out. NoExecute also evicts one that is there."""
 

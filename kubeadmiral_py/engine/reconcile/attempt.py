@@ -5,11 +5,12 @@ from dataclasses import replace
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Steps
+from kubeadmiral_py.engine.framework.notice import CONSTRAINED_REASON, Notice
 from kubeadmiral_py.engine.framework.permit import Disruption
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.reconcile import evidence
-from kubeadmiral_py.engine.reconcile.decision import CONSTRAINED_REASON, DecideOptions, Decision, Notice, Status
+from kubeadmiral_py.engine.reconcile.decision import DecideOptions, Decision, Status
 from kubeadmiral_py.engine.reconcile.patch import PatchBuilder
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.scheduler import pipeline
@@ -28,52 +29,48 @@ class Attempt:
 
     def plugins_trigger(self) -> Trigger | None:
         """A cause that only a plugin knows of, such as a deadline."""
-        if not self._profile.acts_without_trigger or (cycle := self._movable_cycle()) is None:
+        if not self._profile.acts_without_trigger or (cycle := self._cycle()) is None or cycle.workload.is_sticky:
             return None
         filters = [name for name, _ in self._profile.filters]
         return next(filter(None, (hooks.due(cycle, filters) for hooks in self._profile.hooks)), None)
 
     def schedule(self, patch: PatchBuilder) -> Steps[None]:
         """Run a cycle, and put the next step towards its target into the patch."""
-        decision, cycle = self._decision, self._cycle()
-        if cycle is None:
-            result = ScheduleResult({}, "it has no policy label")
+        if (cycle := self._cycle()) is None:
+            self._place(patch, None, ScheduleResult({}, "it has no policy label"))
         else:
-            decision.trace = Trace(self._options.stopwatch)
-            try:
-                target = yield from pipeline.schedule(cycle, self._profile, decision.trace)
-            finally:
-                decision.warnings += map(Notice, cycle.warnings)
-            target = evidence.check_result(self._resolved.world, cycle, self._profile, decision.trigger, target)
-            result = self._step_towards(cycle, target)
-        decision.status = Status.UNSCHEDULABLE if result.fits_nowhere else Status.SCHEDULED
-        decision.result, decision.message = result, result.note
-        decision.warnings += map(Notice, result.warnings)
-        patch.place(result, cycle)
-        if cycle and patch.moves:
-            decision.disruption = _disruption(cycle, result, decision.trigger)
+            cycle.trigger = self._decision.trigger
+            self._step(patch, cycle, (yield from self._target(cycle)))
 
     def adjust(self, patch: PatchBuilder) -> Steps[None]:
         """What needs no trigger: placing pending replicas, emptying a cluster, and what the hooks ask for."""
-        decision = self._decision
+        decision, profile, vacate = self._decision, self._profile, self._options.vacate
         if decision.trigger.deferred:
             decision.status, decision.message = Status.DEFERRED, "; ".join(decision.trigger.deferred)
-        if (wanted := self._adjustment()) is None or (cycle := self._cycle()) is None:
+        may_adjust = profile.acts_without_trigger or self._is_pending() or (profile.strategy and vacate)
+        if not may_adjust or (cycle := self._cycle()) is None:
             return
-        vacate, given = self._options.vacate, cycle.constraints
-        cycle.constraints = replace(
-            given, untriggered=True, draining=given.draining.union(vacate[:1]), cordoned=given.cordoned.union(vacate)
-        )
         unmoved, status, message = decision.trigger, decision.status, decision.message
-        decision.trigger = wanted._replace(deferred=unmoved.deferred)
-        try:
-            yield from self.schedule(patch)
-        except SchedulingError as error:
-            decision.fail(error)  # and go on: the other controllers must not wait for what nobody asked for
-        if not patch.moves:
+        if wanted := self._adjustment(cycle):
+            decision.trigger, given = wanted._replace(deferred=unmoved.deferred), cycle.constraints
+            cycle.constraints = replace(
+                given,
+                untriggered=True,
+                draining=given.draining.union(vacate[:1]),
+                cordoned=given.cordoned.union(vacate),
+            )
+            try:
+                yield from self.schedule(patch)
+            except SchedulingError as error:
+                decision.fail(error)  # and go on: the other controllers must not wait for what nobody asked for
+        elif wanted := next(filter(None, (hooks.continuation(cycle) for hooks in profile.hooks)), None):
+            decision.trigger = cycle.trigger = wanted._replace(deferred=unmoved.deferred)
+            cycle.constraints = cycle.constraints.put_off()
+            self._step(patch, cycle, pipeline.kept(cycle, profile, ""))
+        if not (patch.moves or decision.disruption):
             decision.trigger = unmoved
             if decision.status is Status.SCHEDULED:
-                decision.status, decision.message = status, message or decision.message
+                decision.status, decision.message = status, "; ".join(filter(None, (message, decision.message)))
 
     def wait_reason(self) -> str | None:
         """Why a permit holds the move back, if one does."""
@@ -81,53 +78,75 @@ class Attempt:
             return None
         return next(filter(None, (each.wait_reason(disruption, self._now) for each in self._options.permits)), None)
 
-    def _adjustment(self) -> Trigger | None:
-        profile, vacate = self._profile, self._options.vacate
-        is_pending = keys.PENDING_REPLICAS in self._resolved.annotations
-        if not (profile.acts_without_trigger or is_pending or (profile.strategy and vacate)):
-            return None
-        cycle = self._movable_cycle()
+    def _adjustment(self, cycle: CycleState) -> Trigger | None:
         # Only a trigger may drop a cluster that has left the fleet.
-        if cycle is None or not cycle.workload.current.keys() <= cycle.index.positions.keys():
+        if cycle.workload.is_sticky or not cycle.workload.current.keys() <= cycle.index.positions.keys():
             return None
-        for hooks in profile.hooks:
+        for hooks in self._profile.hooks:
             if wanted := hooks.adjustment(cycle):
                 return wanted
-        if vacate:
+        if vacate := self._options.vacate:
             return Trigger(f"{vacate[0]} is being emptied to compact the pool")
-        return Trigger("room appeared for pending replicas") if is_pending else None
+        return Trigger("room appeared for pending replicas") if self._is_pending() else None
 
-    def _step_towards(self, cycle: CycleState, target: ScheduleResult) -> ScheduleResult:
-        decision, result = self._decision, target
-        for hooks in self._profile.hooks:
+    def _is_pending(self) -> bool:
+        return keys.PENDING_REPLICAS in self._resolved.annotations
+
+    def _target(self, cycle: CycleState) -> Steps[ScheduleResult]:
+        """Where the workload should end up: as a hook proposes if that works out, or else from where it is."""
+        decision, profile = self._decision, self._profile
+        trace = decision.trace = Trace(self._options.stopwatch)
+        try:
+            for proposal in (
+                () if cycle.workload.is_sticky else filter(None, (h.proposal(cycle) for h in profile.hooks))
+            ):
+                proposed = yield from pipeline.schedule(self._resolved.cycle_for(proposal, cycle), profile, trace)
+                if proposal.accepts(proposed):
+                    return proposed
+            target = yield from pipeline.schedule(cycle, profile, trace)
+        finally:
+            decision.warnings += map(Notice, cycle.warnings)
+        return evidence.check_result(self._resolved.world, cycle, profile, decision.trigger, target)
+
+    def _step(self, patch: PatchBuilder, cycle: CycleState, target: ScheduleResult) -> None:
+        decision, all_hooks = self._decision, self._profile.hooks
+        for hooks in all_hooks:
+            target.annotations = {**target.annotations, **hooks.annotations(cycle, target)}
+        decision.binds = pipeline.binds(cycle, self._profile, target)
+        decision.disruption = _disruption(cycle, target, decision.trigger)
+        decision.waits_for_clusters |= bool(target.overstaying)
+        result = target
+        for hooks in reversed(all_hooks):
             result = hooks.transition(cycle, result)
-        for hooks in self._profile.hooks:
-            result.annotations = {**result.annotations, **hooks.annotations(cycle, result)}
+        for hooks in all_hooks:
             decision.requeue_at = min(decision.requeue_at, hooks.requeue_at(cycle, result))
-        decision.binds = pipeline.binds(cycle, self._profile, result)
-        return result
+        self._place(patch, cycle, result)
 
-    def _movable_cycle(self) -> CycleState | None:
-        cycle = self._cycle()
-        return None if cycle is None or cycle.workload.is_sticky else cycle
+    def _place(self, patch: PatchBuilder, cycle: CycleState | None, result: ScheduleResult) -> None:
+        decision = self._decision
+        decision.status = Status.UNSCHEDULABLE if result.fits_nowhere else Status.SCHEDULED
+        decision.result, decision.message = result, result.note
+        decision.warnings += (*map(Notice, result.warnings), *result.notices)
+        patch.place(result, cycle)
 
     def _cycle(self) -> CycleState | None:
         """None if the object has no policy. It is made on first use, since most passes have nothing to do."""
         decision = self._decision
         if decision.cycle is None and self._resolved.policy:
             cycle = decision.cycle = self._resolved.cycle(self._now)
+            cycle.instant = self._options.instant
             decision.requeue_at = cycle.constraints.valid_until
             decision.warnings += [Notice(text, CONSTRAINED_REASON) for text in cycle.constraints.warnings]
-            decision.waits_for_clusters = not cycle.constraints.are_empty
+            decision.waits_for_clusters = cycle.constraints.watchful or not cycle.constraints.are_empty
         return decision.cycle
 
 
-def _disruption(cycle: CycleState, result: ScheduleResult, trigger: Trigger) -> Disruption | None:
-    """None if no cluster loses anything."""
+def _disruption(cycle: CycleState, target: ScheduleResult, trigger: Trigger) -> Disruption | None:
+    """None if no cluster loses anything. A move in steps is judged once, as a whole, when it begins."""
     obj, current = cycle.workload.source, cycle.workload.current
-    if not current:
+    if not current or current == target.counts:
         return None
-    before, after = obj.running(current), obj.running(dict(result.counts))
+    before, after = obj.running(current), obj.running(dict(target.counts))
     losses = {name: count - after.get(name, 0) for name, count in before.items() if count > after.get(name, 0)}
-    dropped = frozenset(current.keys() - result.counts.keys())
+    dropped = frozenset(current.keys() - target.counts.keys())
     return Disruption(obj.key, losses, dropped, trigger) if losses or dropped else None

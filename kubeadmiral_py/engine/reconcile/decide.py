@@ -3,17 +3,11 @@
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine.formats import pending_controllers
 from kubeadmiral_py.engine.framework.interfaces import Steps
+from kubeadmiral_py.engine.framework.notice import HELD_REASON, Notice
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.reconcile import evidence, triggers
 from kubeadmiral_py.engine.reconcile.attempt import Attempt
-from kubeadmiral_py.engine.reconcile.decision import (
-    DEFAULT_OPTIONS,
-    HELD_REASON,
-    DecideOptions,
-    Decision,
-    Notice,
-    Status,
-)
+from kubeadmiral_py.engine.reconcile.decision import DEFAULT_OPTIONS, DecideOptions, Decision, Status
 from kubeadmiral_py.engine.reconcile.evidence import NoEvidenceError
 from kubeadmiral_py.engine.reconcile.patch import PatchBuilder, conversion
 from kubeadmiral_py.engine.reconcile.resolve import MissingReferenceError, ResolvedObject, readable, untyped
@@ -52,6 +46,7 @@ def _decide(
     # 2. Look up what it names, and make sure that we know enough of it.
     evidence.check_formats(world, obj)
     resolved = ResolvedObject.of(world, obj, config)
+    evidence.check_default_profile(world, obj, resolved.policy)
     evidence.check_clusters(world, obj, now)
     attempt, patch = Attempt(resolved, now, options, decision), PatchBuilder(resolved)
 

@@ -10,6 +10,7 @@ from kubeadmiral_py.api.calls import Call
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.notice import Notice
 from kubeadmiral_py.engine.framework.permit import Disruption, Permit
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.framework.trigger import Trigger
@@ -17,21 +18,13 @@ from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.scheduler.trace import Stopwatch, Trace
 from kubeadmiral_py.errors import SchedulingError
 
-# The reasons of Events.
-SCHEDULE_REASON = "ScheduleFederatedObject"
-MIGRATION_REASON = "ParseMigrationConfiguration"
-HELD_REASON = "EvictionHeld"
-UNKNOWN_REASON = "ClusterStatusUnknown"
-CONSTRAINED_REASON = "PlacementConstrained"
-# Every pass works these out, so one that does not give them shows that they are over.
-STANDING_REASONS = (HELD_REASON, UNKNOWN_REASON, CONSTRAINED_REASON)
-
 
 class DecideOptions(NamedTuple):
     """How a caller departs from the controller's ordinary pass."""
 
     force: bool = False  # schedule as if something had triggered, and it were our turn
     out_of_turn: bool = False  # take the other controllers to have finished
+    instant: bool = False  # take pods to start at once, and so give a move's end in place of its next step
     vacate: tuple[str, ...] = ()  # move off the first of these clusters, and onto none of them
     instead: FederatedObject | None = None  # stands in for the stored object
     permits: tuple[Permit, ...] = ()
@@ -51,13 +44,6 @@ class Status(StrEnum):
     SCHEDULED = "scheduled"
     UNSCHEDULABLE = "unschedulable"
     FAILED = "failed"
-
-
-class Notice(NamedTuple):
-    """Something to tell the user, with the reason that its Event gets."""
-
-    message: str
-    reason: str = SCHEDULE_REASON
 
 
 @dataclass(slots=True)

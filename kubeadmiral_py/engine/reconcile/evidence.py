@@ -15,14 +15,17 @@ docs/safety.md says the same for users, and docs/differences.md where KubeAdmira
 
 from dataclasses import replace
 
+from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.notice import UNKNOWN_REASON, Notice
 from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.reconcile.decision import UNKNOWN_REASON, Notice
+from kubeadmiral_py.engine.model.policy import Policy
+from kubeadmiral_py.engine.model.unreadable import Unreadable
 from kubeadmiral_py.engine.scheduler import pipeline
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
@@ -37,10 +40,29 @@ class NoEvidenceError(SchedulingError):
 def check_formats(world: World, obj: FederatedObject) -> None:
     """What a later release stored cannot be understood, and must not be taken for lost."""
     problem = obj.unknown_format
-    if world.checkpoints.unknown_formats and (keys := world.newer_bookkeeping(obj)):
-        problem = f"ConfigMap {keys[0]} {world.bookkeeping[keys[0]].problem}"
+    if world.checkpoints.unknown_formats and (newer := world.newer_bookkeeping(obj)):
+        problem = f"ConfigMap {newer[0]} {world.bookkeeping[newer[0]].problem}"
     if problem:
         raise NoEvidenceError(f"{problem}; run the release that wrote it")
+
+
+def check_default_profile(world: World, obj: FederatedObject, policy: Policy | None) -> None:
+    """A default profile that has vanished is as missing as one that a policy names."""
+    if policy is None or policy.spec.scheduling_profile or obj.stored is None:
+        return
+    record, cache = obj.stored.record, world.profile_cache
+    was_under_default = record.plugin_config and (record.policy, record.policy_content) == (
+        policy.name,
+        policy.content_hash,
+    )
+    if was_under_default and cache.get("") is cache.built_in:
+        # If the profile is still there, someone has removed its annotation on purpose.
+        readable = (name for name, spec in world.profiles.items() if not isinstance(spec, Unreadable))
+        if not any(profile.config_hash == record.plugin_config for profile in filter(None, map(cache.get, readable))):
+            raise NoEvidenceError(
+                "the default SchedulingProfile that placed it does not exist or cannot be read; restore it, or annotate"
+                f" another with {keys.DEFAULT_PROFILE} (an empty one will do)"
+            )
 
 
 def check_clusters(world: World, obj: FederatedObject, now: float) -> None:
@@ -100,18 +122,18 @@ def check_result(
 ) -> ScheduleResult:
     """The result, or the present placement if the result takes replicas away on no evidence."""
     workload, obj = cycle.workload, cycle.workload.source
-    if result.fits_nowhere and result.awaited:
+    if result.fits_nowhere and result.awaited and not cycle.constraints.untriggered:
         recorded = world.recorded_fleet(obj)
         # One that was never in the fleet is only joining, and a placed workload does not wait for it.
         if awaited := [n for n in result.awaited if not (recorded and workload.current) or n in recorded.clusters]:
             names = names_text(awaited)
-            raise NoEvidenceError(f"it fits no cluster that has reported, but may fit {names}: {result.note}")
+            raise NoEvidenceError(f"it fits no cluster now, but may fit {names}: {result.note}")
     if trigger.by_fleet and _may_be_late_clusters(world, obj, cycle.now):
-        return pipeline.kept(workload, profile, "the clusters that joined may only have been restored after it")
+        return pipeline.kept(cycle, profile, "the clusters that joined may only have been restored after it")
     if trigger.by_fleet and _may_have_been_handled(world, obj, cycle.now) and result.feasible is not None:
         is_refused = workload.current.keys() - set(cycle.index.names_at(result.feasible))
         if not is_refused and any(workload.loses(name, result.counts) for name in workload.current):
-            return pipeline.kept(workload, profile, "its clusters still suit it, and the change may be an old one")
+            return pipeline.kept(cycle, profile, "its clusters still suit it, and the change may be an old one")
     return result
 
 

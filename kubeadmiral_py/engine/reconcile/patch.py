@@ -124,8 +124,8 @@ class PatchBuilder:
         obj, workload = self._resolved.obj, cycle.workload
         if not obj.template.demand.full:
             return None
-        clusters = {*result.counts, *workload.current}
-        gains = {name: (result.counts.get(name) or 0) - workload.holding(name) for name in clusters}
+        before = {name: (workload.total or 0) if count is None else count for name, count in workload.written.items()}
+        gains = {name: (result.counts.get(name) or 0) - before.get(name, 0) for name in {*result.counts, *before}}
         earlier = obj.annotations.get(keys.RESERVED_REPLICAS)
         return reservations.after_move(earlier, gains, self._resolved.world.clusters, cycle.now)
 

@@ -1,19 +1,21 @@
 """An object together with everything that it names, looked up once for each decision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.engine.formats import trigger_record
 from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
+from kubeadmiral_py.engine.framework.hooks import Proposal
+from kubeadmiral_py.engine.framework.notice import MIGRATION_REASON, Notice
 from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.model import migration
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.settings import Settings, with_overrides
 from kubeadmiral_py.engine.model.type_config import TypeConfig
+from kubeadmiral_py.engine.plugins import on_demand
 from kubeadmiral_py.engine.reconcile import evidence
-from kubeadmiral_py.engine.reconcile.decision import MIGRATION_REASON, Notice
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
 
@@ -56,9 +58,11 @@ class ResolvedObject:
         if policy is None and obj.policy_key is not None:
             raise MissingReferenceError(f"{kinds.policy_kind(obj.policy_key).name} {obj.policy_key} does not exist")
         profile_name = policy.spec.scheduling_profile if policy else ""
-        profile = world.profile(profile_name)
+        profile = world.profile(profile_name) if policy else world.profile_cache.built_in
         if profile is None:
             raise MissingReferenceError(f"SchedulingProfile {profile_name} does not exist")
+        if policy:
+            profile = on_demand.profile_for(profile, obj, world.fleet.index, world.status_of(obj))
         resolved = cls(world, obj, config, policy, profile, obj.annotations, [])
         resolved._derive_migration()
         return resolved
@@ -138,16 +142,32 @@ class ResolvedObject:
             warnings.append(f"every cluster gets all the replicas, though the mode is Divide: {cause}")
         request = obj.template.demand.request
         visible = _VISIBLE_WITH_KATALYST if self.world.options.katalyst else _VISIBLE
+        written = obj.entries.counts(config.replicas_pointer)
         workload = Workload(
             source=obj,
             config=config,
             settings=settings,
             total=total,
             request={name: request[name] for name in visible if name in request},
-            current=obj.entries.counts(config.replicas_pointer),
+            current=written,
+            written=written,
+            status=self.world.status_of(obj),
             migration=migration.read(self.annotations.get(keys.APPLIED_MIGRATION), self.auto_migration_info),
         )
-        cycle = CycleState(workload, self.world.fleet, now, self.world.assume_cache, warnings=warnings)
+        for hooks in self.profile.hooks:
+            workload = hooks.workload(workload)
+        return self._constrained(
+            CycleState(workload, self.world.fleet, now, self.world.assume_cache, warnings=warnings)
+        )
+
+    def cycle_for(self, proposal: Proposal, cycle: CycleState) -> CycleState:
+        """The same cycle as if something had triggered, with the workload and the fleet as proposed."""
+        workload = replace(cycle.workload, current=proposal.start)
+        proposed = self._constrained(CycleState(workload, proposal.fleet, cycle.now, cycle.assume_cache))
+        proposed.constraints = replace(proposed.constraints, keeps=proposed.constraints.keeps or proposal.keeps)
+        return proposed
+
+    def _constrained(self, cycle: CycleState) -> CycleState:
         evidence.pin_unknown(cycle)
         for hooks in self.profile.hooks:
             cycle.constraints = hooks.constraints(cycle)

@@ -85,11 +85,18 @@ def _duplicate(inputs: AssignmentInput) -> ScheduleResult:
     current, limit = cycle.workload.current, inputs.limit
     names = cycle.index.names_at(inputs.candidates)
     names.sort(key=lambda name: (name not in inputs.start, name not in current, name in constraints.last_resort))
+    if constraints.untriggered and limit is None and not inputs.refused:
+        return ScheduleResult(current)
     if constraints.untriggered:
-        if limit is None:
-            return ScheduleResult(current)
-        limit = len(current) - len(inputs.pinned)
-    counts = dict.fromkeys((*inputs.pinned, *[*names, *inputs.draining][:limit]))
+        # It gains no more copies than it loses. With no maxClusters it gains none, unless it would have none left.
+        if limit is not None:
+            limit = len(current) - len(inputs.pinned)
+        elif not cycle.index.unready.issuperset(current.keys() - inputs.refused):
+            names = [name for name in names if name in current]
+    failed = [name for name in inputs.draining if name not in inputs.refused]
+    counts = dict.fromkeys((*inputs.pinned, *[*names, *failed][:limit]))
+    if inputs.refused and cycle.index.unready.issuperset(counts):
+        counts |= dict.fromkeys(inputs.refused)  # the last copies that can run
     if not counts:
         return ScheduleResult({}, "no cluster was selected", fits_nowhere=True)
     return ScheduleResult(counts)

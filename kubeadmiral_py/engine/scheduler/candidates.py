@@ -2,6 +2,7 @@
 
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.strategy import AssignmentInput
+from kubeadmiral_py.engine.scheduler import keeping
 from kubeadmiral_py.engine.scheduler.selection import Selection
 
 
@@ -10,15 +11,22 @@ def assignment_input(cycle: CycleState, selection: Selection) -> AssignmentInput
     workload, constraints, selected = cycle.workload, cycle.constraints, selection.selected
     held = {name: workload.holding(name) for name in workload.current}
     inputs = AssignmentInput(cycle, workload.total or 0, selected, selection.limit, held, {}, {})
-    if constraints.are_empty:
+    inputs.last_resort = constraints.last_resort
+    if constraints.are_empty and not (constraints.keeps and held):
         return inputs
 
     offered, feasible = set(cycle.index.names_at(selected)) - constraints.cordoned, selection.feasible_names
+    if constraints.keeps:
+        inputs.refused = keeping.to_leave(cycle, selection)
+        if held and workload.total and not any(held.values()):
+            inputs.last_resort |= offered - held.keys()  # scaled up from 0, it starts again where it was
     for name, count in held.items():
         # A triggered cycle drops a cluster that the filters refuse, whatever the constraints say of it.
-        if name in constraints.draining and (constraints.untriggered or name in feasible):
+        if name in inputs.refused or (name in constraints.draining and (constraints.untriggered or name in feasible)):
             inputs.draining[name] = count
-        elif (name in constraints.pinned and name in feasible) or (constraints.untriggered and name not in offered):
+        elif (name in feasible and (name in constraints.pinned or (constraints.keeps and name not in offered))) or (
+            constraints.untriggered and name not in offered
+        ):
             inputs.pinned[name] = count
     set_aside = {*inputs.pinned, *inputs.draining}
     inputs.candidates = selected[~cycle.index.named(set_aside | constraints.cordoned)[selected]]

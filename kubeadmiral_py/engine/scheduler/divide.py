@@ -7,7 +7,7 @@ from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput
 
 def divide(inputs: AssignmentInput, strategy: Strategy) -> Assignment:
     """First with the clusters of last resort held at what they have, and with them only if replicas are left over."""
-    last_resort = inputs.cycle.constraints.last_resort
+    last_resort = inputs.last_resort
     if last_resort:
         held = {name: inputs.start[name] for name in last_resort if name in inputs.start}
         without = replace(

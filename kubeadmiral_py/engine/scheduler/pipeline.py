@@ -4,13 +4,14 @@ import numpy as np
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.calls import Call
-from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.framework.strategy import Strategy
 from kubeadmiral_py.engine.plugins.replicas import audit
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral import planners
+from kubeadmiral_py.engine.scheduler import keeping
 from kubeadmiral_py.engine.scheduler.assign import assign_replicas, loses_replicas
 from kubeadmiral_py.engine.scheduler.selection import Selection
 from kubeadmiral_py.engine.scheduler.stages import filter_score_select
@@ -29,18 +30,20 @@ def schedule(cycle: CycleState, profile: Profile, trace: Trace) -> Steps[Schedul
     if profile.problem:
         raise SchedulingError(profile.problem)
     if workload.is_sticky:
-        return kept(workload, profile, "sticky, so it keeps its clusters")
+        return kept(cycle, profile, f"{workload.frozen or 'sticky'}, so it keeps its clusters")
     for name, problem in cycle.index.unreadable.items():
         if name in workload.current:
             raise SchedulingError(f"it runs on cluster {name}, which cannot be read: {problem}")
 
     # 2. Choose the clusters.
-    cycle.defers_limit = strategy is not None or not cycle.constraints.are_empty
+    cycle.defers_limit = strategy is not None or cycle.constraints.keeps or not cycle.constraints.are_empty
     selection = yield from filter_score_select(cycle, profile, trace)
 
     # 3. Share the replicas among them.
     result = yield from _share(cycle, profile, strategy, selection, trace)
     result.feasible, result.awaited = selection.feasible, selection.awaited
+    if cycle.constraints.keeps:
+        keeping.note_overstay(cycle, selection, result)
     return result
 
 
@@ -48,13 +51,13 @@ def _share(
     cycle: CycleState, profile: Profile, strategy: Strategy | None, selection: Selection, trace: Trace
 ) -> Steps[ScheduleResult]:
     workload, untriggered = cycle.workload, cycle.constraints.untriggered
-    may_stay_or_wait = untriggered or (strategy and workload.total)
+    may_stay_or_wait = untriggered or (strategy and workload.total) or (cycle.constraints.keeps and workload.current)
     if selection.ranking is None and not may_stay_or_wait:
         return ScheduleResult({}, selection.why_none_is_feasible(), fits_nowhere=True)
     if not cycle.defers_limit and not len(selection.selected):
         return ScheduleResult({}, "none of the feasible clusters was selected", fits_nowhere=True)
     if workload.total == 0:
-        return ScheduleResult({}, "it has 0 replicas")
+        return ScheduleResult(keeping.at_zero(cycle, selection) if cycle.constraints.keeps else {}, "it has 0 replicas")
     if not cycle.defers_limit:
         return (yield from _as_kubeadmiral_does(cycle, selection, trace))
     name = profile.strategy_name if strategy else planners.name_for(cycle)
@@ -62,18 +65,20 @@ def _share(
         "Replicas", name, assign_replicas, cycle, selection, strategy or _PLANNERS, trace
     )
     if untriggered and loses_replicas(workload, result.counts):
-        return kept(workload, profile, "a move would cost it running replicas")
+        return kept(cycle, profile, "a move would cost it running replicas")
     return result
 
 
-def kept(workload: Workload, profile: Profile, note: str) -> ScheduleResult:
+def kept(cycle: CycleState, profile: Profile, note: str) -> ScheduleResult:
     """The result that leaves the workload as it is."""
-    obj = workload.source
+    workload, obj = cycle.workload, cycle.workload.source
     missing = (workload.total or 0) - sum(map(workload.holding, workload.current))
     return ScheduleResult(
         workload.current,
         note,
-        pending=max(0, missing) if profile.strategy else 0,
+        pending=max(0, missing) if profile.strategy or obj.pending_replicas else 0,
+        reserves=profile.strategy is not None and workload.total is not None,
+        overstaying=cycle.constraints.evicting,
         starts=obj.entries.starts(),
         annotations={name: obj.annotations[name] for name in keys.ASSIGNMENT_ANNOTATIONS if name in obj.annotations},
     )

@@ -4,9 +4,10 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine.framework.constraints import UNCONSTRAINED
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.interfaces import Ranking, Steps, Verdict
+from kubeadmiral_py.engine.framework.interfaces import Plugin, Ranking, Steps, Verdict
 from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.model.fleet import Indices, Mask
 from kubeadmiral_py.engine.scheduler.selection import Selection
@@ -53,26 +54,42 @@ def _filter(cycle: CycleState, profile: Profile, standing: Mask, selection: Sele
     if profile.strategy and cycle.workload.total is not None:
         filters = (*filters, (profile.strategy_name, profile.strategy.filter))
     for name, plugin in filters:
-        spares_unknown = index.gaps and (found := profile.plugins.get(name)) and (found.reads_status or found.target)
-        asked = standing & ~index.unknown if spares_unknown else standing
-        verdict = yield from trace.run("Filter", name, plugin, cycle, asked)
+        spared = _spared(cycle, profile.plugins.get(name)) if index.gaps or cycle.constraints.keeps else None
+        verdict = yield from trace.run(
+            "Filter", name, plugin, cycle, standing if spared is None else standing & ~spared
+        )
         if verdict is not None:
-            if spares_unknown:
-                verdict = verdict._replace(passed=verdict.passed | index.unknown)
+            if spared is not None:
+                verdict = verdict._replace(passed=verdict.passed | spared)
             selection.verdicts.append((name, verdict))
             standing = standing & verdict.passed
-    return _without_unknown(cycle, standing, selection) if index.gaps else standing
+    return _without_closed(cycle, standing, selection) if index.has_closed else standing
 
 
-def _without_unknown(cycle: CycleState, standing: Mask, selection: Selection) -> Mask:
-    """Whatever the profile, a workload does not arrive on a cluster whose status has a gap."""
+def _spared(cycle: CycleState, plugin: Plugin | None) -> Mask | None:
+    """The clusters on which a filter has no say, since it would go by a status that is no evidence."""
+    if plugin and plugin.reads_status and cycle.constraints.keeps:
+        return cycle.index.unknown | cycle.current
+    return cycle.index.unknown if plugin and (plugin.reads_status or plugin.target) else None
+
+
+def _without_closed(cycle: CycleState, standing: Mask, selection: Selection) -> Mask:
+    """Whatever the profile, a workload does not arrive on an unknown or cordoned cluster, and leaves a draining one."""
     index = cycle.index
-    refused = index.unknown & ~cycle.current
-    silent = (position for position in np.flatnonzero(standing & refused).tolist() if index.traits[position].silent)
-    selection.awaited = tuple(index.names[position] for position in silent)
-    verdict = Verdict(~refused, lambda position: f"cluster(s) whose status is unknown: it {index.traits[position].gap}")
-    selection.verdicts.append(("ClusterStatus", verdict))
-    return standing & ~refused
+    unknown = index.unknown & ~cycle.current
+    cordoned = (index.cordoned & ~cycle.current) | index.named(index.draining)
+
+    def taint(position: int) -> str:
+        key = keys.DRAIN_TAINT if index.traits[position].draining else keys.CORDON_TAINT
+        return f"cluster(s) had taint {key}, which `uncordon` lifts"
+
+    def gap(position: int) -> str:
+        return f"cluster(s) whose status is unknown: it {index.traits[position].gap}"
+
+    selection.verdicts += [("ClusterStatus", Verdict(~unknown, gap)), ("Cordon", Verdict(~cordoned, taint))]
+    closed = np.flatnonzero(standing & (unknown | cordoned) & ~cycle.current).tolist()
+    selection.awaited = tuple(index.names[at] for at in closed if index.traits[at].silent or not unknown[at])
+    return standing & ~(unknown | cordoned)
 
 
 def _score_and_select(

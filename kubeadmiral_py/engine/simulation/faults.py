@@ -3,18 +3,12 @@
 import math
 from dataclasses import replace
 
-from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import Cluster
-from kubeadmiral_py.api.selectors import NO_EXECUTE, Taint
-
-_DRAIN = Taint(keys.PREFIX + "drain", NO_EXECUTE, absolute=True)
 
 
 def drained(cluster: Cluster) -> Cluster:
-    """The cluster with a NoExecute taint that no workload can tolerate."""
-    traits = cluster.traits
-    hashes = traits.hashes._replace(taints=f"{traits.hashes.taints} drained")
-    return replace(cluster, traits=replace(traits, taints=(*traits.taints, _DRAIN), hashes=hashes))
+    """As `kubeadmiral-py drain` leaves it."""
+    return replace(cluster, traits=replace(cluster.traits, draining=True, cordoned=True))
 
 
 def failed(cluster: Cluster) -> Cluster:

@@ -127,7 +127,7 @@ def _try_to_empty(trial: World, pool: Pool, now: float) -> Steps[str | None]:
         if before is None or before.deleting:
             continue
         vacate = pool.tail if key in pool.members else ()
-        decision = yield from decide(trial, key, now, DecideOptions(out_of_turn=True, vacate=vacate))
+        decision = yield from decide(trial, key, now, DecideOptions(out_of_turn=True, instant=True, vacate=vacate))
         take_write(trial, key, decision)
         after = trial.object(key) or before
         if decision.status in (Status.FAILED, Status.BLOCKED):

@@ -33,7 +33,7 @@ def excerpt(world: World, wanted: Collection[str], now: float) -> World:
     copy, needed = World(world.options), {*wanted, *world.capacity.holders}
     copy.capacity.expire(now)
     for kind in WATCHED_KINDS:
-        if kind not in kinds.OBJECTS:
+        if kind not in (*kinds.OBJECTS, *kinds.STATUSES):
             for key in world.keys(kind):
                 copy.put(kind, key, world.get(kind, key))
     copy.fleet_cache.built = world.fleet_cache.built
@@ -43,6 +43,7 @@ def excerpt(world: World, wanted: Collection[str], now: float) -> World:
         needed.update(key for key in world.objects if kinds.split_key(key)[0] in with_peers)
     for key in needed & world.objects.keys():
         copy.put(kinds.object_kind(key), key, world.objects[key])
+    copy.statuses.update((key, world.statuses[key]) for key in needed & world.statuses.keys())
     unsaved = world.checkpoints.unsaved
     copy.checkpoints.unsaved = {key: unsaved[key] for key in needed & unsaved.keys()}
     return copy

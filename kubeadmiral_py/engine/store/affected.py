@@ -10,11 +10,13 @@ from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.type_config import TypeConfig
+from kubeadmiral_py.engine.plugins.moves.finished import has_finished
+from kubeadmiral_py.engine.store.profile_cache import DefaultProfileSpec
 
 if TYPE_CHECKING:
     from kubeadmiral_py.engine.store.world import World
 
-_INPUT_ANNOTATIONS = (*keys.USER_ANNOTATIONS, keys.AUTO_MIGRATION_INFO)
+_INPUT_ANNOTATIONS = (*keys.USER_ANNOTATIONS, keys.AUTO_MIGRATION_INFO, keys.STATEFUL)
 
 
 class QueueClass(IntEnum):
@@ -41,10 +43,13 @@ def by_object(_: "World", key: str, old: Any, new: Any) -> Affected:
         return NOBODY
     if not (isinstance(old, FederatedObject) and isinstance(new, FederatedObject)) or _was_edited(old, new):
         return Affected((key,), QueueClass.EDIT)
+    if not _waits_for_members(new):
+        old = replace(old, delivery=new.delivery)
     if replace(old, resource_version=new.resource_version, generation=new.generation, remainder=new.remainder) == new:
         return NOBODY
     is_waited_for = keys.SCHEDULER in new.annotations.get(keys.PENDING_CONTROLLERS, "")
-    return Affected((key,), QueueClass.AFFECTED if is_waited_for else QueueClass.BACKLOG)
+    is_busy = _waits_for_members(new) or keys.REBALANCE in new.annotations
+    return Affected((key,), QueueClass.AFFECTED if is_waited_for or is_busy else QueueClass.BACKLOG)
 
 
 def by_cluster(world: "World", name: str, old: Cluster | None, new: Cluster | None) -> Affected:
@@ -60,7 +65,8 @@ def by_policy(world: "World", key: str, old: Any, new: Any) -> Affected:
 
 
 def by_profile(world: "World", name: str, old: Any, new: Any) -> Affected:
-    return NOBODY if old == new else Affected(world.objects_using({name}))
+    was_default = isinstance(old, DefaultProfileSpec)
+    return NOBODY if old == new else Affected(world.objects_using({name, ""} if was_default else {name}))
 
 
 def by_webhook(world: "World", name: str, old: Any, new: Any) -> Affected:
@@ -74,8 +80,21 @@ def by_type_config(world: "World", _: str, old: Any, new: Any) -> Affected:
     return Affected([key for type_id in types for key in world.indexes.by_type[type_id]], QueueClass.BACKLOG)
 
 
+def by_status(world: "World", key: str, old: Any, new: Any) -> Affected:
+    """Statuses change all the time, and only a move or a Job's ending makes one matter."""
+    obj = world.object(key)
+    if obj is None or old == new:
+        return NOBODY
+    has_just_finished = keys.FINISHED not in obj.annotations and has_finished(obj, world.status_of(obj))
+    return Affected((key,)) if has_just_finished or _waits_for_members(obj) else NOBODY
+
+
 def by_nothing(_: "World", __: str, ___: Any, ____: Any) -> Affected:
     return NOBODY
+
+
+def _waits_for_members(obj: FederatedObject) -> bool:
+    return keys.MOVE in obj.annotations or keys.LEFT_BEHIND in obj.annotations
 
 
 def _spec(resource: Any) -> Any:
@@ -83,8 +102,19 @@ def _spec(resource: Any) -> Any:
 
 
 def _recorded(cluster: Cluster | None) -> object:
-    """What a trigger record holds of a cluster, and how much of that is known."""
-    return (cluster.traits.hashes, cluster.problem, cluster.traits.gap, cluster.traits.left) if cluster else None
+    """What a trigger record holds of a cluster, how much of that is known, and whether it is open."""
+    return (
+        (
+            cluster.traits.hashes,
+            cluster.problem,
+            cluster.traits.gap,
+            cluster.traits.left,
+            cluster.traits.cordoned,
+            cluster.traits.draining,
+        )
+        if cluster
+        else None
+    )
 
 
 def _was_edited(old: FederatedObject, new: FederatedObject) -> bool:

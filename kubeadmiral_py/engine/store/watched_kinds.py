@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from kubeadmiral_py.api import keys, kinds, podspec
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind, Manifest
@@ -17,10 +19,12 @@ from kubeadmiral_py.engine.formats.checkpoint import Checkpoint
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.policy import Policy
+from kubeadmiral_py.engine.model.status import CollectedStatus
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.engine.model.unreadable import Unreadable
 from kubeadmiral_py.engine.store import affected
 from kubeadmiral_py.engine.store.affected import Affected
+from kubeadmiral_py.engine.store.profile_cache import DefaultProfileSpec
 
 if TYPE_CHECKING:
     from kubeadmiral_py.engine.store.world import World
@@ -59,7 +63,10 @@ def _parse_type_config(manifest: Manifest, from_file: bool) -> TypeConfig:
 
 
 def _parse_profile(manifest: Manifest, from_file: bool) -> ProfileSpec:
-    return validate(SchedulingProfile, manifest, exact=from_file).spec
+    profile = validate(SchedulingProfile, manifest, exact=from_file)
+    if profile.metadata.annotations.get(keys.DEFAULT_PROFILE) == "true":
+        return DefaultProfileSpec.model_construct(**dict(profile.spec))
+    return profile.spec
 
 
 def _parse_webhook(manifest: Manifest, from_file: bool) -> SchedulerPluginWebhookConfiguration:
@@ -75,6 +82,13 @@ def _parse_bookkeeping(manifest: Manifest, _: bool) -> FleetRevision | Checkpoin
     except fleet_revision.NewerFormatError as error:
         return Unreadable(str(error), is_newer=True)
     return Unreadable("it is not a kind of bookkeeping that this release knows")
+
+
+def _follow_status(old: Any, new: Any) -> Any:
+    """Entries vanish, and an ending must not be forgotten before it has been written on the object."""
+    if isinstance(old, CollectedStatus) and isinstance(new, CollectedStatus) and old.owner_uid == new.owner_uid:
+        return msgspec.structs.replace(new, has_ended=True) if old.has_ended else new
+    return new
 
 
 def _reindex_object(world: "World", key: str, old: Any, new: Any) -> None:
@@ -127,6 +141,14 @@ _OBJECTS = WatchedKind(
     event="FedObjChanged",
 )
 _POLICIES = WatchedKind(_parse_policy, lambda world: world.policies, affects=affected.by_policy)
+_STATUSES = WatchedKind(
+    parse=lambda manifest, _: CollectedStatus.of(manifest),
+    store=lambda world: world.statuses,
+    affects=affected.by_status,
+    follow=_follow_status,
+    event="FedObjChanged",
+    optional=True,
+)
 
 # In the order in which `what-if` takes the changes to have happened.
 WATCHED_KINDS: dict[Kind, WatchedKind] = {
@@ -151,5 +173,7 @@ WATCHED_KINDS: dict[Kind, WatchedKind] = {
         affects=affected.by_type_config,
         event="FTCChanged",
     ),
+    kinds.STATUS: _STATUSES,
+    kinds.CLUSTER_STATUS: _STATUSES,
     kinds.CONFIG_MAP: WatchedKind(_parse_bookkeeping, lambda world: world.bookkeeping, _reindex_bookkeeping),
 }

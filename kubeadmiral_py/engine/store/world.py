@@ -17,8 +17,10 @@ from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet
 from kubeadmiral_py.engine.model.policy import Policy
+from kubeadmiral_py.engine.model.status import CollectedStatus
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.engine.model.unreadable import Unreadable
+from kubeadmiral_py.engine.plugins import on_demand
 from kubeadmiral_py.engine.plugins.profile_builder import ProfileBuilder
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache
 from kubeadmiral_py.engine.state.checkpoints import Checkpoints
@@ -51,6 +53,7 @@ class World:
         self.type_configs: dict[str, TypeConfig | Unreadable] = {}
         self.profiles: dict[str, ProfileSpec | Unreadable] = {}
         self.webhooks: dict[str, SchedulerPluginWebhookConfiguration | Unreadable] = {}
+        self.statuses: dict[str, CollectedStatus | Unreadable] = {}
         self.bookkeeping: dict[str, Any] = {}
 
         self.indexes = ObjectIndexes()
@@ -106,6 +109,13 @@ class World:
     def readable_objects(self) -> list[FederatedObject]:
         return [obj for obj in self.objects.values() if isinstance(obj, FederatedObject)]
 
+    def status_of(self, obj: FederatedObject) -> CollectedStatus | None:
+        """None if there is none, or it belongs to an earlier object of the same name."""
+        found = self.statuses.get(obj.key)
+        return (
+            found if isinstance(found, CollectedStatus) and (not obj.uid or found.owner_uid in ("", obj.uid)) else None
+        )
+
     def type_config(self, type_id: TypeId) -> TypeConfig | None:
         return self.indexes.type_configs.get(type_id)
 
@@ -129,12 +139,16 @@ class World:
         """Whether a plugin may move the object though nothing triggers."""
         obj = self.object(key)
         profile = self.profile_of(obj) if obj else None
-        return profile is not None and profile.acts_without_trigger
+        if obj is None or profile is None:
+            return False
+        return on_demand.profile_for(profile, obj, self.fleet.index, self.status_of(obj)).acts_without_trigger
 
     def profiles_using(self, webhook: str) -> set[str]:
         return {name for name, spec in self.profiles.items() if isinstance(spec, ProfileSpec) and spec.names(webhook)}
 
     def objects_using(self, profiles: Collection[str]) -> list[str]:
+        if not set(profiles).isdisjoint(self.profile_cache.default_names()):
+            profiles = {*profiles, ""}
         readable = ((key, policy) for key, policy in self.policies.items() if isinstance(policy, Policy))
         using = (key for key, policy in readable if policy.spec.scheduling_profile in profiles)
         return sorted(key for policy_key in using for key in self.indexes.by_policy[policy_key])

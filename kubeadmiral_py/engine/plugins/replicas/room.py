@@ -3,7 +3,6 @@
 import numpy as np
 
 from kubeadmiral_py.api.cluster import MAX_AMOUNT
-from kubeadmiral_py.api.selectors import NO_SCHEDULE
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.strategy import Room
 from kubeadmiral_py.engine.plugins import taints
@@ -14,7 +13,7 @@ def room_of(cycle: CycleState) -> Room:
     workload, index = cycle.workload, cycle.index
     held = index.column({name: workload.holding(name) for name in workload.current})
     fits = cycle.assume_cache.capacity.fitting(cycle.fleet, workload.source.template.demand.full, cycle.now)
-    may_gain = index.ready & ~taints.closed(cycle, NO_SCHEDULE)
+    may_gain = index.ready & ~taints.gains_nothing(cycle)
     gainable = np.where(may_gain, fits, 0)
     most = held + gainable
     for cut in (workload.settings.listed.maximums, workload.migration.limits, workload.migration.estimates):

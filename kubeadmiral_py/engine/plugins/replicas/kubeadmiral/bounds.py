@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from kubeadmiral_py.api.selectors import NO_SCHEDULE
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.fleet import Indices
 from kubeadmiral_py.engine.plugins import taints
@@ -39,7 +38,7 @@ class Plan:
 def bounds_of(cycle: CycleState, selected: Indices) -> list[Bounds]:
     workload, names = cycle.workload, cycle.index.names
     listed, migration = workload.settings.listed, workload.migration
-    closed = taints.closed(cycle, NO_SCHEDULE)[selected].tolist()
+    closed = taints.gains_nothing(cycle)[selected].tolist()
     bounds = []
     for position, is_closed in zip(selected.tolist(), closed, strict=True):
         name = names[position]

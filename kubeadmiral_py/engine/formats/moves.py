@@ -1,0 +1,67 @@
+"""The annotations that let a restart or a new leader carry on with a move, and clear up after one."""
+
+from collections.abc import Mapping
+from typing import Annotated, TypeVar
+
+import msgspec
+
+from kubeadmiral_py.api import gojson, keys
+
+T = TypeVar("T")
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+_Time = Annotated[int, msgspec.Meta(ge=0, lt=2**35)]
+
+FINISHED = '{"version":1}'
+
+
+class Move(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A graceful move that is under way."""
+
+    version: int
+    target: dict[str, _Count | None]
+    origin: dict[str, _Count | None]  # the placement before the first step
+    progressed: _Time  # when the last step was written
+    generation: int  # the object's, once the last step that added replicas was written
+    cause: str = ""
+    reversible: bool = False  # it is called off if its cause is undone before a replica has left
+    drained: tuple[str, ...] = ()  # the clusters whose drain caused it
+
+
+class LeftBehind(msgspec.Struct, frozen=True):
+    """The clusters that were dropped while unready, and may still run a copy."""
+
+    version: int
+    clusters: dict[str, int]  # the object's generation once the cluster was listed again, or 0 until then
+
+
+class Overstay(msgspec.Struct, frozen=True):
+    """The clusters that the workload should leave, as soon as it has somewhere else to go."""
+
+    version: int
+    clusters: list[str]
+
+
+def move(annotations: Mapping[str, str]) -> Move | None:
+    return _read(annotations.get(keys.MOVE), Move)
+
+
+def left_behind(annotations: Mapping[str, str]) -> dict[str, int]:
+    found = _read(annotations.get(keys.LEFT_BEHIND), LeftBehind)
+    return found.clusters if found else {}
+
+
+def overstay(annotations: Mapping[str, str]) -> frozenset[str]:
+    found = _read(annotations.get(keys.OVERSTAY), Overstay)
+    return frozenset(found.clusters if found else ())
+
+
+def write(value: Move | LeftBehind | Overstay) -> str:
+    return gojson.encode(msgspec.to_builtins(value, order="deterministic"))
+
+
+def _read(text: str | None, shape: type[T]) -> T | None:
+    """None if there is none, or it cannot be read."""
+    try:
+        return msgspec.json.decode(text, type=shape) if text else None
+    except (msgspec.DecodeError, RecursionError):
+        return None

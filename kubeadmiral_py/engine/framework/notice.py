@@ -1,0 +1,21 @@
+"""What a decision has to tell the user."""
+
+from typing import NamedTuple
+
+# The reasons of Events.
+SCHEDULE_REASON = "ScheduleFederatedObject"
+MIGRATION_REASON = "ParseMigrationConfiguration"
+HELD_REASON = "EvictionHeld"
+UNKNOWN_REASON = "ClusterStatusUnknown"
+CONSTRAINED_REASON = "PlacementConstrained"
+STALLED_REASON = "MoveStalled"
+LEFT_BEHIND_REASON = "CopyLeftBehind"
+# Every pass works these out, so one that does not give them shows that they are over.
+STANDING_REASONS = (HELD_REASON, UNKNOWN_REASON, CONSTRAINED_REASON, STALLED_REASON, LEFT_BEHIND_REASON)
+
+
+class Notice(NamedTuple):
+    """A warning, with the reason that its Event gets."""
+
+    message: str
+    reason: str = SCHEDULE_REASON

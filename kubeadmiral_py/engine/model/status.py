@@ -1,0 +1,114 @@
+"""What KubeAdmiral reports of a workload in the member clusters. It is kept encoded, since only a move reads it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from kubeadmiral_py.api import podspec, slim
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.engine.model.template import as_count
+from kubeadmiral_py.errors import InputError
+
+DELIVERED = "OK"
+_DEEPEST_COUNT = 3  # such as status.workers.ready
+_ENDINGS = ("Complete", "Failed")
+
+
+class _Collected(msgspec.Struct, rename="camel"):
+    cluster: str
+    error: str | None = None
+    collected_fields: dict[str, Any] | None = None
+
+
+class _Body(msgspec.Struct):
+    clusters: list[_Collected] | None = None
+
+
+class MemberStatus(msgspec.Struct, array_like=True):
+    """One cluster's entry in a CollectedStatus."""
+
+    error: str
+    counts: dict[str, int]  # every whole number that was collected, by its dotted path
+
+    @property
+    def generation(self) -> int | None:
+        return self.counts.get("metadata.generation")
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the member's own controller had seen the object's latest spec."""
+        observed = self.counts.get("status.observedGeneration")
+        return not self.error and (observed is None or observed >= (self.generation or 0))
+
+
+class CollectedStatus(msgspec.Struct, frozen=True, gc=False):
+    """A CollectedStatus or ClusterCollectedStatus, stored under its federated object's key."""
+
+    encoded: bytes
+    has_ended: bool  # some entry has a true Complete or Failed condition, as a Job's has
+    owner_uid: str = ""
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "CollectedStatus":
+        try:
+            entries = msgspec.convert(manifest, _Body).clusters or []
+        except msgspec.ValidationError as error:
+            raise InputError(str(error).replace("`$.", "`")) from None
+        members = {
+            each.cluster: MemberStatus(each.error or "", dict(_counts(each.collected_fields))) for each in entries
+        }
+        owners = podspec.dig(manifest, ("metadata", "ownerReferences"))
+        owner = podspec.dig(owners[0], ("uid",)) if isinstance(owners, list) and owners else None
+        has_ended = any(_has_ended(each.collected_fields) for each in entries)
+        return cls(slim.encoded(members), has_ended, owner if isinstance(owner, str) else "")
+
+    def members(self) -> dict[str, MemberStatus]:
+        return msgspec.json.decode(self.encoded, type=dict[str, MemberStatus])
+
+
+class _Delivered(msgspec.Struct, rename="camel", omit_defaults=True):
+    cluster: str
+    status: str = ""
+    last_observed_generation: int = 0  # the member object's, after it was last written
+
+
+class Delivery(msgspec.Struct, rename="camel", omit_defaults=True):
+    """A federated object's own `status`: how far the sync controller has got with copying it to the members."""
+
+    synced_generation: int | None = None
+    clusters: list[_Delivered] | None = None
+
+    @classmethod
+    def encode(cls, status: Any) -> bytes:
+        """Empty if there is none. One that cannot be read says nothing either, and must not stop scheduling."""
+        try:
+            return slim.encoded(msgspec.convert(status, cls)) if status else b""
+        except msgspec.ValidationError:
+            return b""
+
+    @classmethod
+    def decode(cls, encoded: bytes) -> "Delivery":
+        return msgspec.json.decode(encoded, type=cls) if encoded else cls()
+
+    def has_reached(self, generation: int) -> bool:
+        """False if it is known to be about an earlier generation of the federated object."""
+        return self.synced_generation is None or self.synced_generation >= generation
+
+    def by_cluster(self) -> dict[str, _Delivered]:
+        return {each.cluster: each for each in self.clusters or ()}
+
+
+def _counts(fields: Any, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, int]]:
+    for name, value in fields.items() if isinstance(fields, dict) else ():
+        if (count := as_count(value)) is not None:
+            yield prefix + name, count
+        elif depth < _DEEPEST_COUNT:
+            yield from _counts(value, f"{prefix}{name}.", depth + 1)
+
+
+def _has_ended(fields: Any) -> bool:
+    conditions = podspec.dig(fields, ("status", "conditions"))
+    return isinstance(conditions, list) and any(
+        isinstance(each, dict) and each.get("type") in _ENDINGS and each.get("status") == "True" for each in conditions
+    )

@@ -1,0 +1,1 @@
+"""Moving workloads without downtime, and not moving them without cause."""

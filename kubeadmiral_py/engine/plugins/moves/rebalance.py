@@ -1,0 +1,80 @@
+"""Rebalance: on request, give a workload the placement that it would get if it were new."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.cluster import Cluster
+from kubeadmiral_py.api.podspec import Request
+from kubeadmiral_py.api.schema import Model
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.hooks import Hooks, Need, Proposal
+from kubeadmiral_py.engine.framework.result import ScheduleResult
+from kubeadmiral_py.engine.framework.trigger import Trigger
+from kubeadmiral_py.engine.model.fleet import Fleet
+from kubeadmiral_py.engine.model.stateful import why_stateful
+
+
+class Rebalance(Hooks):
+    """The request is an annotation, which the write that answers it removes."""
+
+    name = "Rebalance"
+    acts_without_trigger = True
+    brings = ("GracefulMove",)
+
+    def __init__(self, _: Model) -> None:
+        pass
+
+    @staticmethod
+    def is_needed(need: Need) -> bool:
+        return keys.REBALANCE in need.obj.annotations
+
+    def adjustment(self, cycle: CycleState) -> Trigger | None:
+        return Trigger("a rebalance was requested")
+
+    def continuation(self, cycle: CycleState) -> Trigger | None:
+        return self.adjustment(cycle)  # a sticky workload gets here, and only has the request removed
+
+    def proposal(self, cycle: CycleState) -> Proposal | None:
+        if why_not(cycle):
+            return None
+        running = cycle.workload.source.running
+        placed = sum(running(cycle.workload.current).values())
+
+        def loses_nothing(result: ScheduleResult) -> bool:
+            if cycle.workload.total is None:
+                return len(result.counts) >= len(cycle.workload.current)
+            return sum(running(dict(result.counts)).values()) >= min(placed, cycle.workload.total) > 0
+
+        return Proposal({}, _without_own_usage(cycle), loses_nothing)
+
+
+def why_not(cycle: CycleState) -> str:
+    """Why a rebalance passes this workload over, or empty."""
+    workload, index = cycle.workload, cycle.index
+    if workload.is_sticky:
+        return workload.why_sticky
+    if why := why_stateful(workload.source):
+        return f"it is stateful: {why}"
+    # Leaving such a cluster is Failover's decision.
+    unready = [
+        name for name in workload.current if name not in index.positions or not index.ready[index.positions[name]]
+    ]
+    return f"its cluster {unready[0]} is not ready" if unready else ""
+
+
+def _without_own_usage(cycle: CycleState) -> Fleet:
+    obj = cycle.workload.source
+    own: Mapping[str, int] = obj.running(cycle.workload.written)
+    request = obj.template.demand.full
+    clusters = (_credited(each, request, own[each.name]) if each.name in own else each for each in cycle.fleet.clusters)
+    return Fleet(clusters, cycle.fleet)
+
+
+def _credited(cluster: Cluster, request: Request, replicas: int) -> Cluster:
+    """Its status may not show the replicas yet, and nothing is freer than an empty cluster."""
+    available = dict(cluster.available)
+    for name in request.keys() & available.keys():
+        most = max(available[name], cluster.allocatable.get(name, 0))
+        available[name] = min(available[name] + request[name] * replicas, most)
+    return replace(cluster, available=available)

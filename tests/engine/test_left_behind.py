@@ -1,0 +1,71 @@
+"""The copy that runs on in a cluster that was dropped while it was unready."""
+
+import pytest
+
+from kubeadmiral_py.api import keys, kinds
+from tests.support.build import DRAIN, START, annotation, app, cluster, scaled
+from tests.support.moves import delivered, serving
+
+
+def failed_over(return_after="never", **options):
+    scene = serving("ab", 4, config={"Failover": {"returnAfter": return_after}}, maxClusters=1, **options)
+    scene.apply(cluster("a", ready=False, since=START + 1)).now += 400
+    assert list(scene.run()) == list(scene.run()) == ["b"]
+    return scene.apply(cluster("a", since=scene.now))
+
+
+@pytest.mark.parametrize(("mode", "listed", "kept"), [("Divide", 0, 4), ("Duplicate", None, None)])
+def test_the_cluster_is_listed_until_that_is_delivered_and_then_dropped(mode, listed, kept):
+    scene = failed_over(mode=mode).edit({"metadata": {"generation": 3}})
+    assert scene.run() == {"a": listed, "b": kept}
+    scene.edit({"metadata": {"generation": 4}})
+    assert (
+        scene.edit(delivered("a", "b", synced=3)).run()
+        == scene.edit(delivered("b", synced=4)).run()
+        == {"a": listed, "b": kept}
+    )
+    assert (scene.edit(delivered("a", "b", synced=4)).run(), annotation(scene.object(), keys.LEFT_BEHIND)) == (
+        {"b": kept},
+        None,
+    )
+
+
+def test_the_listing_is_not_one_of_the_workloads_clusters():
+    scene = failed_over().apply(cluster("a", free=1))
+    scene.run()
+    assert scene.edit(scaled(6)).run() == {"a": 0, "b": 6}
+
+
+def test_a_cluster_that_fails_again_stays_listed():
+    scene = failed_over()
+    scene.run()
+    assert scene.edit(delivered("a", "b")).apply(cluster("a", ready=False, since=scene.now)).run() == {"a": 0, "b": 4}
+
+
+def test_a_workload_that_is_going_back_keeps_its_copy():
+    scene = failed_over("10m")
+    assert scene.run() == {"b": 4}
+    scene.now += 600
+    assert (scene.run(), annotation(scene.object(), keys.LEFT_BEHIND)) == ({"a": 4}, None)
+
+
+@pytest.mark.parametrize("mode", ["Divide", "Duplicate"])
+def test_a_stateful_copy_is_stopped_and_kept_until_a_person_decides(mode):
+    scene = failed_over(workload=app(replicas=4, kind="StatefulSet"), mode=mode)
+    scene.run()
+    assert scene.edit(delivered("a", "b")).run()["a"] == 0
+    assert [notice.reason for notice in scene.decision.warnings] == ["CopyLeftBehind"]
+    scene.edit({"metadata": {"annotations": {keys.DISCARD_COPIES: "a"}}})
+    assert (list(scene.run()), annotation(scene.object(), keys.DISCARD_COPIES), scene.warnings) == (["b"], None, [])
+
+
+def test_a_deleted_cluster_is_forgotten():
+    scene = failed_over().delete(kinds.CLUSTER, "a")
+    assert (scene.run(), annotation(scene.object(), keys.LEFT_BEHIND)) == ({"b": 4}, None)
+
+
+@pytest.mark.parametrize(("config", "expected"), [({}, {"b": 4}), ({"Proportional": {}}, {"a": 0, "b": 4})])
+def test_only_our_own_plugins_clear_up(config, expected):
+    scene = serving("ab", 4, config=config)
+    scene.apply(cluster("a", ready=False, taints=[DRAIN])).run()
+    assert scene.apply(cluster("a", taints=[DRAIN])).run() == expected

@@ -1,0 +1,69 @@
+"""Scenes with a move in them, and what KubeAdmiral's other controllers would report of it."""
+
+import json
+
+from kubeadmiral_py.api import keys, kinds, times
+from kubeadmiral_py.api.mergepatch import merge
+from tests.support.build import NAMESPACE, START, TYPES, Scene, annotation, app, clusters, policy, profile
+
+DRAINED = {"key": keys.DRAIN_TAINT, "effect": "NoExecute"}
+CORDONED = {"key": keys.CORDON_TAINT, "effect": "NoSchedule"}
+SERVICE = {"Proportional": {}, "KeepPlacement": {}, "GracefulMove": {}}
+
+
+def collected(available, name="web", **fields):
+    """A CollectedStatus. `fields` is merged into what is collected from each cluster."""
+    entries = [
+        {
+            "cluster": cluster,
+            "collectedFields": merge(
+                {
+                    "metadata": {"generation": 1},
+                    "status": {"observedGeneration": 1, "availableReplicas": count or None},
+                },
+                fields,
+            ),
+        }
+        for cluster, count in available.items()
+    ]
+    return kinds.STATUS.manifest(name, NAMESPACE, clusters=entries, lastUpdateTime=times.format_time(START))
+
+
+def delivered(*names, synced=None, status="OK"):
+    """A patch for the federated object's own status."""
+    return {"status": {"syncedGeneration": synced, "clusters": [{"cluster": name, "status": status} for name in names]}}
+
+
+def serving(names="abc", replicas=12, *, config=SERVICE, workload=None, **spec):
+    """Placed, and with every replica available."""
+    web = workload or app(replicas=replicas)
+    scene = Scene(*clusters(names), profile(config=config), policy(schedulingProfile="x", **spec), web)
+    scene.apply(collected({name: replicas if count is None else count for name, count in scene.run().items()}))
+    return scene
+
+
+def move_of(scene):
+    return json.loads(annotation(scene.object(), keys.MOVE) or "null")
+
+
+def job(name="web", **options):
+    """It needs `JOB_TYPE`, and clusters that serve it: see `serving_jobs`."""
+    return merge(
+        app(name, **options),
+        {"spec": {"template": {"apiVersion": "batch/v1", "kind": "Job", "spec": {"replicas": None}}}},
+    )
+
+
+JOB_TYPE = merge(
+    TYPES[0],
+    {
+        "metadata": {"name": "jobs.batch"},
+        "spec": {"sourceType": {"group": "batch", "kind": "Job", "pluralName": "jobs"}, "pathDefinition": None},
+    },
+)
+
+
+def serving_jobs(cluster):
+    return merge(
+        cluster, {"status": {"apiResourceTypes": [config["spec"]["sourceType"] for config in (*TYPES, JOB_TYPE)]}}
+    )
