@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from xdist.scheduler import LoadFileScheduling
 
 from kubeadmiral_py.api import crds
 from kubeadmiral_py.sandbox.plane import ControlPlane
@@ -8,7 +9,7 @@ from tests.support import upstream
 from tests.support.live import Live, install
 
 # Everything in these starts a control plane, downloads a program, or replays thousands of recordings.
-_SLOW_DIRECTORIES = {"conformance", "controller", "deploy", "faults", "sandbox"}
+_SLOW_DIRECTORIES = {"conformance", "controller", "deploy", "faults", "members", "sandbox"}
 
 
 def pytest_addoption(parser):
@@ -20,6 +21,17 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(items):
     for item in filter(_is_slow, items):
         item.add_marker(pytest.mark.slow)
+
+
+class _MembersTogether(LoadFileScheduling):
+    """A worker for each file, except that tests/members shares one, and so one set of clusters."""
+
+    def _split_scope(self, nodeid):  # xdist's documented way to group tests
+        return "tests/members" if nodeid.startswith("tests/members/") else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _MembersTogether(config, log)
 
 
 def _is_slow(item):

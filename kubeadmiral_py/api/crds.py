@@ -7,7 +7,7 @@ import yaml
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
-from kubeadmiral_py.api.resources import cluster, federated, policy, profile, typeconfig, webhook
+from kubeadmiral_py.api.resources import cluster, federated, policy, profile, status, typeconfig, webhook
 from kubeadmiral_py.api.schema import SERVER_DEFAULT, SERVER_REQUIRED, Resource
 
 _RESOURCES: dict[Kind, tuple[type[Resource], str | None]] = {
@@ -19,6 +19,8 @@ _RESOURCES: dict[Kind, tuple[type[Resource], str | None]] = {
     kinds.TYPE_CONFIG: (typeconfig.FederatedTypeConfig, "ftc"),
     kinds.PROFILE: (profile.SchedulingProfile, "sp"),
     kinds.WEBHOOK: (webhook.SchedulerPluginWebhookConfiguration, None),
+    kinds.STATUS: (status.CollectedStatus, "cs"),
+    kinds.CLUSTER_STATUS: (status.CollectedStatus, "ccs"),
 }
 _CLUSTER_COLUMNS = [
     *(
@@ -32,9 +34,10 @@ _POLICY_METADATA = {"type": "object", "properties": {"name": {"type": "string", 
 _PYDANTIC_ONLY = ("title", "default", "$defs", SERVER_REQUIRED)
 
 
-def definitions() -> list[Manifest]:
-    """The CRD of each custom kind, as a manifest."""
-    return [_definition(kind) for kind in kinds.CUSTOM_KINDS]
+def definitions(*, optional: bool = False) -> list[Manifest]:
+    """The CRD of each kind that the scheduler needs, as a manifest. `optional` adds those that it can do without."""
+    wanted = (*kinds.CUSTOM_KINDS, *kinds.STATUSES) if optional else kinds.CUSTOM_KINDS
+    return [_definition(kind) for kind in wanted]
 
 
 def render(definition: Manifest) -> str:
@@ -53,7 +56,7 @@ def _definition(kind: Kind) -> Manifest:
         del schema["required"]
 
     version: Manifest = {"name": kinds.VERSION, "served": True, "storage": True}
-    if kind not in (kinds.PROFILE, kinds.WEBHOOK):
+    if kind not in (kinds.PROFILE, kinds.WEBHOOK, *kinds.STATUSES):
         version["subresources"] = {"status": {}}
     if kind is kinds.CLUSTER:
         version["additionalPrinterColumns"] = _CLUSTER_COLUMNS

@@ -13,9 +13,10 @@ from kubeadmiral_py.api import crds
     type=click.Path(exists=True, file_okay=False, writable=True, path_type=Path),
     help="Write one file for each into this directory.",
 )
-def command(directory: Path | None) -> None:
+@click.option("--all", "optional", is_flag=True, help="Add the optional kinds, which hold the members' statuses.")
+def command(directory: Path | None, optional: bool) -> None:
     """Print the CustomResourceDefinitions, for a control plane that does not have KubeAdmiral's."""
-    for definition in crds.definitions():
+    for definition in crds.definitions(optional=optional):
         if directory:
             (directory / f"{definition['spec']['names']['plural']}.yaml").write_text(crds.render(definition))
         else:

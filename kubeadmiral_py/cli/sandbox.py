@@ -15,30 +15,46 @@ from kubeadmiral_py.controller.manager import Controller
 from kubeadmiral_py.controller.observability import logs
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.kube.client import connect
+from kubeadmiral_py.offline import files
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.serverform import server_form
-from kubeadmiral_py.sandbox import seed
+from kubeadmiral_py.sandbox import joining, seed
+from kubeadmiral_py.sandbox.member import HUB_FLAGS, running_members
 from kubeadmiral_py.sandbox.plane import ControlPlane
 
 log = logging.getLogger(__name__)
 
 _EXAMPLE = Path(__file__).with_name("example")
+_MOST_MEMBERS = 10  # each is three processes
 
 
 @click.command("sandbox")
 @options.files(required=False)
 @click.option("--no-controller", is_flag=True, help="Leave the scheduling to a `kubeadmiral-py run` of your own.")
+@click.option(
+    "--members",
+    type=click.IntRange(1, _MOST_MEMBERS),
+    metavar="N",
+    help="Start this many member clusters too, in which workloads get pods.",
+)
 @click.option("--quiet", is_flag=True, help="Print only the kubeconfig, and warnings.")
-def command(paths: tuple[str, ...], recursive: bool, no_controller: bool, quiet: bool) -> None:
+def command(paths: tuple[str, ...], recursive: bool, no_controller: bool, members: int | None, quiet: bool) -> None:
     """Start a real etcd and kube-apiserver on loopback, with the CRDs, an example fleet and the controller.
 
     -f replaces the example. Ctrl-C stops it, and removes all that it stored.
     """
-    inventory = inputs.from_files(paths or [str(_EXAMPLE)], recursive, options.engine(False))
+    if members and "-" in paths:
+        raise click.UsageError("--members cannot read standard input: give a file, or use kubectl apply afterwards")
+    paths = paths or (str(_EXAMPLE),)
+    inventory = inputs.from_files(paths, recursive, options.engine(False))
     if inventory.errors:
         raise InputError("the input has errors, so nothing was started")
     logs.configure("text", "warning" if quiet else "info")
-    asyncio.run(_run(inventory, no_controller))
+    if members:
+        documents = list(files.read(paths, recursive=recursive))
+        asyncio.run(_run_with_members(inventory, documents, members, no_controller))
+    else:
+        asyncio.run(_run(inventory, no_controller))
 
 
 async def _run(inventory: Inventory, no_controller: bool) -> None:
@@ -49,4 +65,20 @@ async def _run(inventory: Inventory, no_controller: bool) -> None:
             await seed.apply(client, server_form(inventory, time.time()))
             click.echo(f"export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}")
             log.info("paste that into another terminal, and try: kubectl get federatedobjects -A")
+            await (stop.wait() if no_controller else Controller(client, Config(inventory.world.options)).run(stop))
+
+
+async def _run_with_members(
+    inventory: Inventory, documents: list[files.Document], count: int, no_controller: bool
+) -> None:
+    stop, names = signals.stop_event(), joining.member_names(inventory, count)
+    with ControlPlane(*HUB_FLAGS) as hub, running_members(hub, names) as members:
+        async with connect(str(hub.kubeconfig)) as client, joining.joined(client, members, inventory, documents):
+            click.echo(f"export KUBECONFIG={shlex.quote(str(hub.kubeconfig))}")
+            log.info(
+                "paste that into another terminal; stand-ins play KubeAdmiral's other controllers and the kubelets"
+            )
+            log.info("the hub: kubectl get deployments,federatedobjects -A")
+            for name in names:
+                log.info("member %s: kubectl --context %s get pods -A", name, name)
             await (stop.wait() if no_controller else Controller(client, Config(inventory.world.options)).run(stop))

@@ -40,7 +40,13 @@ def server_form(inventory: Inventory, now: float) -> Iterator[Manifest]:
             manifest = merge(
                 manifest, {"metadata": {"annotations": {keys.PENDING_CONTROLLERS: pending_controllers.write(_ALONE)}}}
             )
-        yield merge(manifest, {"metadata": _SERVER_SET})
+        yield without_server_fields(manifest)
+
+
+def without_server_fields(manifest: Manifest) -> Manifest:
+    """A manifest that was perhaps dumped from one API server, as another takes it."""
+    cleaned: Manifest = merge(manifest, {"metadata": _SERVER_SET})
+    return cleaned
 
 
 def _complete_cluster(cluster: Manifest, types: list[Manifest], now: str) -> Manifest:

@@ -1,1 +1,1 @@
-"""A real etcd and kube-apiserver on loopback, for trying the scheduler and for testing it."""
+"""Real control planes on loopback, a hub and perhaps members, for trying the scheduler and for testing it."""

@@ -9,16 +9,20 @@ from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.kube.client import Client, Scope
 from kubeadmiral_py.kube.transport import ApiError
+from kubeadmiral_py.sandbox import resources
 
 _CONNECTIONS = 16
-_KINDS = kinds.BY_NAME | {kind.name: kind for kind in (kinds.CONFIG_MAP, kinds.NAMESPACE, kinds.CRD)}
+_OTHER_KINDS = (kinds.NAMESPACE, kinds.CRD, *kinds.STATUSES, *resources.DELIVERED.values())
+_KINDS = kinds.BY_NAME | {kind.name: kind for kind in _OTHER_KINDS}
 
 
 async def install_crds(client: Client, definitions: Iterable[Manifest]) -> None:
     """Create the system namespace and the CRDs, and wait until each kind is served."""
+    definitions = list(definitions)
     await apply(client, [kinds.NAMESPACE.manifest(keys.SYSTEM_NAMESPACE), *definitions])
-    for kind in kinds.CUSTOM_KINDS:
-        await _served(client, kind)
+    for definition in definitions:
+        if kind := _KINDS.get(definition["spec"]["names"]["kind"]):
+            await _served(client, kind)
 
 
 @tenacity.retry(wait=tenacity.wait_fixed(0.05), stop=tenacity.stop_after_delay(30), reraise=True)

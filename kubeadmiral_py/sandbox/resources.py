@@ -1,0 +1,57 @@
+"""The built-in kinds that the sandbox handles, and the type configs of those that it delivers to members."""
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.kinds import Kind, Manifest, TypeId
+from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.offline import stock
+
+DEPLOYMENT = Kind("Deployment", "deployments", True, "apps/v1")
+STATEFUL_SET = Kind("StatefulSet", "statefulsets", True, "apps/v1")
+JOB = Kind("Job", "jobs", True, "batch/v1")
+SERVICE = Kind("Service", "services", True, "v1")
+CLAIM = Kind("PersistentVolumeClaim", "persistentvolumeclaims", True, "v1")
+POD = Kind("Pod", "pods", True, "v1")
+NODE = Kind("Node", "nodes", False, "v1")
+
+DELIVERED = {
+    TypeId(kind.api_version, kind.name): kind
+    for kind in (DEPLOYMENT, STATEFUL_SET, JOB, kinds.CONFIG_MAP, SERVICE, CLAIM)
+}
+
+_COLLECTED = ["metadata.creationTimestamp", "metadata.generation", "status"]
+_REPLICATED = {
+    "pathDefinition": {
+        "labelSelector": "spec.selector",
+        "replicasSpec": "spec.replicas",
+        "replicasStatus": "status.replicas",
+        "availableReplicasStatus": "status.availableReplicas",
+        "readyReplicasStatus": "status.readyReplicas",
+    },
+    "statusCollection": {"enabled": True, "fields": [*_COLLECTED, "spec.replicas"]},
+}
+_SPECS = {
+    DEPLOYMENT: _REPLICATED,
+    STATEFUL_SET: _REPLICATED,
+    JOB: {"statusCollection": {"enabled": True, "fields": _COLLECTED}},
+}
+
+
+def type_configs() -> list[Manifest]:
+    """A FederatedTypeConfig for each kind that is delivered."""
+    return [merge(stock.type_config(type_id), {"spec": _SPECS.get(kind, {})}) for type_id, kind in DELIVERED.items()]
+
+
+def source_type(type_config: Manifest) -> TypeId:
+    source = type_config["spec"]["sourceType"]
+    return TypeId.of(source.get("group", ""), source["version"], source["kind"])
+
+
+def delivered_kind(manifest: Manifest) -> Kind | None:
+    """The kind of a plain manifest, if the sandbox delivers that kind."""
+    return DELIVERED.get(TypeId(manifest.get("apiVersion", ""), manifest.get("kind", "")))
+
+
+def is_true(manifest: Manifest, condition: str) -> bool:
+    """Whether a condition, such as Ready, holds in the object's status."""
+    conditions = manifest.get("status", {}).get("conditions", ())
+    return any(each["type"] == condition and each["status"] == "True" for each in conditions)
