@@ -2,11 +2,13 @@ import copy
 from pathlib import Path
 
 import pytest
+import yaml
 
 from kubeadmiral_py.api import crds, kinds
 from kubeadmiral_py.kube.transport import ApiError
 from tests.support import recordings, upstream
 from tests.support.build import TYPES, app, cluster, policy, profile
+from tests.support.command import invoke
 from tests.support.live import Live
 
 DIRECTORY = Path(__file__).parents[2] / "crds"
@@ -93,3 +95,11 @@ async def test_they_accept_default_and_prune_as_kubeadmirals_do(live, upstream_p
             assert await verdict(live, manifest) == expected, manifest
             refused += expected == 422
     assert refused > 100
+
+
+def test_only_all_prints_the_optional_kinds():
+    def printed(*flags):
+        return {crd["spec"]["names"]["kind"] for crd in yaml.safe_load_all(invoke("crds", *flags).output)}
+
+    assert len(printed()) == 8
+    assert printed("--all") - printed() == {"CollectedStatus", "ClusterCollectedStatus"}

@@ -8,16 +8,12 @@ from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.sandbox import resources
 from kubeadmiral_py.sandbox.resources import CLAIM, DEPLOYMENT, JOB, SERVICE, STATEFUL_SET
 from kubeadmiral_py.sandbox.standins.kubelet import node
-from tests.support.build import NAMESPACE, listed, policy
-from tests.support.members import volume_claim, workload
+from tests.support.build import NAMESPACE
+from tests.support.members import evenly, volume_claim, workload
 
 OBSERVED = Path(__file__).parents[1] / "observed"
 EVICT = {"key": "upgrade", "effect": "NoExecute"}
 QUOTA = Kind("ResourceQuota", "resourcequotas", True, "v1")
-
-
-def on(*clusters, mode="Divide"):
-    return policy(mode=mode, placement=listed(**{cluster: {"weight": 1} for cluster in clusters}))
 
 
 def fields(value, path=""):
@@ -61,7 +57,7 @@ async def available(fleet):
 
 
 async def test_a_labelled_deployment_gets_pods_and_the_recorded_statuses(fleet):
-    await fleet.start(on("a", "b"), workload())
+    await fleet.start(evenly("a", "b"), workload())
     await fleet.runs({"a": 3, "b": 3})
     await becomes(fleet, lambda: available(fleet), {"a": 3, "b": 3})
     await assert_is_as_recorded(fleet, "web", DEPLOYMENT, "deployment", before=20)
@@ -80,7 +76,7 @@ async def test_a_labelled_deployment_gets_pods_and_the_recorded_statuses(fleet):
 
 
 async def test_without_graceful_moves_a_taint_makes_ready_pods_dip(fleet):
-    await fleet.start(on("a", "b"), workload())
+    await fleet.start(evenly("a", "b"), workload())
     await fleet.runs({"a": 3, "b": 3})
     pods = fleet.record()
     fleet.kubelets["b"].hold()
@@ -92,11 +88,11 @@ async def test_without_graceful_moves_a_taint_makes_ready_pods_dip(fleet):
 
 
 async def test_an_unready_member_that_is_dropped_keeps_its_copy(fleet):
-    await fleet.start(on("a"), workload(replicas=2))
+    await fleet.start(evenly("a"), workload(replicas=2))
     await becomes(fleet, lambda: available(fleet), {"a": 2})
     await fleet.stop_member("a")
     assert await available(fleet) == {"a": 2}
-    await fleet.apply(on("b"))
+    await fleet.apply(evenly("b"))
     await becomes(fleet, lambda: sync_statuses(fleet), {"b": "OK"})
     await fleet.start_member("a")
     await fleet.scale(3)
@@ -104,14 +100,14 @@ async def test_an_unready_member_that_is_dropped_keeps_its_copy(fleet):
     assert (await fleet.copy("a"))["spec"]["replicas"] == 2
 
     # Only listing it again, and then dropping it, removes the copy.
-    await fleet.apply(on("a", "b", mode="Duplicate"))
+    await fleet.apply(evenly("a", "b", mode="Duplicate"))
     await becomes(fleet, lambda: sync_statuses(fleet), {"a": "OK", "b": "OK"})
-    await fleet.apply(on("b"))
+    await fleet.apply(evenly("b"))
     await fleet.runs({"b": 3})
 
 
 async def test_a_job_runs_and_finishes_as_recorded(fleet):
-    await fleet.start(on("a", mode="Duplicate"), workload("train", 2, kind=JOB))
+    await fleet.start(evenly("a", mode="Duplicate"), workload("train", 2, kind=JOB))
     await fleet.runs({"a": 2}, "train")
     await fleet.kubelets["a"].finish(NAMESPACE, "train")
 
@@ -130,7 +126,9 @@ async def test_a_member_that_refuses_the_copy_is_tried_again(fleet):
     status = {"hard": {"services": "0"}, "used": {"services": "0"}}
     await member.patch(QUOTA, f"{NAMESPACE}/none", {"status": status}, status=True)
     labelled = {"labels": {keys.POLICY_LABEL: "p"}}
-    await fleet.start(on("a"), SERVICE.manifest("web", NAMESPACE, metadata=labelled, spec={"ports": [{"port": 80}]}))
+    await fleet.start(
+        evenly("a"), SERVICE.manifest("web", NAMESPACE, metadata=labelled, spec={"ports": [{"port": 80}]})
+    )
     await becomes(fleet, lambda: sync_statuses(fleet, kind=SERVICE), {"a": "CreationFailed"})
     theirs = last_recorded("job-refused", kinds.OBJECT, before=60)
     assert fields((await fleet.object(kind=SERVICE))["status"]) == fields(theirs["status"])
@@ -139,10 +137,10 @@ async def test_a_member_that_refuses_the_copy_is_tried_again(fleet):
 
 
 async def test_a_claim_follows_its_workload_and_is_deleted_with_it(fleet):
-    await fleet.start(on("a"), volume_claim(), workload("db", 1, kind=STATEFUL_SET, claim="data"))
+    await fleet.start(evenly("a"), volume_claim(), workload("db", 1, kind=STATEFUL_SET, claim="data"))
     await fleet.runs({"a": 1}, "db")
     assert await fleet.copy("a", "data", CLAIM)
-    await fleet.apply(on("b"))
+    await fleet.apply(evenly("b"))
     await fleet.runs({"b": 1}, "db")
     await becomes(fleet, lambda: fleet.copy("a", "data", CLAIM), None)
     assert await fleet.copy("b", "data", CLAIM)
@@ -150,7 +148,7 @@ async def test_a_claim_follows_its_workload_and_is_deleted_with_it(fleet):
 
 async def test_pods_need_a_node_with_room_and_an_image_that_starts(fleet):
     await fleet.set_nodes("a", node("small", {"cpu": "2"}), node("tainted", taints=[EVICT]))
-    await fleet.start(on("a"), workload("broken", 1, image="example.org/never-ready:1", cpu="500m"))
+    await fleet.start(evenly("a"), workload("broken", 1, image="example.org/never-ready:1", cpu="500m"))
     await fleet.until(lambda: any(pod["spec"].get("nodeName") for pod in fleet.pods("a", "broken")))
     await fleet.apply(workload(replicas=2, cpu="1"))
     await fleet.until(lambda: fleet.ready() == {"a": 1} and fleet.existing() == {"a": 2})

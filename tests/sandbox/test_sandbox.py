@@ -17,6 +17,7 @@ from kubeadmiral_py.api import kinds
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.client import Scope, connect
 from kubeadmiral_py.sandbox import programs
+from kubeadmiral_py.sandbox.resources import POD, is_true
 from tests.support.build import counts_of
 from tests.support.live import until
 
@@ -48,6 +49,26 @@ async def test_it_prints_a_kubeconfig_schedules_the_example_and_cleans_up(tmp_pa
     assert (child.returncode, output, list(tmp_path.iterdir())) == (0, (b"", b""), [])
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection((server.host, server.port))
+
+
+async def test_with_members_the_example_gets_pods_and_each_member_a_context(tmp_path):
+    pipes = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.PIPE}
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    child = await asyncio.create_subprocess_exec(COMMAND, "sandbox", "--members=1", env=environment, **pipes)
+    try:
+        path = shlex.split((await asyncio.wait_for(child.stdout.readline(), 300)).decode())[1].partition("=")[2]
+        async with connect(path, context="eu-1") as member:
+
+            async def all_are_ready():
+                return [is_true(pod, "Ready") for pod in await member.items(Scope(POD))] == [True] * 16
+
+            await until(all_are_ready, 90)
+            assert (await member.get(kinds.CONFIG_MAP, "shop/settings"))["data"] == {"currency": "EUR"}
+    finally:
+        child.send_signal(signal.SIGTERM)
+        _, logged = await asyncio.wait_for(child.communicate(), 60)
+    assert (child.returncode, list(tmp_path.iterdir())) == (0, [])
+    assert b"kubectl --context eu-1 get pods" in logged
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from kubeadmiral_py.sandbox.resources import DEPLOYMENT, JOB, POD
 from kubeadmiral_py.sandbox.standins import kubelet
 from kubeadmiral_py.sandbox.standins.fleet import Pace, StandIns
 from kubeadmiral_py.sandbox.standins.mirror import delete_now, is_deleted
-from tests.support.build import NAMESPACE, counts_of
+from tests.support.build import NAMESPACE, counts_of, listed, policy
 from tests.support.clock import JumpingClock
 from tests.support.live import Live, install, until
 from tests.support.replica import Replica
@@ -37,6 +37,11 @@ def planes():
     with ControlPlane(*HUB_FLAGS) as hub, running_members(hub, NAMES) as members:
         asyncio.run(install(hub, crds.definitions(optional=True)))
         yield hub, members
+
+
+def evenly(*clusters, mode="Divide", **spec):
+    """The policy p, with equal weights. Weights from free CPU would round 6 replicas over three to 3, 1 and 2."""
+    return policy(mode=mode, placement=listed(**{name: {"weight": 1} for name in clusters or NAMES}), **spec)
 
 
 def workload(name="web", replicas=6, *, kind=DEPLOYMENT, policy="p", image="example.org/app:1", cpu="100m", claim=None):

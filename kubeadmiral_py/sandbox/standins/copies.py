@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-import jsonpatch  # type: ignore[import-untyped]
+import jsonpatch
 import msgspec
 
 from kubeadmiral_py.api import keys, podspec
@@ -30,8 +30,8 @@ def copy_for(federated: Manifest, cluster: str) -> Manifest:
         raise ValueError(str(error)) from None
     digest = hashlib.sha256(msgspec.json.encode(copy, order="sorted")).hexdigest()[:16]
     metadata = {"namespace": federated["metadata"]["namespace"], "generation": None, "annotations": {_DIGEST: digest}}
-    copy = merge(copy, {"metadata": metadata} | _without_hubs_choices(copy))
-    return copy
+    merged: Manifest = merge(copy, {"metadata": metadata} | _without_hubs_choices(copy))
+    return merged
 
 
 def is_current(existing: Manifest, copy: Manifest) -> bool:

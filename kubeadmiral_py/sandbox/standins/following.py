@@ -11,7 +11,9 @@ _CONTROLLER = keys.PREFIX + "follower-controller"
 
 def mounted_claims(federated: Manifest) -> set[str]:
     """The keys of the claims that a workload's pods mount by name."""
-    volumes = podspec.dig(federated, ("spec", "template", "spec", "template", "spec", "volumes")) or ()
+    volumes = podspec.dig(federated, ("spec", "template", "spec", "template", "spec", "volumes"))
+    if not isinstance(volumes, list):
+        return set()
     names = (podspec.dig(volume, ("persistentVolumeClaim", "claimName")) for volume in volumes)
     return {kinds.make_key(federated["metadata"]["namespace"], name) for name in names if name}
 

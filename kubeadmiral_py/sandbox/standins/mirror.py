@@ -8,6 +8,7 @@ import msgspec
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
+from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.client import Client, Scope
 from kubeadmiral_py.kube.reflector import Item, Reflector
 from kubeadmiral_py.kube.transport import ApiError, Request
@@ -86,9 +87,9 @@ async def reconcile_each(items: list[Manifest], reconcile: Callable[[Manifest], 
     for item in items:
         try:
             await reconcile(item)
-        except ApiError as error:
+        except Error as error:
             succeeded = False
-            level = logging.DEBUG if error.status in _PASSING else logging.WARNING
+            level = logging.DEBUG if isinstance(error, ApiError) and error.status in _PASSING else logging.WARNING
             log.log(level, "a stand-in will try again", extra={"object": kinds.key_of(item), "why": str(error)})
     return succeeded
 
