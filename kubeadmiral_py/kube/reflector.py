@@ -3,6 +3,7 @@
 - Every object is delivered at least once in its latest version, and so is every deletion, even one that was missed.
 - A missing CRD or permission is fatal until the first list has succeeded, and so is a forbidden first watch.
   Afterwards everything is retried.
+- For an optional kind neither is fatal. It counts as synced, keeps what it has, and is asked for again now and then.
 - Before it goes on from what it has seen, it asks whether etcd was restored meanwhile, and if so lists again.
 """
 
@@ -25,6 +26,8 @@ from kubeadmiral_py.kube.transport import ApiError
 log = logging.getLogger(__name__)
 
 _GONE, _TOO_NEW = 410, 504
+NOT_SERVED = (403, 404)  # no permission, and no CRD
+ASK_AGAIN_AFTER = 30.0
 _LONGEST_WAIT = 5.0
 _SHORTEST_WATCH = 1.0
 _ITEMS_BETWEEN_YIELDS = 100
@@ -64,9 +67,12 @@ _HEAD = msgspec.json.Decoder(_Head)
 
 
 class Reflector:
-    def __init__(self, client: Client, scope: Scope, store: Store, watch_seconds: int) -> None:
+    def __init__(
+        self, client: Client, scope: Scope, store: Store, watch_seconds: int, *, optional: bool = False
+    ) -> None:
         self._client, self._scope, self._store, self._watch_seconds = client, scope, store, watch_seconds
-        self._clock = client.transport.clock
+        self._clock, self._optional = client.transport.clock, optional
+        self.is_refused = False  # an optional kind, whose CRD or permission is missing
         self._version: str | None = None
         self._following: asyncio.Task[None] | None = None
         self._relisted = asyncio.Event()
@@ -86,7 +92,7 @@ class Reflector:
                 self._following = group.create_task(self._follow())
 
     async def relist(self) -> None:
-        """Returns once the store holds a list that was begun after this call."""
+        """Returns once the store holds a list that was begun after this call, or an optional kind is refused."""
         self._interrupt()
         await self._relisted.wait()
 
@@ -124,8 +130,13 @@ class Reflector:
             await self.check_history()
             version = self._version or await self._list()
             is_first_watch, self._has_watched = not self._has_watched, True
+            if self.is_refused:
+                await self._confirm_watchable(version)
             await self._watch(version)
         except ApiError as error:
+            if self._optional and error.status in NOT_SERVED:
+                await self._go_without(error)
+                return
             may_never_watch = is_first_watch and error.status == 403
             if may_never_watch or (not self.synced.is_set() and error.status in (401, 403, 404)):
                 raise cannot_read(kind, error) from None
@@ -134,6 +145,23 @@ class Reflector:
             self._store.watch_broke(kind, "expired" if expired else "error" if error.status else "connection")
             log.warning("a list or watch broke, and is retried", extra={"kind": kind.name, "why": str(error)})
             raise
+
+    async def _go_without(self, error: ApiError) -> None:
+        kind = self._scope.kind
+        if not self.is_refused:
+            why = str(cannot_read(kind, error))
+            log.warning("going on without an optional kind", extra={"kind": kind.name, "why": why})
+        self.is_refused, self._version = True, None
+        self.synced.set()
+        self._relisted.set()
+        await self._clock.sleep(ASK_AGAIN_AFTER)
+
+    async def _confirm_watchable(self, version: str) -> None:
+        """A role may allow lists and not watches, and a quiet watch gives no sign that it was accepted."""
+        async with aclosing(self._client.watch(self._scope, version, 1)) as events:
+            await anext(events, None)
+        self.is_refused = False
+        log.info("an optional kind can now be read", extra={"kind": self._scope.kind.name})
 
     async def _list(self) -> str:
         kind, version = self._scope.kind, ""

@@ -34,6 +34,8 @@ class Inventory:
         self.world = World(options)
         self.findings: list[Finding] = []
         self.incomplete: set[Kind] = set()  # the fleet-wide kinds of which an object was unreadable, and is left out
+        self.unread: dict[Kind, str] = {}  # the optional kinds that a control plane refused, and why
+        self.skipped: list[str] = []  # notes on what was left out, through no fault of the input
         self.origins: dict[tuple[Kind, str], str] = {}
         self.unlabelled: Counter[str] = Counter()  # the plain objects without a policy label, by kind
         self._generated: Counter[str] = Counter()  # the names made up, by prefix
@@ -48,7 +50,7 @@ class Inventory:
 
     @property
     def notes(self) -> list[str]:
-        return [str(finding) for finding in self.findings if finding.level == "warning"]
+        return [*self.skipped, *(str(finding) for finding in self.findings if finding.level == "warning")]
 
     def where(self, kind: Kind, key: str) -> Where:
         """An object as the user wrote it: a plain workload, not its wrapper."""
@@ -198,9 +200,10 @@ def _encode(manifest: Manifest) -> bytes:
 def _kind_of(manifest: Manifest) -> Kind | None:
     name, api_version = manifest["kind"], manifest["apiVersion"]
     if name in kinds.BY_NAME:
-        if api_version != kinds.API_VERSION:
-            raise InputError(f"apiVersion: should be {kinds.API_VERSION}, not {api_version!r}")
-        return kinds.BY_NAME[name]
+        kind = kinds.BY_NAME[name]
+        if api_version != kind.api_version:
+            raise InputError(f"apiVersion: should be {kind.api_version}, not {api_version!r}")
+        return kind
     if api_version == kinds.API_VERSION and (close := get_close_matches(name, kinds.BY_NAME, 1, 0.85)):
         raise InputError(f"kind: unknown (did you mean {close[0]}?)")
     return kinds.CONFIG_MAP if name == kinds.CONFIG_MAP.name and bookkeeping_role(manifest) else None

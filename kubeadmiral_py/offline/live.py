@@ -3,16 +3,18 @@
 import asyncio
 
 from kubeadmiral_py.api import keys, kinds
-from kubeadmiral_py.engine import Options, parsing
+from kubeadmiral_py.engine import WATCHED_KINDS, Options, parsing
 from kubeadmiral_py.kube.client import Scope, connect
-from kubeadmiral_py.kube.reflector import Item, cannot_read
+from kubeadmiral_py.kube.reflector import NOT_SERVED, Item, cannot_read
 from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.offline.inventory import Inventory
 
 _ORIGIN = "control plane"
 # List objects before clusters. The other way round, a cluster that joined in between would seem to have left.
+_FIRST = (kinds.CLUSTER_OBJECT, kinds.OBJECT)
 _SCOPES = (
-    *map(Scope, reversed(kinds.CUSTOM_KINDS)),
+    *map(Scope, _FIRST),
+    *(Scope(kind) for kind in WATCHED_KINDS if kind not in (*_FIRST, kinds.CONFIG_MAP)),
     Scope(kinds.CONFIG_MAP, keys.SYSTEM_NAMESPACE, keys.BOOKKEEPING_LABEL),
 )
 
@@ -33,4 +35,8 @@ async def _fill(inventory: Inventory, kubeconfig: str | None, context: str | Non
                         value = parsing.parse_live(scope.kind, item.body)
                         inventory.keep_encoded(_ORIGIN, scope.kind, item.key, bytes(item.body), value)
             except ApiError as error:
-                raise cannot_read(scope.kind, error) from None
+                if not (WATCHED_KINDS[scope.kind].optional and error.status in NOT_SERVED):
+                    raise cannot_read(scope.kind, error) from None
+                why = inventory.unread[scope.kind] = str(cannot_read(scope.kind, error))
+                if error.status == 403:  # without a CRD there is nothing to miss
+                    inventory.skipped.append(f"{_ORIGIN}: going on without an optional kind: {why}")

@@ -12,15 +12,18 @@ from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.controller.binding import eviction_window
 from kubeadmiral_py.controller.config import Config
 from kubeadmiral_py.controller.manager import Controller
+from kubeadmiral_py.engine import WATCHED_KINDS
 from kubeadmiral_py.kube import kubeconfig
 from kubeadmiral_py.kube.client import Client, Scope, connect
 from kubeadmiral_py.kube.credentials import Credentials
+from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.sandbox import seed
 from tests.support.build import NAMESPACE, TYPES, counts_of
 from tests.support.clock import JumpingClock
 
 BOOKKEEPING = Scope(kinds.CONFIG_MAP, keys.SYSTEM_NAMESPACE, keys.BOOKKEEPING_LABEL)
 LEASES = Scope(kinds.LEASE, keys.SYSTEM_NAMESPACE)
+_WATCHED = [kind for kind in WATCHED_KINDS if kind is not kinds.CONFIG_MAP]
 
 
 async def install(plane, definitions):
@@ -36,6 +39,10 @@ async def until(condition, seconds=30):
             if found := await found if inspect.isawaitable(found) else found:
                 return found
             await asyncio.sleep(0.01)
+
+
+def _is_the_servers_own(kind, manifest):
+    return kind.name == "PriorityClass" and manifest["metadata"]["name"].startswith("system-")
 
 
 def _open_sockets():
@@ -100,8 +107,9 @@ class Live:
     async def __aenter__(self):
         self.stack, self._sockets = AsyncExitStack(), _open_sockets()
         self.client = await self.stack.enter_async_context(connect(str(self.plane.kubeconfig)))
-        for scope in (*map(Scope, (*kinds.CUSTOM_KINDS, kinds.EVENT)), BOOKKEEPING, LEASES):
-            await asyncio.gather(*(self.remove(scope.kind, kinds.key_of(m)) for m in await self.client.items(scope)))
+        for scope in (*map(Scope, (*_WATCHED, kinds.EVENT)), BOOKKEEPING, LEASES):
+            listed = [m for m in await self.items(scope) if not _is_the_servers_own(scope.kind, m)]
+            await asyncio.gather(*(self.remove(scope.kind, kinds.key_of(m)) for m in listed))
         await self.client.delete(kinds.CONFIG_MAP, eviction_window.KEY)
         return self
 
@@ -109,6 +117,15 @@ class Live:
         await self.stack.aclose()
         # A TLS connection takes a round trip to close, and one that the loop's end cuts short is a warning.
         await until(lambda: self._sockets.issuperset(_open_sockets()))
+
+    async def items(self, scope):
+        """An optional kind without a CRD has none."""
+        try:
+            return await self.client.items(scope)
+        except ApiError as error:
+            if error.status == 404 and WATCHED_KINDS[scope.kind].optional:
+                return []
+            raise
 
     async def remove(self, kind, key):
         await self.client.delete(kind, key)
@@ -140,7 +157,9 @@ class Live:
         controller = controller or self.controller
         while True:
             await until(controller.is_idle, 120)
-            if await self.versions() == controller.versions and controller.is_idle():
+            readable = [kind for kind, reflector in controller.cache.reflectors.items() if not reflector.is_refused]
+            seen = await self.versions(readable)
+            if seen == {at: v for at, v in controller.versions.items() if at[0] in readable} and controller.is_idle():
                 return
 
     async def rest(self):
@@ -152,11 +171,11 @@ class Live:
             self.controller.unschedulable.wake()
             await self.settle()
 
-    async def versions(self):
-        listed = await asyncio.gather(*(self.client.items(Scope(kind)) for kind in kinds.CUSTOM_KINDS))
+    async def versions(self, of_kinds=_WATCHED):
+        listed = await asyncio.gather(*(self.items(Scope(kind)) for kind in of_kinds))
         return {
             (kind, kinds.key_of(manifest)): manifest["metadata"]["resourceVersion"]
-            for kind, manifests in zip(kinds.CUSTOM_KINDS, listed, strict=True)
+            for kind, manifests in zip(of_kinds, listed, strict=True)
             for manifest in manifests
         }
 
@@ -189,11 +208,12 @@ class Live:
         return {kinds.key_of(m): counts_of(m) for m in await self.client.items(Scope(kinds.OBJECT))}
 
     async def dump(self):
-        scopes = (*map(Scope, kinds.CUSTOM_KINDS), BOOKKEEPING)
+        scopes = (*map(Scope, _WATCHED), BOOKKEEPING)
         return [
             {"apiVersion": scope.kind.api_version, "kind": scope.kind.name} | manifest
             for scope in scopes
-            for manifest in await self.client.items(scope)
+            for manifest in await self.items(scope)
+            if not _is_the_servers_own(scope.kind, manifest)
         ]
 
     async def events(self, name="web", event_type=None):

@@ -22,6 +22,9 @@ log = logging.getLogger(__name__)
 
 Listener = Callable[[Kind, str, Any, Any], None]
 
+# What goes by a federated object's key is kept only by the replica that keeps the object.
+SHARDED = (*kinds.OBJECTS, *kinds.STATUSES)
+
 
 class _Annotations(msgspec.Struct):
     annotations: dict[str, str] | None = None
@@ -37,7 +40,7 @@ _FOREIGN = msgspec.json.Decoder(_Foreign)
 
 
 class Informers:
-    """Watches the custom kinds, stores each change in the world, and tells the listeners."""
+    """Watches every kind but the bookkeeping, stores each change in the world, and tells the listeners."""
 
     def __init__(
         self, world: World, client: Client, ownership: Ownership, metrics: Metrics, watch_seconds: int
@@ -50,7 +53,11 @@ class Informers:
         self._echoes: dict[str, list[str]] = {}
         self._early: dict[str, list[Item]] = {}
         self._distrusted: set[str] = set()  # the objects whose cached versions may since mean something else
-        self.reflectors = {kind: Reflector(client, Scope(kind), self, watch_seconds) for kind in kinds.CUSTOM_KINDS}
+        self.reflectors = {
+            kind: Reflector(client, Scope(kind), self, watch_seconds, optional=watched.optional)
+            for kind, watched in WATCHED_KINDS.items()
+            if kind is not kinds.CONFIG_MAP
+        }
 
     @contextmanager
     def writing(self, key: str) -> Iterator[None]:
@@ -80,11 +87,15 @@ class Informers:
         self._distrusted = set(self._world.objects)
 
     def drop_foreign(self) -> None:
-        """Drop the objects of shards that we no longer keep, remembering only their fleet revisions."""
+        """Drop the objects and statuses of shards that we no longer keep, remembering only their fleet revisions."""
         for key in [key for key in self._world.objects if not self._ownership.keeps(key)]:
             obj = self._world.object(key)
             self.remove(kinds.object_kind(key), key)
             self.foreign[key] = _revision(obj.stored if obj else None)
+        for kind in kinds.STATUSES:
+            for key in self._world.keys(kind):
+                if not self._ownership.keeps(key):
+                    self.remove(kind, key)
 
     def put(self, kind: Kind, item: Item) -> None:
         if kind in kinds.OBJECTS:
@@ -98,6 +109,8 @@ class Informers:
             self.foreign.pop(item.key, None)
             if self._already_has(item.key, item.version):
                 return
+        elif kind in SHARDED and not self._ownership.keeps(item.key):
+            return
         value = parsing.parse_live(kind, item.body, to_write=True)
         if (old := self._world.get(kind, item.key)) is not None:
             value = WATCHED_KINDS[kind].follow(old, value)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.engine import Failover, QueueClass, World
+from kubeadmiral_py.engine import WATCHED_KINDS, Failover, QueueClass, World
 
 if TYPE_CHECKING:
     from kubeadmiral_py.controller.manager import Controller
@@ -37,6 +37,13 @@ def register(controller: "Controller") -> None:
         "1 while maxUnreadyPercent stops a profile's failovers.",
         lambda: _suspended(world),
         label="profile",
+    )
+    optional = {kind.name: each for kind, each in controller.cache.reflectors.items() if WATCHED_KINDS[kind].optional}
+    sample(
+        "unwatched_kinds",
+        "1 while an optional kind's CRD or permission is missing.",
+        lambda: {name: 1 if reflector.is_refused else 0 for name, reflector in optional.items()},
+        label="kind",
     )
     sample("shards", "The shards that there are.", lambda: controller.config.shards)
     sample("shards_held", "The shards that this replica works on.", lambda: len(controller.ownership.active))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.controller.binding.checkpoints import CheckpointWriter
 from kubeadmiral_py.controller.cache.bookkeeping import Bookkeeping
-from kubeadmiral_py.controller.cache.informers import Informers
+from kubeadmiral_py.controller.cache.informers import SHARDED, Informers
 from kubeadmiral_py.controller.queue.event_handlers import EventHandlers
 from kubeadmiral_py.controller.queue.workers import Workers
 from kubeadmiral_py.controller.sharding.ownership import Ownership
@@ -44,7 +44,7 @@ class Handover:
     async def _take_up(self, number: int) -> None:
         if number not in self.ownership.kept:
             self.ownership.kept.add(number)
-            await asyncio.gather(*(self.cache.reflectors[kind].relist() for kind in kinds.OBJECTS))
+            await asyncio.gather(*(self.cache.reflectors[kind].relist() for kind in SHARDED))
         await self.bookkeeping.reflector.relist()  # to read the previous holder's checkpoint
         if self._reading_again:
             await asyncio.wait([self._reading_again])
