@@ -52,7 +52,7 @@ def _plane_with(definitions):
 
 @pytest.fixture(scope="session")
 def plane():
-    yield from _plane_with(crds.definitions())
+    yield from _plane_with(crds.definitions(optional=True))
 
 
 @pytest.fixture

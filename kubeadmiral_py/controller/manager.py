@@ -30,16 +30,19 @@ from kubeadmiral_py.controller.shadow import Shadow
 from kubeadmiral_py.controller.sharding.election import Election
 from kubeadmiral_py.controller.sharding.handover import Handover
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine import QueueClass, World
+from kubeadmiral_py.engine import WATCHED_KINDS, QueueClass, World
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.client import Client
 from kubeadmiral_py.kube.events import EventRecorder
 from kubeadmiral_py.kube.queue import WorkQueue
+from kubeadmiral_py.kube.reflector import NOT_SERVED
+from kubeadmiral_py.kube.transport import Request
 
 log = logging.getLogger(__name__)
 
 TICK, TIDY_INTERVAL = 0.5, 10.0
 _GRACE = 5.0
+_OPTIONAL = {kind.plural for kind, watched in WATCHED_KINDS.items() if watched.optional}
 
 
 class Controller:
@@ -111,9 +114,13 @@ class Controller:
         self.cache.listeners += [self._changed, self._takeover.changed]
         if self.shadow:
             self.cache.listeners.append(self.shadow.changed)
-        requests = self.metrics.requests
-        self._client.transport.on_reply = lambda sent, status: requests.labels(sent.method, sent.resource, status).inc()
+        self._client.transport.on_reply = self._count_reply
         gauges.register(self)
+
+    def _count_reply(self, sent: Request, status: int) -> None:
+        # An optional kind's refusals have a gauge, and would make an idle controller's requests seem to be failing.
+        if not (status in NOT_SERVED and sent.resource in _OPTIONAL):
+            self.metrics.requests.labels(sent.method, sent.resource, status).inc()
 
     def unready(self) -> str | None:
         """Why /readyz fails, or None."""

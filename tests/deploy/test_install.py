@@ -115,7 +115,7 @@ async def test_the_rendered_shadow_only_reads(live, audit_log, tmp_path):
 async def test_the_account_may_do_only_what_the_controller_needs(live):
     release = await Release(live, "rights").apply()
     expected = {
-        **{(kind, "shop"): "get list watch" for kind in kinds.CUSTOM_KINDS},
+        **{(kind, "shop"): "get list watch" for kind in (*kinds.CUSTOM_KINDS, *kinds.STATUSES)},
         **{(kind, "shop"): "get list watch update patch" for kind in kinds.OBJECTS},
         (kinds.EVENT, "shop"): "create",
         (kinds.CONFIG_MAP, SYSTEM): "get list watch create update delete",

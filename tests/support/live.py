@@ -58,7 +58,7 @@ def _open_sockets():
 class Running(Controller):
     def __init__(self, client, config):
         super().__init__(client, config)
-        self.versions, self.stopping = {}, asyncio.Event()
+        self.versions, self.stopping, self.transport = {}, asyncio.Event(), client.transport
         for kind, reflector in self.cache.reflectors.items():
             reflector.on_delivered = partial(self._delivered, kind)
         self.task = asyncio.create_task(self.run(self.stopping))

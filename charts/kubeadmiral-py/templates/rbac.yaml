@@ -11,8 +11,10 @@ metadata:
 rules:
   - apiGroups: [core.kubeadmiral.io]
     resources:
+      - clustercollectedstatuses
       - clusterfederatedobjects
       - clusterpropagationpolicies
+      - collectedstatuses
       - federatedclusters
       - federatedobjects
       - federatedtypeconfigs
