@@ -170,7 +170,7 @@ class Client:
     ) -> Manifest:
         content_type = "application/merge-patch+json" if method == "PATCH" else _JSON
         headers = {"Accept": _METADATA_ONLY if brief else _JSON, "Content-Type": content_type}
-        path = _path(kind, *kinds.split_key(key))
+        path = path_of(kind, *kinds.split_key(key))
         if status:
             path += "/status"
         query = _UNCHECKED if brief else None
@@ -180,14 +180,15 @@ class Client:
         return reply
 
 
-def _path(kind: Kind, namespace: str, name: str = "") -> str:
+def path_of(kind: Kind, namespace: str, name: str = "") -> str:
+    """The URL path of an object, or of its collection if it has no name."""
     root = "/apis/" if "/" in kind.api_version else "/api/"
     within = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
     return f"{root}{kind.api_version}{within}/{kind.plural}" + (f"/{quote(name, safe='')}" if name else "")
 
 
 def _reading(scope: Scope, query: dict[str, str], timeout: float) -> Request:
-    path = _path(scope.kind, scope.namespace)
+    path = path_of(scope.kind, scope.namespace)
     return Request("GET", path, scope.kind.plural, {"Accept": _JSON}, query, timeout=timeout)
 
 

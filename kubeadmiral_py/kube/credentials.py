@@ -8,11 +8,11 @@ from collections.abc import Callable
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.kubeconfig import Access
+from kubeadmiral_py.kube.oidc import BEFORE_EXPIRY
 
 log = logging.getLogger(__name__)
 
 _FILE_LIFETIME = 60.0
-_BEFORE_EXPIRY = 10.0
 _SHORTEST_LIFETIME = 2.0
 
 
@@ -55,6 +55,6 @@ class Credentials:
     def _keep(self, access: Access) -> None:
         lifetime = math.inf if access.from_plugin else _FILE_LIFETIME
         if access.expires is not None:
-            lifetime = max(_SHORTEST_LIFETIME, access.expires - self._clock.time() - _BEFORE_EXPIRY)
+            lifetime = min(lifetime, max(_SHORTEST_LIFETIME, access.expires - self._clock.time() - BEFORE_EXPIRY))
         self._access, self._loaded = access, self._clock.monotonic()
         self._good_until = self._loaded + lifetime

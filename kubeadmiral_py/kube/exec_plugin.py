@@ -35,6 +35,8 @@ def run(plugin: Exec, cluster: Cluster, authority: bytes) -> Answer:
     """The plugin's credentials. `authority` is the PEM that vouches for the cluster's server."""
     if not (plugin.command and plugin.api_version):
         raise Error("exec needs both command and apiVersion")
+    if plugin.interactive_mode not in ("", "Never", "IfAvailable", "Always"):
+        raise Error("exec's interactiveMode must be Never, IfAvailable or Always")
     interactive = plugin.interactive_mode != "Never" and os.isatty(0)
     if plugin.interactive_mode == "Always" and not interactive:
         raise _failed(plugin, "has interactiveMode Always, and standard input is not a terminal")

@@ -10,7 +10,7 @@ import msgspec
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Manifest
-from kubeadmiral_py.kube.client import Client, Scope
+from kubeadmiral_py.kube.client import Client, Scope, path_of
 from kubeadmiral_py.kube.transport import ApiError, Request
 
 
@@ -53,10 +53,8 @@ async def _differs(client: Client, scope: Scope, version: str, landmark: Landmar
 async def _read(client: Client, scope: Scope, key: str, query: dict[str, str]) -> tuple[int, Manifest | None]:
     """List one name. Unlike a get, that tells the server's revision too."""
     kind, (namespace, name) = scope.kind, kinds.split_key(key)
-    root = "/apis" if "/" in kind.api_version else "/api"
-    within = f"/namespaces/{namespace or scope.namespace}" if namespace or scope.namespace else ""
     query = query | {"labelSelector": scope.selector, "fieldSelector": f"metadata.name={name}"}
-    path = f"{root}/{kind.api_version}{within}/{kind.plural}"
+    path = path_of(kind, namespace or scope.namespace)
     async with client.transport.open(Request("GET", path, kind.plural, {}, query)) as response:
         listed = msgspec.json.decode(await response.read())
     return int(listed["metadata"]["resourceVersion"]), next(map(_content, listed["items"] or ()), None)

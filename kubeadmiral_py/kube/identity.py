@@ -1,15 +1,13 @@
 """Who a kubeconfig's user is to the API server: the credentials that kubectl would choose, and whom it impersonates."""
 
 import base64
-import json
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from kubeadmiral_py.errors import Error
-from kubeadmiral_py.kube import exec_plugin
-from kubeadmiral_py.kube.kubeconfig_files import AuthProvider, Cluster, User
+from kubeadmiral_py.kube import exec_plugin, oidc
+from kubeadmiral_py.kube.kubeconfig_files import AuthProvider, Cluster, Origin, User
 
 Headers = tuple[tuple[str, str], ...]
 
@@ -28,13 +26,17 @@ class Identity:
     expires: float | None = None
 
 
-def of(user: User, cluster: Cluster, authority: bytes) -> Identity:
+def of(user: User, cluster: Cluster, authority: bytes, origin: Origin | None) -> Identity:
     """As in kubectl, the exec plugin runs only if the user has no other credentials."""
     impersonation, authorization = _impersonation(user), _authorization(user)
+    expires = None
+    if user.auth_provider and origin and not authorization:
+        token = _id_token(user.auth_provider, origin)
+        authorization, expires = _bearer(token), oidc.expiry(token)
     certificate = pem("client-certificate", user.client_certificate, user.client_certificate_data)
     if authorization or certificate or not user.exec:
         key = pem("client-key", user.client_key, user.client_key_data) if certificate else b""
-        return Identity(authorization + impersonation, certificate, key)
+        return Identity(authorization + impersonation, certificate, key, expires=expires)
     answer = exec_plugin.run(user.exec, cluster, authority)
     return Identity(
         headers=(_bearer(answer.token) if answer.token else ()) + impersonation,
@@ -82,9 +84,7 @@ def _authorization(user: User) -> Headers:
                 raise
     if user.token:
         return _bearer(user.token)
-    if user.username:
-        return basic(user.username, user.password)
-    return _bearer(_id_token(user.auth_provider)) if user.auth_provider else ()
+    return basic(user.username, user.password) if user.username else ()
 
 
 def _bearer(token: str) -> Headers:
@@ -95,18 +95,16 @@ def _bearer(token: str) -> Headers:
     return (("Authorization", f"Bearer {token.strip()}"),)
 
 
-def _id_token(provider: AuthProvider) -> str:
-    """Refreshing is left to kubectl: a refresh token may work only once, and we never write to a kubeconfig."""
+def _id_token(provider: AuthProvider, origin: Origin) -> str:
     if provider.name != "oidc":
         raise Error(f"auth-provider {provider.name} is not supported: use an exec plugin")
-    token = provider.config.get("id-token", "")
-    try:
-        claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-        if claims["exp"] > time.time():
-            return token
-    except (ValueError, LookupError, TypeError):
-        pass
-    raise Error("auth-provider oidc has no current id-token: run kubectl to refresh it, or use an exec plugin")
+
+    def authority() -> bytes:
+        field = "idp-certificate-authority"
+        data = provider.config.get(f"{field}-data", "")
+        return pem(field, "" if data else provider.config.get(field, ""), data)
+
+    return oidc.id_token(provider.config, origin, authority)
 
 
 def _impersonation(user: User) -> Headers:

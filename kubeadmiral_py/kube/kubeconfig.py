@@ -15,8 +15,8 @@ from yarl import URL
 
 from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.errors import Error
-from kubeadmiral_py.kube import identity, kubeconfig_files, proxies
-from kubeadmiral_py.kube.kubeconfig_files import Cluster, Merged, User
+from kubeadmiral_py.kube import identity, kubeconfig_files, proxies, trust
+from kubeadmiral_py.kube.kubeconfig_files import Cluster, Merged, Origin, User
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
@@ -43,6 +43,7 @@ class _Choice(NamedTuple):
     user: User
     context: str | None = None
     namespace: str = ""
+    origin: Origin | None = None
 
 
 def load(kubeconfig: str | None, master: str | None = None, context: str | None = None) -> Access:
@@ -94,7 +95,9 @@ def _from_context(merged: Merged, name: str, source: str) -> _Choice:
     # Plain HTTP, as to `kubectl proxy`, needs no user.
     if context.user and context.user not in merged.users and not cluster.server.startswith("http://"):
         raise Error(f"{source} has no user {context.user!r}, which context {name} names")
-    return _Choice(cluster, merged.users.get(context.user, User()), name, context.namespace)
+    return _Choice(
+        cluster, merged.users.get(context.user, User()), name, context.namespace, merged.origins.get(context.user)
+    )
 
 
 def _in_a_pod() -> bool:
@@ -120,10 +123,13 @@ def _access(choice: _Choice, master: str | None) -> Access:
     cluster = msgspec.structs.replace(choice.cluster, server=master or choice.cluster.server)
     server = _server_url(cluster.server)
     proxy = proxies.choose(server, cluster.proxy_url)
+    user = choice.user
+    if server.scheme == "http":
+        cluster, user = _without_tls(cluster, user)
     authority = identity.pem("certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data)
     if authority and cluster.insecure_skip_tls_verify:
         raise Error("insecure-skip-tls-verify and certificate-authority contradict each other: remove one")
-    who = identity.of(choice.user, cluster, authority)
+    who = identity.of(user, cluster, authority, choice.origin)
     headers = who.headers
     if server.user and "Authorization" not in dict(headers):
         headers += identity.basic(server.user, server.password or "")
@@ -131,12 +137,21 @@ def _access(choice: _Choice, master: str | None) -> Access:
         server=str(server.origin()) + server.raw_path.rstrip("/"),
         tls=_tls(authority, who.certificate, who.key, cluster.insecure_skip_tls_verify),
         headers=headers,
-        server_name=cluster.tls_server_name if cluster.tls_server_name and server.scheme == "https" else None,
+        server_name=cluster.tls_server_name or None,
         proxy=proxy,
         from_plugin=who.from_plugin,
         expires=who.expires,
         context=choice.context,
         namespace=choice.namespace or _default_namespace(),
+    )
+
+
+def _without_tls(cluster: Cluster, user: User) -> tuple[Cluster, User]:
+    """What plain HTTP has no use for is no reason to refuse it."""
+    provider = user.auth_provider if user.auth_provider and user.auth_provider.name == "oidc" else None
+    return (
+        msgspec.structs.replace(cluster, certificate_authority="", certificate_authority_data="", tls_server_name=""),
+        msgspec.structs.replace(user, client_certificate="", client_certificate_data="", auth_provider=provider),
     )
 
 
@@ -151,13 +166,7 @@ def _server_url(server: str) -> URL:
 @lru_cache(maxsize=2)
 def _tls(authority: bytes, certificate: bytes, key: bytes, insecure: bool) -> ssl.SSLContext:
     """Cached, because connections are kept only while the context is the same one."""
-    try:
-        # A bundle's comments need not be ASCII, which `ssl` insists on.
-        context = ssl.create_default_context(cadata=authority.decode("ascii", "ignore") or None)
-    except ssl.SSLError:
-        raise Error("certificate-authority holds no PEM certificate") from None
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13 refuses certificates that kubectl accepts
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # the authority may be an intermediate one
+    context = trust.context_for("certificate-authority", authority)
     if insecure:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     if certificate:

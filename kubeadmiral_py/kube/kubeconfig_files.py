@@ -1,10 +1,11 @@
 """Kubeconfig files: their fields, and how kubectl merges several into one."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import msgspec
 import yaml
@@ -35,7 +36,7 @@ class Cluster(msgspec.Struct, rename="kebab"):
 class Variable(msgspec.Struct):
     """An environment variable for an exec plugin."""
 
-    name: str
+    name: str = ""
     value: str = ""
 
 
@@ -48,7 +49,7 @@ class Exec(msgspec.Struct, rename="camel"):
     env: tuple[Variable, ...] = ()
     install_hint: str = ""
     provide_cluster_info: bool = False
-    interactive_mode: Literal["", "Never", "IfAvailable", "Always"] = ""
+    interactive_mode: str = ""
 
 
 class AuthProvider(msgspec.Struct):
@@ -104,6 +105,13 @@ class _File(msgspec.Struct, rename="kebab"):
     contexts: tuple[_Entry, ...] = ()
 
 
+class Origin(NamedTuple):
+    """The file that a user's entry came from, and its name there."""
+
+    path: Path
+    user: str
+
+
 @dataclass(repr=False)
 class Merged:
     """The entries of several kubeconfigs by name, with their paths made absolute."""
@@ -112,6 +120,7 @@ class Merged:
     clusters: dict[str, Cluster] = field(default_factory=dict)
     users: dict[str, User] = field(default_factory=dict)
     contexts: dict[str, Context] = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)  # of the users
 
 
 def merge(paths: Iterable[Path]) -> Merged:
@@ -126,9 +135,28 @@ def merge(paths: Iterable[Path]) -> Merged:
         for entry in file.users:
             _resolve_paths(path, entry.user)
             merged.users.setdefault(entry.name, entry.user)
+            merged.origins.setdefault(entry.name, Origin(path.absolute(), entry.name))
         for entry in file.contexts:
             merged.contexts.setdefault(entry.name, entry.context)
     return merged
+
+
+def update_auth_provider(origin: Origin, changes: dict[str, str]) -> None:
+    """Change a user's auth-provider config. Like kubectl, it writes in place, under a lock file, and drops comments."""
+    path, lock = origin.path, Path(f"{origin.path}.lock")
+    try:
+        lock.touch(exist_ok=False)
+        try:
+            document = _document(path)
+            entry = next(each for each in document["users"] if each.get("name") == origin.user)
+            entry["user"]["auth-provider"]["config"].update(changes)
+            path.write_bytes(yaml.dump(document, Dumper=_Dumper, sort_keys=False, encoding="utf-8"))
+        finally:
+            lock.unlink()
+    except OSError as error:
+        raise Error(f"{error.filename or path} cannot be written: {error.strerror}") from None
+    except (yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError, StopIteration):
+        raise Error(f"kubeconfig {path} has changed since it was read") from None
 
 
 def _resolve_paths(path: Path, user: User) -> None:
@@ -151,10 +179,20 @@ class _Loader(yaml.CSafeLoader):
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
+class _Dumper(yaml.SafeDumper):
+    """Also quotes the strings that only kubectl would take for a boolean or a number, such as y and 1e3."""
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[yYnN]$|[-+.\d]"), None)
+
+
+def _document(path: Path) -> Any:
+    return next(yaml.load_all(path.read_bytes(), _Loader), None)
+
+
 def _read(path: Path) -> _File:
     try:
-        document = next(yaml.load_all(path.read_bytes(), _Loader), None)
-        file = msgspec.convert(_without_nulls(document or {}), _File)
+        file = msgspec.convert(_without_nulls(_document(path) or {}), _File)
     except FileNotFoundError:
         return _File()
     except OSError as error:
@@ -166,7 +204,7 @@ def _read(path: Path) -> _File:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
         raise Error(f"kubeconfig {path} is not valid YAML{where}") from None
-    if file.kind != "Config":
+    if file.kind not in ("", "Config"):
         raise Error(f"kubeconfig {path} has kind {file.kind}, not Config")
     for entries, what in ((file.clusters, "clusters"), (file.users, "users"), (file.contexts, "contexts")):
         names = [entry.name for entry in entries]

@@ -1,7 +1,6 @@
 """With the same files and environment, we and the real kubectl reach the same server as the same user."""
 
 import asyncio
-import base64
 import json
 import shutil
 import ssl
@@ -15,10 +14,11 @@ import pytest
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.client import connect
 from kubeadmiral_py.kube.transport import Request
-from kubeadmiral_py.sandbox import programs
 from kubeadmiral_py.sandbox.process import LOOPBACK
 from tests.support.certificates import Authority, encoded
+from tests.support.issuer import LATER, Issuer, id_token, stored
 from tests.support.kubeconfigs import Tunnel, document, echo_server, isolate, write
+from tests.support.kubectl import directory as kubectl_directory
 
 pytestmark = pytest.mark.slow  # it installs kubectl
 
@@ -34,8 +34,7 @@ def _isolated(monkeypatch, tmp_path):
 
 @pytest.fixture(scope="module")
 def kubectl():
-    version = programs.KUBERNETES_VERSION
-    program = programs.installed(f"kubectl-{version}", f"kubernetes-client =={version}") / "kubectl"
+    program = kubectl_directory() / "kubectl"
 
     async def run(*arguments):
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 60}
@@ -177,9 +176,38 @@ async def test_which_credential_wins(as_user, tmp_path, user, token):
 
 
 async def test_an_oidc_token_that_has_not_expired(as_user):
-    token = f"e30.{base64.urlsafe_b64encode(json.dumps({'exp': 2**32}).encode()).decode().rstrip('=')}.c2ln"
+    token = id_token(LATER)
     config = {"id-token": token, "client-id": "c", "idp-issuer-url": f"https://{LOOPBACK}"}
     assert (await as_user({"auth-provider": {"name": "oidc", "config": config}}))["token"] == token
+
+
+@pytest.mark.parametrize("takes_basic", [True, False])
+@pytest.mark.parametrize("changes", [{}, {"client-secret": ""}])
+async def test_an_expired_oidc_token_is_refreshed(kubectl, both, servers, authority, tmp_path, takes_basic, changes):
+    with Issuer(authority) as issuer:
+        issuer.takes_basic = takes_basic
+        # Unquoted, kubectl takes these names for a boolean and a number.
+        config = json.dumps(document(servers["prod"], issuer.user(changes), "y", namespace="1e3"))
+        their_file, our_file = write(tmp_path / "theirs", config), write(tmp_path / "ours", config)
+        theirs = await kubectl(f"--kubeconfig={their_file}", "get", "--raw", "/who")
+        their_requests, issuer.requests, issuer.serial = issuer.requests, [], 0
+        assert await ours(our_file, None) == json.loads(theirs.stdout)
+        assert stored(our_file).items() >= stored(their_file).items()
+        assert (await both(our_file))["token"] == id_token(LATER, 1)
+        assert issuer.requests == their_requests
+
+
+async def test_what_is_not_used_is_not_checked(both, servers, tmp_path):
+    config = document(servers["prod"], {"token": "t"}) | {"kind": ""}
+    config["users"].append({"name": "other", "user": {"exec": {"interactiveMode": "never", "env": [{"value": "1"}]}}})
+    assert (await both(write(tmp_path / "config", config)))["server"] == "prod"
+
+
+async def test_plain_http_ignores_what_is_for_tls(as_user):
+    user = {"auth-provider": {"name": "azure"}, "client-certificate-data": "bm8=", "client-key-data": "bm8="}
+    async with echo_server("plain", None) as port:
+        cluster = {"server": f"http://{LOOPBACK}:{port}", "insecure-skip-tls-verify": True}
+        assert (await as_user(user, cluster))["server"] == "plain"
 
 
 IMPERSONATION = {"as": "zoë", "as-uid": "7", "as-groups": ["a", "b"], "as-user-extra": {"x.io/a b%": ["1", "2"]}}

@@ -1,0 +1,133 @@
+"""A kubeconfig's `auth-provider: oidc`: its id-token, refreshed and written back as kubectl does."""
+
+import base64
+import http.client
+import logging
+import ssl
+import time
+import urllib.request
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+from urllib.error import HTTPError
+from urllib.parse import quote_plus, urlencode
+
+import msgspec
+from yarl import URL
+
+from kubeadmiral_py.errors import Error
+from kubeadmiral_py.kube import kubeconfig_files, proxies, trust
+from kubeadmiral_py.kube.kubeconfig_files import Origin
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+BEFORE_EXPIRY = 10.0
+_TIME_LIMIT = 30
+_LARGEST_ANSWER = 2**20
+
+
+class _Claims(msgspec.Struct):
+    """What is read of an id-token. The API server checks the rest."""
+
+    exp: float = 0
+
+
+class _Discovery(msgspec.Struct):
+    """What is read of an issuer's discovery document."""
+
+    token_endpoint: str
+
+
+class _Grant(msgspec.Struct):
+    """The token endpoint's answer. An issuer that does not rotate refresh tokens sends none."""
+
+    id_token: str
+    refresh_token: str | None = None
+
+
+class _Unsaved(NamedTuple):
+    """New tokens, which stand in for as long as the file still has the old config."""
+
+    in_file: dict[str, str]
+    tokens: dict[str, str]
+
+
+class _RefusedError(Error):
+    """The issuer answered with a client error."""
+
+
+# A refresh token may work only once, so its successor must outlive a failure to write it, as to a mounted Secret.
+_unsaved: dict[Origin, _Unsaved] = {}
+
+
+def id_token(config: dict[str, str], origin: Origin, authority: Callable[[], bytes]) -> str:
+    """A token that has not expired. `authority` reads the PEM that vouches for the issuer, if the system's do not."""
+    kept = _unsaved.get(origin)
+    current = config | kept.tokens if kept and kept.in_file == config else config
+    if expiry(current.get("id-token", "")) > time.time() + BEFORE_EXPIRY:
+        return current["id-token"]
+    try:
+        grant = _refresh(current, authority())
+    except Error as error:
+        raise Error(f"auth-provider oidc has no current id-token, and cannot refresh it: {error}") from None
+    tokens = {"id-token": grant.id_token, "refresh-token": grant.refresh_token or current["refresh-token"]}
+    try:
+        kubeconfig_files.update_auth_provider(origin, tokens)
+        _unsaved.pop(origin, None)
+    except Error as error:
+        _unsaved[origin] = _Unsaved(config, tokens)
+        log.warning("the refreshed oidc tokens are kept in memory only: %s", error)
+    return grant.id_token
+
+
+def expiry(token: str) -> float:
+    """When an id-token expires. One that does not say has expired."""
+    try:
+        return msgspec.json.decode(base64.urlsafe_b64decode(token.split(".")[1] + "=="), type=_Claims).exp
+    except (ValueError, IndexError, RecursionError):
+        return 0
+
+
+def _refresh(config: dict[str, str], authority: bytes) -> _Grant:
+    for name in ("refresh-token", "idp-issuer-url", "client-id"):
+        if not config.get(name):
+            raise Error(f"its config has no {name}")
+    tls = trust.context_for("idp-certificate-authority", authority)
+    discovery = config["idp-issuer-url"].removesuffix("/") + "/.well-known/openid-configuration"
+    endpoint = _ask("idp-issuer-url", discovery, tls, _Discovery).token_endpoint
+    form = {"grant_type": "refresh_token", "refresh_token": config["refresh-token"]}
+    client = {"client_id": config["client-id"], "client_secret": config.get("client-secret", "")}
+    login = base64.b64encode(":".join(map(quote_plus, client.values())).encode()).decode()
+    try:
+        return _ask("the token endpoint", endpoint, tls, _Grant, form, f"Basic {login}")
+    except _RefusedError:  # some issuers take the client's credentials in the form only
+        return _ask("the token endpoint", endpoint, tls, _Grant, form | {k: v for k, v in client.items() if v})
+
+
+def _ask(
+    what: str, address: str, tls: ssl.SSLContext, shape: type[T], form: dict[str, str] | None = None, login: str = ""
+) -> T:
+    """No message quotes the address or the answer, since either may hold a secret."""
+    try:
+        url = URL(address)
+        if url.scheme not in ("http", "https") or not url.host:
+            raise Error(f"{what} is not an http or https URL")
+        proxy = proxies.choose(url, "")
+        opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({url.scheme: proxy} if proxy else {}), urllib.request.HTTPSHandler(context=tls)
+        )
+        request = urllib.request.Request(address, urlencode(form).encode() if form else None)
+        if login:
+            request.add_unredirected_header("Authorization", login)
+        with opener.open(request, timeout=_TIME_LIMIT) as response:
+            return msgspec.json.decode(response.read(_LARGEST_ANSWER), type=shape)
+    except HTTPError as error:
+        error.close()
+        kind = _RefusedError if error.code < http.client.INTERNAL_SERVER_ERROR else Error
+        raise kind(f"{what} answered {error.code}") from None
+    except OSError as error:
+        raise Error(f"{what} cannot be reached ({getattr(error, 'reason', error)})") from None
+    except msgspec.DecodeError as error:
+        raise Error(f"{what} gave an answer that cannot be used ({error})") from None
+    except (ValueError, RecursionError, http.client.HTTPException):
+        raise Error(f"{what} is not the address of an OpenID provider") from None
