@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+import msgspec
+
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube import exec_plugin, oidc
 from kubeadmiral_py.kube.kubeconfig_files import AuthProvider, Cluster, Origin, User
@@ -28,12 +30,14 @@ class Identity:
 
 def of(user: User, cluster: Cluster, authority: bytes, origin: Origin | None) -> Identity:
     """As in kubectl, the exec plugin runs only if the user has no other credentials."""
+    certificate = pem("client-certificate", user.client_certificate, user.client_certificate_data)
+    if certificate and user.token.isspace():
+        user = msgspec.structs.replace(user, token="")
     impersonation, authorization = _impersonation(user), _authorization(user)
     expires = None
     if user.auth_provider and origin and not authorization:
         token = _id_token(user.auth_provider, origin)
         authorization, expires = _bearer(token), oidc.expiry(token)
-    certificate = pem("client-certificate", user.client_certificate, user.client_certificate_data)
     if authorization or certificate or not user.exec:
         key = pem("client-key", user.client_key, user.client_key_data) if certificate else b""
         return Identity(authorization + impersonation, certificate, key, expires=expires)

@@ -203,6 +203,14 @@ async def test_what_is_not_used_is_not_checked(both, servers, tmp_path):
     assert (await both(write(tmp_path / "config", config)))["server"] == "prod"
 
 
+async def test_a_blank_token_beside_a_certificate(authority, kubectl, servers, tmp_path):
+    certificate, key = map(str, authority.issue("al"))
+    user = {"token": " ", "client-certificate": certificate, "client-key": key}
+    path = write(tmp_path / "config", document(servers["prod"], user))
+    theirs = json.loads((await kubectl(f"--kubeconfig={path}", "get", "--raw", "/who")).stdout)
+    assert (await ours(path, None))["certificate"] == theirs["certificate"] == "al"
+
+
 async def test_plain_http_ignores_what_is_for_tls(as_user):
     user = {"auth-provider": {"name": "azure"}, "client-certificate-data": "bm8=", "client-key-data": "bm8="}
     async with echo_server("plain", None) as port:
