@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.limits import check_depth
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import limits, rendering, yamltext
 
@@ -116,7 +117,7 @@ def _decode(encoded: bytes) -> Any:
     except ValueError as error:
         raise InputError(str(error)) from None
     if isinstance(value, dict | list):
-        limits.check_depth(value, encoded)
+        check_depth(encoded)
     return value
 
 

@@ -1,7 +1,7 @@
 """Limits on files. Those on one object are in `api/limits.py`, since they hold for live objects too."""
 
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 import yaml
 
@@ -15,11 +15,6 @@ MAX_YAML_FILE = 128 * MIB
 MAX_ALIASED = 32 * MIB
 
 _NODE_SIZE = 4
-
-
-def check_depth(_: Any, encoded: bytes) -> None:
-    """Refuse a decoded value that is nested too deeply."""
-    limits.check_depth(encoded)
 
 
 @dataclass(slots=True)
