@@ -1,13 +1,15 @@
 """A cluster, reduced to what scheduling reads."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
 
 from kubeadmiral_py.api import gojson, keys, podspec, quantity, times
+from kubeadmiral_py.api.caches import sized_cache
 from kubeadmiral_py.api.kinds import Manifest, TypeId
+from kubeadmiral_py.api.limits import MIB
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.resources.cluster import ClusterStatus, FederatedCluster
 from kubeadmiral_py.api.resources.typeconfig import APIResource
@@ -173,7 +175,7 @@ def _type_row(served: APIResource) -> tuple[str, ...]:
     return served.group, served.version, served.kind, served.plural_name, served.scope
 
 
-@lru_cache(maxsize=2048)
+@sized_cache(32 * MIB)
 def _served(rows: tuple[tuple[str, ...], ...]) -> tuple[frozenset[TypeId], str]:
     """Most clusters serve the same types, so they share one set and one hash."""
     names = ("group", "version", "kind", "pluralName", "scope")
