@@ -18,10 +18,12 @@ _Loads = dict[str, tuple[Column, Column]]
 
 
 def _loads(fleet: Fleet, request: Request) -> _Loads:
-    return {
-        name: (fleet.allocatable(name), fleet.used(name) + max(-MAX_AMOUNT, min(request.get(name, 0), MAX_AMOUNT)))
-        for name in (keys.CPU, keys.MEMORY, *request)
-    }
+    """No load is below zero, whatever is requested, so every score stays between 0 and `MAX_SCORE`."""
+    loads = {}
+    for name in (keys.CPU, keys.MEMORY, *request):
+        amount = max(-MAX_AMOUNT, min(request.get(name, 0), MAX_AMOUNT))
+        loads[name] = fleet.allocatable(name), (fleet.used(name) + amount).clip(0)
+    return loads
 
 
 def fit(cycle: CycleState, _: Mask) -> Verdict | None:
@@ -87,7 +89,7 @@ def _weighted_mean(loads: _Loads, part: Callable[[Column, Column], Column]) -> C
     weights = {name: _GPU_WEIGHT if name == keys.GPU else 1 for name in loads}
     shares = [
         np.where(
-            (capacity == 0) | (wanted > capacity), 0, part(capacity, wanted) * MAX_SCORE // np.maximum(capacity, 1)
+            (capacity <= 0) | (wanted > capacity), 0, part(capacity, wanted) * MAX_SCORE // np.maximum(capacity, 1)
         )
         * weights[name]
         for name, (capacity, wanted) in loads.items()
