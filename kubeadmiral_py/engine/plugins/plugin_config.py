@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from kubeadmiral_py.api.calls import ExtenderArgs
 from kubeadmiral_py.api.resources.profile import PluginConfig
 from kubeadmiral_py.api.schema import Model, validate
 from kubeadmiral_py.engine.formats import trigger_record
@@ -57,7 +58,9 @@ def read(listed: list[PluginConfig], installed: Set[str]) -> Entries:
         try:
             if config.name in entries.by_name:
                 raise InputError(f"{path}.name: {config.name} has two entries")
-            entries.by_name[config.name] = _entry(config.name, args, f"{path}.args")
+            entry = entries.by_name[config.name] = _entry(config.name, args, f"{path}.args")
+            if isinstance(entry.args, ExtenderArgs):
+                entries.warnings += [f"pluginConfig entry {config.name}: {each}" for each in entry.args.warnings()]
         except InputError as error:
             entries.problem = entries.problem or f"{error} (plugin {config.name})"
     entries.hash = trigger_record.short_hash(sorted(counted, key=lambda pair: pair[0])) if counted else ""
