@@ -93,3 +93,24 @@ def test_a_deployment_is_refused():
     scene = under("Ordinals", [member("a")], workload=app())
     assert scene.run() == {}
     assert "it is for StatefulSets, not for a Deployment" in scene.decision.message
+
+
+def awaited(scene):
+    return scene.decision.cycle.index.names_at(scene.decision.result.full.nonzero()[0])
+
+
+@pytest.mark.parametrize("free", [1, 100])
+def test_room_that_a_slots_rival_has_already_is_not_awaited(free):
+    """The workload is woken whenever an awaited cluster has any room, so it would be woken for ever."""
+    scene = under("Ordinals", members(a=2), 3)
+    assert scene.run() == {"a": 2}
+    assert (scene.apply(*members(a2=free, a3=0)).run(), pending(scene)) == ({"a": 2}, 1)
+    assert awaited(scene) == ["a", "a3"]
+
+
+def test_a_draining_slot_waits_for_a_rival_that_has_too_little_room():
+    scene = under("Ordinals", members(a=3), 3, config={"Failover": {}})
+    scene.run()
+    scene.apply(member("a", ready=False), *members(a2=1)).now += 3600
+    assert (scene.run(), awaited(scene)) == ({"a": 3}, ["a2"])
+    assert scene.apply(*members(a2=3)).run() == {"a2": 3}

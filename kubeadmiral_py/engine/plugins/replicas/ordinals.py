@@ -96,7 +96,10 @@ class Ordinals(Strategy, Hooks):
             why_pending=why_pending,
             room=room,
         )
+        kept = {}  # the slots that stay with their winner, however much room a rival has
         for _, slot, claim in winners:
+            if not claim.is_draining:
+                kept[slot] = claim.name
             start, owned = owns[slot].start, len(owns[slot])
             assignment.counts[claim.name], assignment.starts[claim.name] = min(owned, claim.most), start
             if owned <= claim.most and not claim.is_draining:
@@ -104,6 +107,11 @@ class Ordinals(Strategy, Hooks):
         awaited = index.named(claim.name for rivals in claims.values() for claim in rivals)
         if claims:
             awaited[inputs.candidates] |= np.isin(self._slots(index)[inputs.candidates], list(claims))
+        # Any room on an awaited cluster wakes the workload, so room that has just been passed over would, for ever.
+        passed_over = index.named(claim.name for slot in kept for claim in claims.get(slot, ()))
+        passed_over = passed_over | np.isin(self._slots(index), list(kept))
+        passed_over = passed_over & ~index.named(name for name in kept.values() if name not in inputs.pinned)
+        awaited = awaited & ~(passed_over & (room.gainable > 0))
         assignment.full = room.by_resources & awaited
         return assignment
 
