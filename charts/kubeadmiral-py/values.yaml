@@ -30,6 +30,11 @@ rbac:
   create: true
   extraSubjects: []
 
+# The SchedulingProfiles service, stateful and batch. `default` names the one for policies that name none.
+profiles:
+  create: false
+  default: ""
+
 disruptionBudget:
   enabled: true
 

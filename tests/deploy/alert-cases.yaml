@@ -216,3 +216,55 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: kubeadmiral-py, namespace: 'n', profile: x}
             exp_annotations: {summary: "So much of the fleet is unready that nothing fails over under profile x."}
+
+  - name: another scheduler writes once
+    interval: 1m
+    input_series:
+      - series: 'kubeadmiral_py_foreign_writes_total{job="kubeadmiral-py",namespace="n",instance="a"}'
+        values: 0+0x10 1+0x20
+    alert_rule_test:
+      - {alertname: KubeAdmiralPyForeignWrites, eval_time: 10m, exp_alerts: []}
+      - {alertname: KubeAdmiralPyForeignWrites, eval_time: 25m, exp_alerts: []}
+      - alertname: KubeAdmiralPyForeignWrites
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: kubeadmiral-py, namespace: 'n'}
+            exp_annotations: {summary: "Another scheduler writes the same objects. Stop one of the two."}
+
+  - name: moves stall, and copies stay behind
+    interval: 1m
+    input_series:
+      - series: 'kubeadmiral_py_stalled_moves{job="kubeadmiral-py",namespace="n",instance="a"}'
+        values: 2+0x70
+      - series: 'kubeadmiral_py_left_behind_objects{job="kubeadmiral-py",namespace="n",instance="a"}'
+        values: 3+0x70
+    alert_rule_test:
+      - {alertname: KubeAdmiralPyMovesStalled, eval_time: 4m, exp_alerts: []}
+      - alertname: KubeAdmiralPyMovesStalled
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: kubeadmiral-py, namespace: 'n'}
+            exp_annotations: {summary: "Moves that make no progress: 2. Their old replicas stay, and their Events say why."}
+      - {alertname: KubeAdmiralPyCopiesLeftBehind, eval_time: 59m, exp_alerts: []}
+      - alertname: KubeAdmiralPyCopiesLeftBehind
+        eval_time: 61m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: kubeadmiral-py, namespace: 'n'}
+            exp_annotations: {summary: "Objects with a copy on a cluster that they left: 3. It is still unready, or the copy is kept for its data."}
+
+  - name: of two optional kinds that cannot be read, one holds statuses
+    interval: 1m
+    input_series:
+      - series: 'kubeadmiral_py_unwatched_kinds{job="kubeadmiral-py",namespace="n",instance="a",kind="CollectedStatus"}'
+        values: 1+0x20
+      - series: 'kubeadmiral_py_unwatched_kinds{job="kubeadmiral-py",namespace="n",instance="a",kind="ClusterCollectedStatus"}'
+        values: 0+0x20
+      - series: 'kubeadmiral_py_unwatched_kinds{job="kubeadmiral-py",namespace="n",instance="a",kind="Other"}'
+        values: 1+0x20
+    alert_rule_test:
+      - {alertname: KubeAdmiralPyStatusesUnwatched, eval_time: 14m, exp_alerts: []}
+      - alertname: KubeAdmiralPyStatusesUnwatched
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: info, job: kubeadmiral-py, namespace: 'n', kind: CollectedStatus}
+            exp_annotations: {summary: "CollectedStatus cannot be read, so graceful moves cannot end and finished Jobs are not noticed."}

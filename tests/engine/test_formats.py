@@ -9,6 +9,7 @@ from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import DRAIN, START, Scene, annotation, app, cluster, clusters, counts_of, profile, scaled
+from tests.support.moves import collected, serving_jobs
 
 FORMATS = Path(__file__).parent / "formats"
 FAILED_OVER = START + 600
@@ -36,6 +37,10 @@ def due(scene):
         ("reserved", START, {"a": 2, "b": 2}),
         ("failover", FAILED_OVER, {"b": 6}),
         ("ordinals", START, {"a": 3, "b": 2}),
+        ("move", START, {"a": 4, "b": 6, "c": 6}),
+        ("left-behind", FAILED_OVER, {"b": 6}),
+        ("overstay", START, {"a": 6}),
+        ("finished", START, {"a": None}),
     ],
 )
 def test_reading_it_back_moves_and_writes_nothing(name, now, counts):
@@ -102,3 +107,28 @@ def test_the_block_size_still_guards_the_ordinals():
     assert "it was placed with blockSize 3" in scene.decision.message
     without(scene, keys.ORDINAL_BLOCK_SIZE).run()
     assert counts_of(scene.object()) == {"a": 4}
+
+
+def test_a_move_goes_on_to_its_target_or_is_called_off():
+    assert stored("move").apply(collected({"a": 4, "b": 6, "c": 6})).run() == {"b": 6, "c": 6}
+    assert stored("move").apply(cluster("a")).run() == {"a": 4, "b": 4, "c": 4}
+    assert without(stored("move"), keys.MOVE).run() == {"a": 4, "b": 6, "c": 6}
+
+
+def test_a_copy_left_behind_is_stopped_when_its_cluster_is_back():
+    def recovered():
+        return stored("left-behind", FAILED_OVER).apply(cluster("a", since=FAILED_OVER))
+
+    assert recovered().run() == {"a": 0, "b": 6}
+    assert without(recovered(), keys.LEFT_BEHIND).run() == {"b": 6}
+
+
+def test_an_overstaying_workload_leaves_when_a_cluster_joins():
+    assert stored("overstay").apply(cluster("b")).run() == {"b": 6}
+    assert without(stored("overstay"), keys.OVERSTAY).apply(cluster("b")).run() == {"a": 6}
+
+
+def test_a_finished_job_stays_with_no_status():
+    tainted = serving_jobs(cluster("a", taints=[DRAIN]))
+    assert stored("finished").apply(tainted).run() == {"a": None}
+    assert without(stored("finished"), keys.FINISHED).apply(tainted).run() == {"b": None}

@@ -83,6 +83,29 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "So much of the fleet is unready that nothing fails over under profile {{ $labels.profile }}."
+      - alert: KubeAdmiralPyForeignWrites
+        expr: sum by (namespace, job) (increase(kubeadmiral_py_foreign_writes_total{job="kubeadmiral-py"}[10m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Another scheduler writes the same objects. Stop one of the two.
+      - alert: KubeAdmiralPyMovesStalled
+        expr: sum by (namespace, job) (kubeadmiral_py_stalled_moves{job="kubeadmiral-py"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Moves that make no progress: {{ $value }}. Their old replicas stay, and their Events say why."
+      - alert: KubeAdmiralPyCopiesLeftBehind
+        expr: sum by (namespace, job) (kubeadmiral_py_left_behind_objects{job="kubeadmiral-py"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Objects with a copy on a cluster that they left: {{ $value }}. It is still unready, or the copy is kept for its data."
+      - alert: KubeAdmiralPyStatusesUnwatched
+        expr: max by (namespace, job, kind) (kubeadmiral_py_unwatched_kinds{job="kubeadmiral-py",kind=~".*CollectedStatus"}) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.kind }} cannot be read, so graceful moves cannot end and finished Jobs are not noticed."
       - alert: KubeAdmiralPyShadowDiffers
         expr: max by (namespace, job, difference) (kubeadmiral_py_shadow_differences{job="kubeadmiral-py"}) > 0
         for: 15m

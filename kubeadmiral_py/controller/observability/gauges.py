@@ -62,6 +62,17 @@ def register(controller: "Controller") -> None:
         "Objects that are away from a failed cluster.",
         lambda: len(ours(indexes.by_annotation[keys.FAILED_OVER_FROM])),
     )
+    sample("moving_objects", "Graceful moves under way.", lambda: len(ours(indexes.by_annotation[keys.MOVE])))
+    sample(
+        "stalled_moves",
+        "Graceful moves with no step for stalledAfter.",
+        lambda: len(ours(controller.reporter.stalled & indexes.by_annotation[keys.MOVE])),
+    )
+    sample(
+        "left_behind_objects",
+        "Objects that may have a copy on a cluster that they left while it was unready.",
+        lambda: len(ours(indexes.by_annotation[keys.LEFT_BEHIND])),
+    )
     sample(
         "pool_desired_clusters",
         "The clusters that a MaxFillUp profile needs.",

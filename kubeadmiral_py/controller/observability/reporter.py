@@ -4,7 +4,16 @@ import logging
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.text import placement_text
-from kubeadmiral_py.engine import SCHEDULE_REASON, STANDING_REASONS, Decision, FederatedObject, Notice, Status
+from kubeadmiral_py.engine import (
+    SCHEDULE_REASON,
+    STALLED_REASON,
+    STANDING_REASONS,
+    Decision,
+    FederatedObject,
+    Notice,
+    Status,
+    moves,
+)
 from kubeadmiral_py.errors import PluginError
 from kubeadmiral_py.kube.events import EventRecorder, Reference
 
@@ -17,10 +26,12 @@ class Reporter:
     def __init__(self, recorder: EventRecorder) -> None:
         self._recorder = recorder
         self.failing: dict[str, str] = {}
+        self.stalled: set[str] = set()  # the objects whose moves are stalled
         self._warned: dict[str, set[Notice]] = {}
 
     def forget(self, key: str) -> None:
         self.failing.pop(key, None)
+        self.stalled.discard(key)
         self._warned.pop(key, None)
 
     def report(self, key: str, obj: FederatedObject | None, decision: Decision) -> None:
@@ -39,7 +50,7 @@ class Reporter:
         recovered = self.failing.pop(key, None) is not None
         if decision.status is Status.SCHEDULED and decision.result and (decision.moves or recovered):
             where = placement_text(decision.result.counts) or f"no cluster ({decision.message})"
-            self._say(key, obj, "Normal", Notice(f"scheduled to {where}: {decision.trigger.cause}", SCHEDULE_REASON))
+            self._say(key, obj, "Normal", Notice(f"scheduled to {where}{_why(decision)}", SCHEDULE_REASON))
 
     def _report_warnings(self, key: str, obj: FederatedObject | None, decision: Decision) -> None:
         warnings = list(decision.warnings)
@@ -47,8 +58,14 @@ class Reporter:
             warnings.append(Notice(decision.message))
         earlier = self._warned.pop(key, set())
         for warning in warnings:
-            if warning not in earlier:
+            # A stall's message has counts in it, which change while the stall stays the same.
+            is_same_stall = warning.reason == STALLED_REASON and key in self.stalled
+            if warning not in earlier and not is_same_stall:
                 self._say(key, obj, "Warning", warning)
+        if any(warning.reason == STALLED_REASON for warning in warnings):
+            self.stalled.add(key)
+        elif decision.result:  # a pass that failed has not looked at the move
+            self.stalled.discard(key)
         lasting = {warning for warning in earlier if warning.reason not in STANDING_REASONS}
         # Only a pass that scheduled has looked at everything that could be wrong.
         if standing := set(warnings) if decision.result else lasting.union(warnings):
@@ -66,3 +83,14 @@ class Reporter:
         for reference in references:
             # The Event's name comes from the object's version, so a restart makes no duplicate.
             self._recorder.record(reference, event_type, notice.reason, notice.message, obj.resource_version)
+
+
+def _why(decision: Decision) -> str:
+    """What follows the new placement. Each step of a graceful move names the move's target and its first cause."""
+    result, cause = decision.result, decision.trigger.cause
+    earlier = moves.move(decision.cycle.workload.source.annotations) if decision.cycle else None
+    if result and earlier and earlier.target == (result.counts if result.target is None else result.target):
+        cause = earlier.cause
+    if result and result.target is not None:
+        return f", on the way to {placement_text(result.target) or 'no cluster'}: {cause}"
+    return f", which ends its move: {cause}" if earlier else f": {cause}"

@@ -1,0 +1,28 @@
+# Three profiles, so that a policy chooses its behaviour with one word: see docs/moves.md.
+#   kubectl apply -f examples/profiles.yaml
+# For stateless services: a move starts the new pods before it stops the old ones.
+apiVersion: core.kubeadmiral.io/v1alpha1
+kind: SchedulingProfile
+metadata: {name: service}
+spec:
+  pluginConfig:
+  - {name: Proportional}
+  - {name: KeepPlacement}
+  - {name: GracefulMove}
+  - {name: Failover, args: {stateful: false}}
+---
+# For workloads with data: they leave a cluster only for cause, and never fail over.
+apiVersion: core.kubeadmiral.io/v1alpha1
+kind: SchedulingProfile
+metadata: {name: stateful}
+spec:
+  pluginConfig:
+  - {name: KeepPlacement}
+---
+# For Jobs: a change elsewhere in the fleet does not restart them.
+apiVersion: core.kubeadmiral.io/v1alpha1
+kind: SchedulingProfile
+metadata: {name: batch}
+spec:
+  pluginConfig:
+  - {name: KeepPlacement}
