@@ -50,9 +50,9 @@ async def test_each_step_has_an_event_that_names_the_target_and_the_cause(live):
     assert (await report(live, B_IS_UP), await report(live, HALFWAY)) == (HALFWAY, MOVED)
     assert (controller.metric("moving_objects"), await live.events(event_type="Warning")) == (0, [])
     assert set(await said(live, "ScheduleFederatedObject")) == {
-        "scheduled to a=4, b=4 c=4: it has not been scheduled yet",
-        f"scheduled to a=4, b=6 c=6, on the way to b=6, c=6: {TAINTED}",
-        f"scheduled to a=2, b=6 c=6, on the way to b=6, c=6: {TAINTED}",
+        "scheduled to a=4, b=4, c=4: it has not been scheduled yet",
+        f"scheduled to a=4, b=6, c=6, on the way to b=6, c=6: {TAINTED}",
+        f"scheduled to a=2, b=6, c=6, on the way to b=6, c=6: {TAINTED}",
         f"scheduled to b=6, c=6, which ends its move: {TAINTED}",
     }
 
