@@ -10,7 +10,7 @@ from tests.deploy.chart import CHART, NAME, Refused, helm
 from tests.support.build import DRAIN, annotation, app, clusters, policy
 from tests.support.command import EXAMPLES, invoke
 
-FILE = EXAMPLES / "profiles.yaml"
+FILE = EXAMPLES / "profiles" / "profiles.yaml"
 SHIPPED = list(yaml.safe_load_all(FILE.read_text()))
 
 

@@ -1,1 +1,1 @@
-../../../examples/profiles.yaml
+../../../examples/profiles/profiles.yaml

@@ -1,5 +1,5 @@
 # Three profiles, so that a policy chooses its behaviour with one word: see docs/moves.md.
-#   kubectl apply -f examples/profiles.yaml
+#   kubectl apply -f examples/profiles/profiles.yaml
 # For stateless services: a move starts the new pods before it stops the old ones.
 apiVersion: core.kubeadmiral.io/v1alpha1
 kind: SchedulingProfile
