@@ -31,6 +31,11 @@ def section(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         table(headers, listed)
 
 
+def line(text: str) -> None:
+    """Only a line break at its start is kept."""
+    click.echo(("\n" if text.startswith("\n") else "") + printable(text.removeprefix("\n")))
+
+
 def say(level: str, message: str) -> None:
     """Print a message on standard error, so that it stays out of piped output."""
     click.echo(f"{level}: {printable(message)}", err=True)

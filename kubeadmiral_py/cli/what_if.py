@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from kubeadmiral_py.api.selectors import parse_integer
-from kubeadmiral_py.api.text import names_text, placement_text
+from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.cli import inputs, options, render
+from kubeadmiral_py.cli.effects import show_tables, warn_of_stateful
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.offline import files
 from kubeadmiral_py.offline.runner import Runner
@@ -34,7 +35,7 @@ def _scales(context: click.Context, option: click.Parameter, given: Iterable[str
 
 @click.command("what-if")
 @inputs.source
-@click.option("--drain", multiple=True, metavar="CLUSTER", help="Give it a taint that nothing tolerates.")
+@click.option("--drain", multiple=True, metavar="CLUSTER", help="Drain it, as the drain command does.")
 @click.option("--lose", multiple=True, metavar="LABEL=VALUE", callback=_pairs, help="Remove the matching clusters.")
 @click.option("--unready", multiple=True, metavar="CLUSTER", help="Make it unready, for longer than Failover waits.")
 @click.option("--apply", multiple=True, metavar="FILE", help="Add or replace these manifests.")
@@ -69,7 +70,10 @@ def command(
         for key, why in simulation.failing_already.items():
             render.say("warning", f"{key} cannot be scheduled even before the change: {why}")
         if apply:
+            said = len(inventory.notes)
             simulation.apply(files.read(apply, recursive=source.recursive))
+            for note in inventory.notes[said:]:
+                render.say("warning", note)
         simulation.scale(scale)
         if each:
             is_fine = _report_each(each, simulation.each(each, outage), output)
@@ -84,6 +88,7 @@ def command(
                 ]
                 _write(html, page.render(effects, changes, source.now, max_evictions_per_minute))
             _report(effects, output, max_evictions_per_minute)
+            warn_of_stateful(effects)
     if inventory.errors:
         raise SystemExit(2)
     raise SystemExit(0 if is_fine else 1)
@@ -111,17 +116,7 @@ def _report(effects: Effects, output: str, pace: int | None) -> None:
         render.as_json(_as_json(effects))
         return
     click.echo(summary.headline(effects, pace))
-    render.section(("FAILED", "WHY"), effects.failed.items())
-    render.section(
-        ("UNPLACED", "REPLICAS", "BEFORE", "WHY"), ((u.object, u.replicas, u.already, u.why) for u in effects.unplaced)
-    )
-    render.section(
-        ("OVERCOMMITTED", "WHY"), ((name, summary.shortage(effects.loads[name])) for name in effects.overcommitted)
-    )
-    render.section(
-        ("MOVED", "BEFORE", "AFTER", "BECAUSE"),
-        ((m.object, placement_text(m.before) or "-", placement_text(m.after) or "-", m.why) for m in effects.moves),
-    )
+    show_tables(effects)
     click.echo(f"\n{summary.CAVEAT}")
 
 

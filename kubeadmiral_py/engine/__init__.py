@@ -28,7 +28,7 @@ from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.settings import Settings, with_overrides
 from kubeadmiral_py.engine.model.stateful import why_stateful
-from kubeadmiral_py.engine.model.status import CollectedStatus
+from kubeadmiral_py.engine.model.status import CollectedStatus, Delivery
 from kubeadmiral_py.engine.model.template import Template
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.engine.model.unreadable import Unreadable
@@ -75,6 +75,7 @@ __all__ = [
     "CycleState",
     "DecideOptions",
     "Decision",
+    "Delivery",
     "Disruption",
     "EvictionLimit",
     "Failover",

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from kubeadmiral_py.engine import DecideOptions, Status
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.engine import DecideOptions, FederatedObject, ResolvedObject, Status, trial
 from kubeadmiral_py.offline.runner import Runner
 
-_IN_THE_END = DecideOptions(out_of_turn=True, instant=True)
+IN_THE_END = DecideOptions(out_of_turn=True, instant=True)
 
 
 @dataclass
@@ -17,15 +18,25 @@ class Passes:
     reasons: dict[str, str] = field(default_factory=dict)  # whatever else was said
     failed: dict[str, str] = field(default_factory=dict)
     evicted: set[str] = field(default_factory=set)
+    graceful: set[str] = field(default_factory=set)  # those whose move takes steps, if that was asked
 
 
-def converge(runner: Runner, order: Sequence[str], progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> Passes:
+def converge(
+    runner: Runner,
+    order: Sequence[str],
+    progress: Callable[[Sequence[str]], Iterable[str]] = iter,
+    *,
+    tells_graceful: bool = False,
+) -> Passes:
     """Reconcile every object in order, then those that wait, for as long as anything moves."""
     passes = Passes()
     while order:
         waiting, moved = [], False
         for key in progress(order):
-            decision = runner.reconcile(key, _IN_THE_END)
+            decision = runner.preview(key, IN_THE_END)
+            if tells_graceful and decision.moves and (obj := runner.world.object(key)) and is_graceful(runner, obj):
+                passes.graceful.add(key)
+            trial.take_write(runner.world, key, decision)
             if said := decision.message or "; ".join(notice.message for notice in decision.warnings):
                 passes.reasons[key] = said
             if decision.moves:
@@ -39,3 +50,12 @@ def converge(runner: Runner, order: Sequence[str], progress: Callable[[Sequence[
                 waiting.append(key)
         order = runner.world.oldest_first(waiting) if moved else ()
     return passes
+
+
+def is_graceful(runner: Runner, obj: FederatedObject) -> bool:
+    """Whether the move that is due keeps old replicas until new ones are available."""
+    config = runner.world.type_config(obj.template.type_id)
+    if config is None or not ResolvedObject.of(runner.world, obj, config).profile.has("GracefulMove"):
+        return False
+    step = runner.preview(obj.key, DecideOptions(out_of_turn=True, instead=obj)).result
+    return keys.MOVE in obj.annotations or (step is not None and step.target is not None)

@@ -12,7 +12,7 @@ from kubeadmiral_py.offline.inventory import Inventory
 _ORIGIN = "control plane"
 # List objects before clusters. The other way round, a cluster that joined in between would seem to have left.
 _FIRST = (kinds.CLUSTER_OBJECT, kinds.OBJECT)
-_SCOPES = (
+SCOPES = (
     *map(Scope, _FIRST),
     *(Scope(kind) for kind in WATCHED_KINDS if kind not in (*_FIRST, kinds.CONFIG_MAP)),
     Scope(kinds.CONFIG_MAP, keys.SYSTEM_NAMESPACE, keys.BOOKKEEPING_LABEL),
@@ -28,7 +28,7 @@ def read(kubeconfig: str | None, options: Options, context: str | None = None) -
 
 async def _fill(inventory: Inventory, kubeconfig: str | None, context: str | None) -> None:
     async with connect(kubeconfig, context=context) as client:
-        for scope in _SCOPES:
+        for scope in SCOPES:
             try:
                 async for page in client.pages(scope):
                     for item in map(Item.of, page.items):

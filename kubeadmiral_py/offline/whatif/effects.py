@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import Cluster
-from kubeadmiral_py.engine import Counts, FederatedObject, ResolvedObject, World, free_after
+from kubeadmiral_py.engine import Counts, FederatedObject, ResolvedObject, World, free_after, why_stateful
 from kubeadmiral_py.errors import SchedulingError
+from kubeadmiral_py.offline.converge import Passes
 
 
 class Move(NamedTuple):
@@ -20,6 +21,16 @@ class Move(NamedTuple):
     after: Counts
     why: str
     gains: dict[str, int]  # replicas by cluster, below 0 for a loss; a duplicated workload counts whole on each
+    is_graceful: bool = False
+    stateful: str = ""  # why it is, if it is and some cluster loses replicas
+
+    @property
+    def how(self) -> str:
+        if self.is_graceful:
+            return "graceful"
+        if all(gain > 0 for gain in self.gains.values()):
+            return "only adds" if self.gains else "-"
+        return "only removes" if all(gain < 0 for gain in self.gains.values()) else "stops first"
 
 
 class Unplaced(NamedTuple):
@@ -94,7 +105,7 @@ class Baseline:
             self._replicas.update(obj.running(self._counts[obj.key]))
 
     def compare(
-        self, world: World, states: Mapping[str, str], causes: Mapping[str, str], reasons: Mapping[str, str]
+        self, world: World, states: Mapping[str, str], passes: Passes, reasons: Mapping[str, str]
     ) -> tuple[list[Move], list[Unplaced], dict[str, Load]]:
         """The moves, unplaced replicas and loads. `states` says which clusters run nothing any more, and why."""
         loads = {
@@ -115,7 +126,10 @@ class Baseline:
                 after = world.counts(obj)
                 gains = _shift(loads, old if isinstance(old, FederatedObject) else None, before, obj, after)
                 if before != after:
-                    moves.append(Move(key, before, after, causes.get(key, ""), gains))
+                    leaves = before.keys() - after.keys() or min(gains.values(), default=0) < 0 < max(gains.values())
+                    stateful = why_stateful(obj) if leaves else ""
+                    cause = passes.causes.get(key, "")
+                    moves.append(Move(key, before, after, cause, gains, key in passes.graceful, stateful))
             if replicas := _unplaced(world, key, after, states.keys()):
                 stays = ", ".join(f"{name}, which is {states[name]}" for name in after if name in states)
                 why = ": ".join(filter(None, (stays and f"it stays on {stays}", reasons.get(key))))

@@ -60,9 +60,9 @@ class Simulation:
         world = self._world
         with world.undo_log.trial():
             states = self._bring_about(outage)
-            passes = self._converge(trial.queue_order(world, self._contents), "Rescheduling")
+            passes = self._converge(trial.queue_order(world, self._contents), "Rescheduling", tells_graceful=True)
             moves, unplaced, loads = self._baseline.compare(
-                world, states, passes.causes, self._before.reasons | passes.reasons
+                world, states, passes, self._before.reasons | passes.reasons
             )
         failed = {key: why for key, why in sorted(passes.failed.items()) if key not in self._before.failed}
         return Effects(moves, unplaced, loads, failed, len(passes.evicted))
@@ -92,5 +92,7 @@ class Simulation:
             world.put(kinds.CLUSTER, name, None)
         return states
 
-    def _converge(self, order: Sequence[str], description: str) -> Passes:
-        return converge(self._runner, order, lambda keys: self._progress(keys, description))
+    def _converge(self, order: Sequence[str], description: str, *, tells_graceful: bool = False) -> Passes:
+        return converge(
+            self._runner, order, lambda keys: self._progress(keys, description), tells_graceful=tells_graceful
+        )

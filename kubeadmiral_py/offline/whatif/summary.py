@@ -12,7 +12,7 @@ _UNITS = {keys.CPU: (1000, ""), keys.MEMORY: (2**30, "Gi"), keys.EPHEMERAL_STORA
 def headline(effects: Effects, pace: int | None) -> str:
     """The effects in a sentence or two. `pace` is the limit on evictions per minute."""
     facts = [
-        _counted(len(effects.moves), "workload moves", "workloads move"),
+        moving(effects),
         _counted(sum(each.replicas for each in effects.unplaced), "replica is unplaced", "replicas are unplaced"),
         _counted(len(effects.overcommitted), "cluster is overcommitted", "clusters are overcommitted"),
     ]
@@ -23,6 +23,10 @@ def headline(effects: Effects, pace: int | None) -> str:
         minutes = _counted(round(EvictionLimit(pace).time_for(effects.evictions) / 60), "minute", "minutes")
         text += f" At {pace} a minute, the last of {effects.evictions:,} evictions waits {minutes}."
     return text
+
+
+def moving(effects: Effects) -> str:
+    return _counted(len(effects.moves), "workload moves", "workloads move")
 
 
 def shortage(load: Load) -> str:

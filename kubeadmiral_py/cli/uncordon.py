@@ -1,0 +1,29 @@
+"""`uncordon`: lift a cordon or a drain."""
+
+import click
+
+from kubeadmiral_py.cli import render, writing
+from kubeadmiral_py.maintenance import cordon
+from kubeadmiral_py.offline import names
+
+
+@click.command("uncordon")
+@click.argument("cluster")
+@writing.flags
+def command(cluster: str, flags: writing.Flags) -> None:
+    """Lift a cordon or a drain. Nothing moves back, so there is nothing to wait for: `rebalance` does that."""
+    with flags.fleet() as fleet:
+        if not names.cluster(fleet.world, cluster).traits.cordoned:
+            render.line(f"{cluster} is neither cordoned nor drained.")
+            return
+        render.line(f"Nothing moves back: {cluster} takes new arrivals again.")
+        begun = cordon.moves_off(fleet, cluster)
+        render.section(
+            ("LEAVING", "ITS MOVE"), ((key, "is called off" if is_off else "goes on") for key, is_off in begun.items())
+        )
+        if flags.dry_run:
+            click.echo("This was a dry run: nothing was changed.")
+            return
+        flags.confirm(f"Uncordon {cluster}?")
+        cordon.uncordon(fleet, cluster)
+    render.line(f"{cluster} is uncordoned. To bring workloads back: kubeadmiral-py rebalance --onto {cluster}")

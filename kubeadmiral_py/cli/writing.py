@@ -1,0 +1,144 @@
+"""What the commands that write share: their flags, asking, and showing what they wait for."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping, Set
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, Protocol
+
+import click
+
+from kubeadmiral_py.api import times
+from kubeadmiral_py.cli import options, render
+from kubeadmiral_py.maintenance.fleet import LiveFleet, follow
+from kubeadmiral_py.maintenance.waits import Wait
+from kubeadmiral_py.offline.whatif.effects import Effects
+
+_TICK = 0.5
+_PATIENCE = 15  # seconds without a write that is due, before the controller is doubted
+_ROWS_SHOWN = 20
+_NO_CONTROLLER = (
+    "no controller seems to act: a step is due, and nothing has been written. Check that `kubeadmiral-py run` is"
+    " running, and is not in --shadow or held back by --max-evictions-per-minute"
+)
+
+
+@dataclass(frozen=True)
+class Flags:
+    """The flags of every command that writes."""
+
+    kubeconfig: str | None
+    context: str | None
+    yes: bool
+    dry_run: bool
+    no_wait: bool
+    timeout: float
+    enable_katalyst_support: bool
+
+    @contextmanager
+    def fleet(self) -> Iterator[LiveFleet]:
+        with follow(self.kubeconfig, self.context, options.engine(self.enable_katalyst_support)) as fleet:
+            yield fleet
+
+    def confirm(self, question: str) -> bool:
+        """Ends the command if the answer is no. False if nobody was asked."""
+        if self.yes or not sys.stdin.isatty():
+            return False
+        if not click.confirm(question, err=True):
+            click.echo("Nothing was changed.")
+            raise SystemExit(1)
+        return True
+
+
+def _seconds(_: click.Context, __: click.Parameter, text: str) -> float:
+    try:
+        seconds = times.parse_duration(text) / times.SECOND
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+    if seconds < 0:
+        raise click.BadParameter("it must not be negative")
+    return seconds or math.inf
+
+
+def flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the `Flags`, and passes them as `flags`."""
+
+    @options.kubeconfig
+    @click.option("-y", "--yes", is_flag=True, help="Do not ask. Only a terminal is ever asked.")
+    @click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
+    @click.option("--no-wait", is_flag=True, help="Do not wait for the moves to end.")
+    @click.option(
+        "--timeout", default="0s", metavar="DURATION", callback=_seconds, help="Stop waiting after, say, 30m."
+    )
+    @options.katalyst
+    @wraps(command)
+    def with_flags(**given: Any) -> None:
+        shared = Flags(**{name: given.pop(name) for name in Flags.__annotations__})
+        command(flags=shared, **given)
+
+    return with_flags
+
+
+def reasons(heading: str, by_key: Mapping[str, str], most: int | None = None) -> None:
+    """A table of workloads, each with a reason."""
+    render.section((heading, "WHY"), sorted(by_key.items())[:most])
+    if most is not None and len(by_key) > most:
+        click.echo(f"and {len(by_key) - most:,} more")
+
+
+def warn_if_blind(fleet: LiveFleet, effects: Effects) -> None:
+    """Without statuses, a move starts its new replicas and never ends."""
+    if effects.moves and (fleet.status_problem or not fleet.world.statuses):
+        why = fleet.status_problem or "there is none; is KubeAdmiral's status controller running?"
+        consequence = "so new replicas are not seen to be available, and a graceful move keeps the old ones"
+        render.say("warning", f"no CollectedStatus can be read, {consequence}: {why}")
+
+
+class Work(Protocol):
+    """Moves that have been asked for."""
+
+    @property
+    def done(self) -> Set[str]: ...
+
+    def poll(self) -> Mapping[str, Wait] | None:
+        """What is not done, or None if that is not known yet."""
+
+
+def wait_for(work: Work, fleet: LiveFleet, timeout: float) -> dict[str, str]:
+    """Print each change until waiting can do no more, and return what is left undone. A time-out ends the command."""
+    clock, shown, has_doubted = fleet.clock, dict[str, Wait](), False
+    started = last_change = clock.monotonic()
+    try:
+        while True:
+            fleet.wait(_TICK)
+            polled, now = work.poll(), clock.monotonic()
+            if polled is not None and polled != shown:
+                _show_changes(shown, polled, work.done)
+                shown, last_change, has_doubted = dict(polled), now, False
+            if polled is not None and all(wait.is_hopeless for wait in shown.values()):
+                return {key: wait.why for key, wait in shown.items()}
+            is_late = now >= started + timeout
+            is_quiet = now >= last_change + min(_PATIENCE, timeout / 2)
+            if is_quiet and not has_doubted and any(wait.is_due for wait in shown.values()):
+                render.say("warning", _NO_CONTROLLER)
+                has_doubted = True
+            if is_late:
+                ending = f"timed out after {times.seconds_text(timeout)}"
+                break
+    except KeyboardInterrupt:
+        ending = "interrupted"
+    reasons("NOT DONE", {key: wait.why for key, wait in shown.items()}, _ROWS_SHOWN)
+    render.say("error", f"{ending}. The controller goes on with what was begun; run this again to carry on")
+    raise SystemExit(1)
+
+
+def _show_changes(old: Mapping[str, Wait], new: Mapping[str, Wait], done: Set[str]) -> None:
+    changes = [(key, "done") for key in old if key not in new and key in done]
+    changes += [(key, wait.why) for key, wait in new.items() if old.get(key) != wait]
+    count = f"[{len(done)}/{len(done | new.keys())}]"
+    for key, text in changes[:_ROWS_SHOWN]:
+        render.line(f"{count} {key}: {text}")
+    if len(changes) > _ROWS_SHOWN:
+        render.line(f"{count} and {len(changes) - _ROWS_SHOWN:,} more")

@@ -1,0 +1,177 @@
+"""Choosing the workloads that are worth rebalancing, and asking the controller for a few at a time."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from kubeadmiral_py.api import keys, kinds, podspec, times
+from kubeadmiral_py.engine import Counts, Decision, FederatedObject, Status, rebalance, trial
+from kubeadmiral_py.errors import Error
+from kubeadmiral_py.kube.transport import ApiError
+from kubeadmiral_py.maintenance import waits
+from kubeadmiral_py.maintenance.fleet import LiveFleet
+from kubeadmiral_py.maintenance.selector import Selector
+from kubeadmiral_py.maintenance.waits import Wait, Waits
+from kubeadmiral_py.offline.converge import IN_THE_END, Passes, is_graceful
+from kubeadmiral_py.offline.whatif.effects import Baseline, Effects
+
+# One workload's move can change what is best for another, and two may chase each other for ever.
+MOST_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which workloads to rebalance."""
+
+    namespace: str | None
+    selector: Selector
+    onto: str | None
+    tolerance: float  # in percent of a workload's replicas
+
+
+@dataclass
+class Plan:
+    """What a rebalance would do. The maps are from a workload's key to a reason."""
+
+    effects: Effects
+    order: list[str]  # of the moves
+    chosen: int = 0  # how many workloads match
+    moving: list[str] = field(default_factory=list)  # already
+    passed_over: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+
+
+class Rebalance:
+    """One run of `rebalance`. When its moves have ended it plans again, until the fleet is at rest."""
+
+    def __init__(self, fleet: LiveFleet, choice: Choice, concurrency: int) -> None:
+        self._fleet, self._world, self._runner = fleet, fleet.world, fleet.runner
+        self._choice, self._concurrency = choice, concurrency
+        self._waits = Waits(fleet, self._look)
+        self._before: dict[str, Counts] = {}
+        self._versions: dict[str, int] = {}  # of the writes that made the requests
+        self._rounds = 0
+        self.queue: deque[str] = deque()
+        self.done: set[str] = set()
+        self.failed: dict[str, str] = {}
+
+    def plan(self, progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> Plan:
+        world, passes, baseline = self._world, Passes(), Baseline(self._world, self._runner.now)
+        chosen = world.oldest_first(obj.key for obj in world.readable_objects() if self._is_chosen(obj))
+        moving, passed_over = [], {}
+        failed = {key: self._runner.preview(key).message for key in self._fleet.unreadable if self._is_within(key)}
+        with world.undo_log.trial():
+            for obj in filter(None, map(world.object, progress(chosen))):
+                if waits.is_moving(obj):
+                    moving.append(obj.key)
+                    continue
+                end = self._end(obj)
+                if end.status in (Status.FAILED, Status.BLOCKED):
+                    failed[obj.key] = end.message
+                elif why := self._why_not(obj, end):
+                    passed_over[obj.key] = why
+                elif self._is_wanted(obj, end):
+                    passes.causes[obj.key] = end.trigger.cause or ""
+                    if is_graceful(self._runner, self._requested(obj)):
+                        passes.graceful.add(obj.key)
+                    trial.take_write(world, obj.key, end)
+            moved, _, loads = baseline.compare(world, {}, passes, {})
+        return Plan(Effects(moved, [], loads, {}, 0), list(passes.causes), len(chosen), moving, passed_over, failed)
+
+    def begin(self, plan: Plan) -> None:
+        """Take up the moves that are under way, and ask for as many more as may be."""
+        self._rounds += 1
+        self.queue, self.failed = deque(plan.order), plan.failed
+        for obj in filter(None, map(self._world.object, plan.moving)):
+            self._before[obj.key] = waits.origin(self._runner, obj)
+        self._waits.update(plan.moving)
+        self._ask_for_more()
+
+    def poll(self) -> dict[str, Wait]:
+        """What is not done."""
+        self._waits.update(self._fleet.take_changed() & self._waits.outstanding.keys())
+        self._ask_for_more()
+        while not self._waits.outstanding and ((plan := self.plan()).order or plan.moving):
+            if self._rounds == MOST_ROUNDS:
+                restless = Wait(f"it would move again, after {MOST_ROUNDS} rounds; raise --tolerance", is_hopeless=True)
+                return dict.fromkeys((*plan.order, *plan.moving), restless)
+            self.begin(plan)
+        return dict.fromkeys(self.queue, Wait("it waits for its turn")) | self._waits.outstanding
+
+    def _ask_for_more(self) -> None:
+        while self.queue and len(self._waits.outstanding) < self._concurrency:
+            obj = self._world.object(self.queue.popleft())
+            if obj is None or not self._is_chosen(obj):
+                continue
+            end = self._end(obj)  # the plan may be old by now
+            if not self._why_not(obj, end) and self._is_wanted(obj, end):
+                self._ask(obj)
+
+    def _ask(self, obj: FederatedObject) -> None:
+        fleet, before = self._fleet, waits.origin(self._runner, obj)
+        patch = {"metadata": {"annotations": {keys.REBALANCE: times.format_time(fleet.clock.time())}}}
+        try:
+            written = fleet.call(fleet.client.patch(obj.kind, obj.key, patch))
+        except ApiError as error:
+            if error.status == 404:
+                return
+            raise Error(f"cannot annotate {obj.kind.name} {obj.key}: {error}") from None
+        self._before[obj.key], self._versions[obj.key] = before, int(written["metadata"]["resourceVersion"])
+        self.done.discard(obj.key)
+        self._waits.update([obj.key])
+
+    def _look(self, key: str) -> Wait | None:
+        obj = self._world.object(key)
+        if obj is None or obj.deleting:
+            return None
+        if int(obj.resource_version) < self._versions.get(key, 0):
+            return Wait("it has been asked to move")
+        if waits.is_moving(obj):
+            return waits.for_next_step(self._runner, obj)
+        if wait := waits.for_replacements(self._runner, obj, self._before[key]):
+            return wait
+        self.done.add(key)
+        return None
+
+    def _is_within(self, key: str) -> bool:
+        return self._choice.namespace in (None, kinds.split_key(key)[0])
+
+    def _is_chosen(self, obj: FederatedObject) -> bool:
+        if obj.deleting or obj.policy_key is None or not obj.entries.placed or not self._is_within(obj.key):
+            return False
+        if not self._choice.selector.requirements:
+            return True
+        manifest, labels = self._fleet.inventory.manifest(obj.kind, obj.key), dict[str, str]()
+        for path in (("spec", "template", "metadata", "labels"), ("metadata", "labels")):
+            if isinstance(found := podspec.dig(manifest, path), dict):
+                labels |= {name: value for name, value in found.items() if isinstance(value, str)}
+        return self._choice.selector.matches(labels)
+
+    def _requested(self, obj: FederatedObject) -> FederatedObject:
+        return replace(obj, annotations=obj.annotations | {keys.REBALANCE: "planned"})
+
+    def _end(self, obj: FederatedObject) -> Decision:
+        return self._runner.preview(obj.key, IN_THE_END._replace(instead=self._requested(obj)))
+
+    def _is_wanted(self, obj: FederatedObject, end: Decision) -> bool:
+        """Whether it would move, and onto the cluster that was named."""
+        before, onto = self._world.counts(obj), self._choice.onto
+        if end.result is None or end.result.counts == before:
+            return False
+        return onto is None or obj.running(dict(end.result.counts)).get(onto, 0) > obj.running(before).get(onto, 0)
+
+    def _why_not(self, obj: FederatedObject, end: Decision) -> str:
+        if end.cycle is None or end.result is None:
+            return end.message or "nothing moves it"
+        if why := rebalance.why_not(end.cycle):
+            return why
+        # A duplicated workload is on a cluster or is not, so no difference in it is small.
+        if not (total := end.cycle.workload.total) or not self._is_wanted(obj, end):
+            return ""
+        before, after = self._world.replicas_by_cluster(obj), obj.running(dict(end.result.counts))
+        moved = sum(max(0, count - before.get(name, 0)) for name, count in after.items())
+        if moved * 100 < self._choice.tolerance * total:
+            return f"only {moved} of its {total} replicas would move, under --tolerance {self._choice.tolerance:g}%"
+        return ""

@@ -1,0 +1,81 @@
+"""What a workload that was asked to move is waiting for."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.text import names_text, placement_text
+from kubeadmiral_py.engine import Counts, FederatedObject, ResolvedObject, availability, has_finished, moves
+from kubeadmiral_py.errors import SchedulingError
+from kubeadmiral_py.maintenance.fleet import LiveFleet
+from kubeadmiral_py.offline.moving import Moving
+from kubeadmiral_py.offline.runner import Runner
+
+_REVIEW_SECONDS = 10
+_DOUBTS_SHOWN = 3
+
+
+class Wait(NamedTuple):
+    """Why one workload is not done."""
+
+    why: str
+    is_due: bool = False  # it is the controller's turn
+    is_hopeless: bool = False  # waiting will not help
+
+
+class Waits:
+    """The workloads that are not done. Each is looked at when it changes, and now and then for the clusters' sake."""
+
+    def __init__(self, fleet: LiveFleet, look: Callable[[str], Wait | None]) -> None:
+        self._fleet, self._look, self._reviewed = fleet, look, fleet.clock.monotonic()
+        self.outstanding: dict[str, Wait] = {}
+
+    def update(self, changed: Iterable[str]) -> None:
+        due = set(changed)
+        if (now := self._fleet.clock.monotonic()) >= self._reviewed + _REVIEW_SECONDS:
+            due, self._reviewed = due | self.outstanding.keys(), now
+        for key in sorted(due):
+            if wait := self._look(key):
+                self.outstanding[key] = wait
+            else:
+                self.outstanding.pop(key, None)
+
+
+def is_moving(obj: FederatedObject) -> bool:
+    return keys.MOVE in obj.annotations or keys.REBALANCE in obj.annotations
+
+
+def origin(runner: Runner, obj: FederatedObject) -> Counts:
+    """Where it is, or was before the move that is under way."""
+    move = moves.move(obj.annotations)
+    return move.origin if move else runner.world.counts(obj)
+
+
+def for_next_step(runner: Runner, obj: FederatedObject) -> Wait:
+    """For a workload that the controller has yet to finish with."""
+    step = runner.preview(obj.key)
+    now_at = f"at {placement_text(runner.world.counts(obj)) or 'no cluster'}"
+    if step.moves or (step.patch and keys.REBALANCE in obj.annotations):
+        return Wait(f"{now_at}; it waits for the controller", is_due=True)
+    if moving := Moving.of(obj, step):
+        return Wait(f"{now_at}, {moving}")
+    return Wait(f"{now_at}; {step.message or 'it waits for the controller'}", is_due=not step.message)
+
+
+def for_replacements(runner: Runner, obj: FederatedObject, before: Counts | None) -> Wait | None:
+    """None once the clusters that have gained replicas have them available. With no `before`, all that are ready."""
+    world = runner.world
+    if obj.deleting or obj.policy_key is None or has_finished(obj, world.status_of(obj)):
+        return None
+    try:
+        known = availability(ResolvedObject.find(world, obj.key).cycle(runner.now), obj.generation)
+    except SchedulingError as error:
+        return Wait(f"it cannot be told whether its replicas are available: {error}")
+    written = world.replicas_by_cluster(obj)
+    if before is None:
+        gaining = [name for name in known if name in world.clusters and world.clusters[name].traits.ready]
+    else:
+        had = obj.running(before)
+        gaining = [name for name in known if written[name] > had.get(name, 0)]
+    doubts = [f"{name} ({known[name].doubt})" for name in gaining if written[name] and known[name].doubt]
+    return Wait(f"it waits for {names_text(doubts, _DOUBTS_SHOWN)}") if doubts else None
