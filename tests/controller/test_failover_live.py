@@ -119,6 +119,8 @@ async def test_nothing_moves_while_most_of_the_fleet_is_unready(live):
     await wait(live, 60 * MINUTE)
     assert await live.counts() == EVEN
     await becomes(live, "e", ready=True)
+    assert await live.counts() == EVEN  # the wait begins again
+    await wait(live, 5 * MINUTE + 1)
     assert "c" not in await live.counts()
 
 

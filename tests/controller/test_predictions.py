@@ -6,11 +6,12 @@ import random
 
 import pytest
 
-from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.snapshot import Snapshot
 from tests.support import admin
 from tests.support.build import TYPES, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.command import invoke, saved
+from tests.support.moves import DRAINED, collected
 from tests.support.plugins import Stub, extender_profile, served
 
 NAMES = "abcdef"
@@ -49,13 +50,25 @@ def random_change(r, kind, live, path):
     """The flags that predict it, and the call that makes it."""
     name, workload, replicas = r.choice(NAMES), f"w{r.randrange(24):02}", r.randint(9, 30)
     if kind == "drain":
-        return ["--drain", name], lambda: live.taint(name, {"key": "drain", "effect": "NoExecute"})
+        return ["--drain", name], lambda: live.taint(name, DRAINED)
     if kind == "lose":
         return ["--lose", f"rack={name}"], lambda: live.remove(kinds.CLUSTER, name)
     if kind == "scale":
         return ["--scale", f"shop/{workload}={replicas}"], lambda: live.edit(scaled(replicas), workload)
     edited = random_policy(r, f"p{r.randrange(5)}") if kind == "policy" else random_cluster(r, "new")
     return ["--apply", saved(path, edited)], lambda: live.apply(edited)
+
+
+async def finish_moves(live):
+    """A prediction gives each move's end, so report the pods of every step as available."""
+    before = None
+    await live.rest()
+    while before != (placements := await live.placements()):
+        before = placements
+        for key in list(live.controller.world.indexes.by_annotation[keys.MOVE]):
+            running = live.controller.world.replicas_by_cluster(live.controller.world.object(key))
+            await live.apply(collected(running, kinds.split_key(key)[1]))
+        await live.rest()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -73,7 +86,7 @@ async def test_the_controller_does_exactly_what_was_predicted(live, tmp_path, se
         before = await live.placements()
         predicted = (await run(live, "what-if", *flags))["moves"]
         await make()
-        await live.rest()
+        await finish_moves(live)
         after = await live.placements()
         happened = [
             {"object": k, "before": before[k], "after": after[k]} for k in sorted(after) if before[k] != after[k]
