@@ -1,11 +1,13 @@
 """The tables that `what-if` prints, which are also the plan of a command that writes."""
 
+from collections.abc import Iterable
+
 import click
 
 from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.cli import render
 from kubeadmiral_py.offline.whatif import summary
-from kubeadmiral_py.offline.whatif.effects import Effects
+from kubeadmiral_py.offline.whatif.effects import Effects, Move
 
 _WARNINGS_SHOWN = 20
 
@@ -13,7 +15,7 @@ _WARNINGS_SHOWN = 20
 def show_plan(effects: Effects) -> None:
     click.echo(f"{summary.moving(effects)}.")
     show_tables(effects)
-    warn_of_stateful(effects)
+    warn_of_stateful(effects.moves)
 
 
 def show_tables(effects: Effects) -> None:
@@ -33,8 +35,8 @@ def show_tables(effects: Effects) -> None:
     )
 
 
-def warn_of_stateful(effects: Effects) -> None:
-    stateful = [move for move in effects.moves if move.stateful]
+def warn_of_stateful(moves: Iterable[Move]) -> None:
+    stateful = [move for move in moves if move.stateful]
     for move in stateful[:_WARNINGS_SHOWN]:
         render.say("warning", f"{move.object} is stateful ({move.stateful}), and its data does not move with it")
     if len(stateful) > _WARNINGS_SHOWN:

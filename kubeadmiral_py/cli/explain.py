@@ -9,6 +9,7 @@ from kubeadmiral_py.cli import inputs, options, render
 from kubeadmiral_py.engine import Status
 from kubeadmiral_py.offline import names
 from kubeadmiral_py.offline.explanation import Explanation, Standing, explain
+from kubeadmiral_py.offline.moving import Moving
 from kubeadmiral_py.offline.runner import Runner
 
 _CLUSTERS_LISTED = 20
@@ -46,14 +47,30 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
         "stored": explanation.stored,
         "today": explanation.today,
         "differs": explanation.differs,
+        "move": explanation.move and _move_as_json(explanation.move),
         "failover": explanation.notes.get("Failover", []),
         "warnings": explanation.warnings,
         "clusters": [{name: getattr(each, name) for name in _JSON_FIELDS} for each in explanation.clusters],
     }
 
 
+def _move_as_json(move: Moving) -> dict[str, object]:
+    return {
+        "origin": move.origin,
+        "target": move.target,
+        "cause": move.cause,
+        "waitsFor": move.waits_for,
+        "stalled": move.stalled,
+    }
+
+
 def _next_pass(explanation: Explanation) -> str:
     decision = explanation.next_pass
+    if explanation.move and decision.result:
+        step = placement_text(decision.result.counts) or "no cluster"
+        if not decision.moves:
+            return "moves nothing: its move is waiting"
+        return f"takes a step to {step}, because {decision.trigger.cause}"
     match decision.status:
         case Status.SCHEDULED | Status.UNSCHEDULABLE if decision.trigger.cause:
             return f"schedules it, because {decision.trigger.cause}"
@@ -70,6 +87,8 @@ def _print(explanation: Explanation, everything: bool) -> None:
         ("Stored:", placement_text(explanation.stored) or "no cluster"),
         ("Next pass:", _next_pass(explanation)),
     ]
+    if explanation.move:
+        facts.append(("Move:", str(explanation.move)))
     if explanation.today is not None:
         verdict = "differs from what is stored" if explanation.differs else "as stored"
         answer = f"{placement_text(explanation.today) or 'no cluster'} ({verdict})"

@@ -40,6 +40,8 @@ def command(
         where = f"{inventory.origins[kinds.object_kind(row.key), row.key]}: {row.kind or 'object'} {row.workload}"
         if row.in_trouble and (output != "table" or row.status == "failed"):
             render.say("error", f"{where}: {row.message}")
+        if row.lacks_evidence:
+            render.say("warning", f"{where}: it is left as it is until more is known: {row.message}")
         for warning in row.warnings:
             render.say("warning", f"{where}: {warning}")
     if inventory.errors:

@@ -88,7 +88,7 @@ def command(
                 ]
                 _write(html, page.render(effects, changes, source.now, max_evictions_per_minute))
             _report(effects, output, max_evictions_per_minute)
-            warn_of_stateful(effects)
+            warn_of_stateful(effects.moves)
     if inventory.errors:
         raise SystemExit(2)
     raise SystemExit(0 if is_fine else 1)
@@ -122,8 +122,9 @@ def _report(effects: Effects, output: str, pace: int | None) -> None:
 
 def _report_each(label: str, outcomes: Iterable[tuple[str, Effects]], output: str) -> bool:
     """Print the effects of losing each value of a label. True if the fleet survives them all."""
-    losses, rows, is_fine = [], [], True
+    losses, rows, is_fine, stateful = [], [], True, {}
     for value, effects in outcomes:
+        stateful.update({move.object: move for move in effects.moves if move.stateful})
         if not effects.is_survived:
             is_fine = False
         if output == "json":
@@ -137,4 +138,5 @@ def _report_each(label: str, outcomes: Iterable[tuple[str, Effects]], output: st
     else:
         render.table(("LOSING", "SURVIVES", "MOVES", "UNPLACED", "FAILED", "OVERCOMMITTED"), rows)
         click.echo(f"\n{summary.CAVEAT}")
+    warn_of_stateful(stateful.values())
     return is_fine

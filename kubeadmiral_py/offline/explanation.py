@@ -20,6 +20,8 @@ from kubeadmiral_py.engine import (
     spread_weights,
 )
 from kubeadmiral_py.errors import SchedulingError
+from kubeadmiral_py.offline import stateful
+from kubeadmiral_py.offline.moving import Moving
 from kubeadmiral_py.offline.runner import Runner
 
 
@@ -45,9 +47,10 @@ class Explanation:
     key: str
     next_pass: Decision
     stored: Counts
-    today: Counts | None  # if it were scheduled now; None if that fails
+    today: Counts | None  # where it would end up if it were scheduled now; None if that fails
     today_note: str
     warnings: list[str]
+    move: Moving | None = None
     settings: list[tuple[str, str, str]] = field(default_factory=list)  # each name, value and source
     notes: dict[str, list[str]] = field(default_factory=dict)  # by plugin
     clusters: list[Standing] = field(default_factory=list)
@@ -65,6 +68,8 @@ def explain(runner: Runner, key: str) -> Explanation:
             runner.reconcile(earlier)
     next_pass = runner.preview(key)
     today = next_pass if next_pass.trace else runner.preview(key, DecideOptions(force=True))
+    if today.result and today.result.target is not None:  # only a step
+        today = runner.preview(key, DecideOptions(force=today is not next_pass, instant=True))
     explanation = Explanation(
         key=key,
         next_pass=next_pass,
@@ -73,12 +78,17 @@ def explain(runner: Runner, key: str) -> Explanation:
         today_note=today.message,
         warnings=list(dict.fromkeys(notice.message for notice in (*next_pass.warnings, *today.warnings))),
     )
+    if obj:
+        is_awaited = next_pass.status is Status.LEFT and keys.MOVE in obj.annotations  # as it is after each step
+        step = runner.preview(key, DecideOptions(out_of_turn=True)) if is_awaited else next_pass
+        explanation.move = Moving.of(obj, step)
     if (cycle := today.cycle) and (trace := today.trace):
         resolved = ResolvedObject.find(world, key)
         if trace.selection is None and today.status is not Status.FAILED:  # sticky, so no plugin has run
             with suppress(SchedulingError):
                 runner.finish(filter_score_select(cycle, resolved.profile, trace))
         explanation.settings = _settings(resolved)
+        explanation.warnings += stateful.warnings(cycle, resolved.profile)
         for hooks in resolved.profile.hooks:
             setting, notes = hooks.describe(cycle)
             if setting:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine import Counts, DecideOptions, Decision, Status
+from kubeadmiral_py.engine import Counts, DecideOptions, Decision, NoEvidenceError, Status
 from kubeadmiral_py.offline import copies, stock
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.runner import Runner
@@ -27,6 +27,7 @@ class Row:
     message: str
     warnings: list[str]
     patch: Manifest | None
+    lacks_evidence: bool = False
 
     @property
     def in_trouble(self) -> bool:
@@ -50,6 +51,7 @@ def row_for(runner: Runner, key: str, decision: Decision) -> Row:
     if copies.is_job(type_id) and len(counts) > 1 and None in counts.values():
         warnings.append(f"it runs in full on each of {len(counts)} clusters; to run it once, set maxClusters: 1")
     row = Row(key, type_id.kind, obj.template.key or key, status, counts, message, warnings, decision.patch)
+    row.lacks_evidence = isinstance(decision.error, NoEvidenceError)
     if obj.policy_key is None and not counts and status in (Status.SCHEDULED, Status.UNCHANGED, Status.DEFERRED):
         row.status, row.message = _UNLABELLED, "it has no policy label, so it gets no cluster"
     return row

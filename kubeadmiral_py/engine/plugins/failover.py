@@ -166,6 +166,11 @@ class Failover(Hooks):
         waits = {name: max(since, resumed) + self._after for name, since in starts.items()}
         return waits | dict.fromkeys(is_supposed if self._after < math.inf else (), -math.inf)
 
+    @property
+    def is_timed(self) -> bool:
+        """False if it waits for an unready cluster for ever."""
+        return self._after < math.inf
+
     def moves(self, obj: FederatedObject) -> bool:
         """Whether it would fail this workload over at all."""
         return self._moves_stateful or not why_stateful(obj)

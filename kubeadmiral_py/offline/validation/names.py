@@ -10,9 +10,11 @@ from kubeadmiral_py.api.selectors import is_subdomain
 from kubeadmiral_py.offline import stock
 from kubeadmiral_py.offline.findings import Finding, Where
 
+_BOOLEANS = (keys.STATEFUL, keys.DEFAULT_PROFILE)
+_ON_WORKLOADS = (*keys.USER_ANNOTATIONS, keys.STATEFUL)
 _TYPED_BY_USERS = {
     **dict.fromkeys(keys.POLICY_LABELS, "labels"),
-    **dict.fromkeys((*keys.USER_ANNOTATIONS, keys.AUTOSCALED), "annotations"),
+    **dict.fromkeys((*keys.USER_ANNOTATIONS, keys.AUTOSCALED, *_BOOLEANS), "annotations"),
 }
 _KNOWN = {name for name in vars(keys).values() if isinstance(name, str) and name.startswith(keys.PREFIX)}
 # KubeAdmiral's other controllers share the prefix, so an unknown name counts only if it is nearly one of ours.
@@ -39,16 +41,28 @@ def _labels_and_annotations(where: Where, manifest: Manifest) -> Iterator[Findin
                 yield where.warning(field, f"is ignored (did you mean {meant}?)")
             elif _TYPED_BY_USERS.get(name, part) != part:
                 yield where.warning(field, f"is ignored: it belongs under metadata.{_TYPED_BY_USERS[name]}")
-            elif name in keys.USER_ANNOTATIONS and where.kind in kinds.BY_NAME and not _is_federated(where):
+            elif name in _ON_WORKLOADS and where.kind in kinds.BY_NAME and not _is_federated(where):
                 yield where.warning(field, "is ignored: it belongs on a workload")
+            elif name == keys.DEFAULT_PROFILE and where.kind != kinds.PROFILE.name:
+                yield where.warning(field, f"is ignored: it belongs on a {kinds.PROFILE.name}")
+            elif name in _BOOLEANS:
+                yield from _boolean(where, field, manifest["metadata"][part][name])
         for name in _names(manifest, "spec", "template", "metadata", part):
-            if name in _TYPED_BY_USERS and name not in own[_TYPED_BY_USERS[name]]:
+            field = f"spec.template.metadata.{part}.{name}"
+            if (name, part) == (keys.STATEFUL, "annotations") and _is_federated(where):  # it is the workload's own
+                yield from _boolean(where, field, manifest["spec"]["template"]["metadata"][part][name])
+            elif name in _TYPED_BY_USERS and name not in own[_TYPED_BY_USERS[name]]:
                 message = f"is ignored: it belongs under the object's own metadata.{_TYPED_BY_USERS[name]}"
-                yield where.warning(f"spec.template.metadata.{part}.{name}", message)
+                yield where.warning(field, message)
+
+
+def _boolean(where: Where, field: str, value: object) -> Iterator[Finding]:
+    if value not in ("true", "false"):
+        yield where.warning(field, f'is ignored: it should be "true" or "false", not {value!r:.40}')
 
 
 def _is_federated(where: Where) -> bool:
-    return kinds.BY_NAME[where.kind] in kinds.OBJECTS
+    return kinds.BY_NAME.get(where.kind) in kinds.OBJECTS
 
 
 def _names(manifest: Manifest, *path: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubeadmiral_py.api import calls, kinds
+from kubeadmiral_py.api import calls, keys, kinds
 from kubeadmiral_py.api.calls import ExtenderArgs
 from kubeadmiral_py.api.resources.profile import PluginRef, ProfileSpec
 from kubeadmiral_py.api.resources.webhook import WebhookSpec
@@ -29,6 +29,11 @@ def check(inventory: Inventory) -> Iterator[Finding]:
             where = inventory.where(kinds.PROFILE, name)
             yield from _as_built(where, spec, profile)
             yield from _stages(where, spec, profile)
+    defaults = world.profile_cache.default_names()
+    if len(defaults) > 1 and (default := world.profile("")) and default.problem:
+        for name in defaults:
+            where = inventory.where(kinds.PROFILE, name)
+            yield where.error(f"metadata.annotations.{keys.DEFAULT_PROFILE}", default.problem)
 
 
 def _server(where: Where, path: str, target: WebhookSpec | ExtenderArgs) -> Iterator[Finding]:

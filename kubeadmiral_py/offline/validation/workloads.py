@@ -23,7 +23,7 @@ from kubeadmiral_py.engine import (
     with_overrides,
 )
 from kubeadmiral_py.errors import SchedulingError
-from kubeadmiral_py.offline import copies, stock, wrapping
+from kubeadmiral_py.offline import copies, stateful, stock, wrapping
 from kubeadmiral_py.offline.findings import Finding, Where
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.validation import feasibility, jsonfields, traps
@@ -165,6 +165,8 @@ class Workloads:
         if keys.PLACEMENTS in settings.overridden:
             for message in self._unknown(settings.listed.clusters):
                 yield where.error(_annotation(keys.PLACEMENTS), message)
+        for message in stateful.warnings(cycle, resolved.profile):
+            yield where.warning(label, message)
         said = self._said[resolved.obj.policy_key or ""]
         for trap in self._traps(cycle, resolved.profile):
             if trap not in said or trap.setting in settings.overridden:
