@@ -118,7 +118,7 @@ class Drain:
         if obj.key in self._before:
             return
         move = moves.move(obj.annotations)
-        if self.cluster in obj.entries.placed or (move and self.cluster in move.origin):
+        if self.cluster in obj.entries.placed or (move and self.cluster in move.origin | move.target):
             self._before[obj.key] = waits.origin(self._runner, obj)
         elif self._has_copy(obj) and not self._is_theirs(obj):
             self._before[obj.key] = None

@@ -67,6 +67,13 @@ async def _no_statuses(live):
         await live.client.delete(kinds.STATUS, kinds.key_of(status))
 
 
+def as_account(live, directory, token):
+    config = yaml.safe_load(live.plane.kubeconfig.read_text())
+    config["users"][0]["user"] = {"token": token}
+    (directory / "account").write_text(yaml.safe_dump(config))
+    return f"--kubeconfig={directory / 'account'}"
+
+
 async def taints(live, name="a"):
     return [each["key"] for each in (await live.client.get(kinds.CLUSTER, name))["spec"].get("taints", [])]
 
@@ -208,8 +215,23 @@ async def test_what_stops_a_command_is_named(live, tmp_path):
     for flag, value in (("-l", "a=b=c"), ("--tolerance", "0.1"), ("--timeout", "soon")):
         assert (await run(live, "rebalance", flag, value))[0] == 2
     _, token = await admin.account(live.client, ["get", "list", "watch"])
-    config = yaml.safe_load(live.plane.kubeconfig.read_text())
-    config["users"][0]["user"] = {"token": token}
-    (tmp_path / "reader").write_text(yaml.safe_dump(config))
-    code, output = await run(live, "cordon", "a", f"--kubeconfig={tmp_path / 'reader'}")
+    code, output = await run(live, "cordon", "a", as_account(live, tmp_path, token))
     assert (code, "cannot edit the taints of FederatedCluster a" in output) == (2, True)
+
+
+async def test_it_says_when_it_may_not_read_statuses(live, tmp_path):
+    await live.start(*clusters("abc"), EQUAL, app(replicas=12), collected(EVEN))
+    user, token = await admin.account(live.client, ["get", "list", "watch"])
+    resources = ["configmaps", *(kind.plural for kind in kinds.CUSTOM_KINDS)]
+    rules = [{"apiGroups": ["*"], "resources": resources, "verbs": ["get", "list", "watch"]}]
+    role = kinds.Kind("ClusterRole", "clusterroles", False, "rbac.authorization.k8s.io/v1")
+    await live.client.patch(role, user.rpartition(":")[2], {"rules": rules})
+    code, output = await run(live, "drain", "a", "--dry-run", as_account(live, tmp_path, token))
+    assert (code, "cannot read collectedstatuses: the account needs permission" in output) == (0, True)
+
+
+async def test_an_unreadable_object_that_names_the_cluster_is_not_passed_over(live):
+    await live.start(*clusters("abc"), EQUAL, app(replicas=12))
+    await live.edit({"spec": {"template": {"metadata": {"generation": "first"}}}})
+    code, output = await run(live, "drain", "a", "--force")
+    assert (code, "cannot be read" in output, SAFE in output) == (1, True, False)
