@@ -10,13 +10,12 @@ from kubeadmiral_py.engine import (
     Decision,
     Delivery,
     FederatedObject,
-    Status,
     faults,
     has_finished,
     moves,
     why_stateful,
 )
-from kubeadmiral_py.errors import Error
+from kubeadmiral_py.errors import Error, PluginError
 from kubeadmiral_py.maintenance import taints, waits
 from kubeadmiral_py.maintenance.fleet import LiveFleet
 from kubeadmiral_py.maintenance.waits import Wait, Waits
@@ -151,7 +150,7 @@ class Drain:
 
     def _wait_to_leave(self, obj: FederatedObject) -> Wait:
         end = self._runner.preview(obj.key, IN_THE_END)
-        if end.status is Status.FAILED:  # a plugin that fails here may answer the controller
+        if isinstance(end.error, PluginError):  # a plugin that fails here may answer the controller
             return Wait(f"it cannot be scheduled: {end.message}")
         if end.result is None or self.cluster in end.result.counts:
             return Wait(_why_it_stays(end), is_hopeless=True)

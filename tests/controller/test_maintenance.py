@@ -234,4 +234,4 @@ async def test_an_unreadable_object_that_names_the_cluster_is_not_passed_over(li
     await live.start(*clusters("abc"), EQUAL, app(replicas=12))
     await live.edit({"spec": {"template": {"metadata": {"generation": "first"}}}})
     code, output = await run(live, "drain", "a", "--force")
-    assert (code, "cannot be read" in output, SAFE in output) == (1, True, False)
+    assert (code, "do not power a off" in output, SAFE in output) == (1, True, False)

@@ -163,7 +163,7 @@ def test_another_resource_gets_a_column_when_it_changes(tab, run):
         (
             ["--drain", "a", "--unready", "b"],
             {"mode": "Duplicate"},
-            [["a drained", "Removed", "6"], ["b unready", "Unplaced", "6"]],
+            [["a drained", "Unplaced", "6"], ["b unready", "Unplaced", "6"]],  # the only working copy stays
         ),
         (["--scale", "shop/web=5"], {"mode": "Duplicate"}, [["a", "Removed", "1"], ["b", "Removed", "1"]]),
         (
