@@ -24,6 +24,7 @@ from tests.support.live import Live, install, until
 from tests.support.replica import Replica
 
 NAMES = ("a", "b", "c")
+EVEN = {"a": 4, "b": 4, "c": 4}
 PACE = Pace(pod_start=1, collection=0.3, probe=0.3)
 PATIENCE = 90  # seconds
 
@@ -140,6 +141,11 @@ class Fleet(Live):
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 2 * PATIENCE}
         return await asyncio.to_thread(subprocess.run, command, **options)
 
+    async def succeeds(self, *arguments):
+        done = await self.command(*arguments)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done
+
     # The hub
 
     async def object(self, name="web", namespace=NAMESPACE, kind=DEPLOYMENT):
@@ -182,11 +188,42 @@ class Fleet(Live):
         except TimeoutError:
             raise AssertionError(f"wanted {counts}; {self.ready(name)} of {self.existing(name)} are ready") from None
 
+    async def reports(self, available, name="web"):
+        """Wait until the hub knows of these available replicas. A move does not wait for those reported unavailable."""
+
+        async def matches():
+            collected = await self.collected(name)
+            found = {each: fields.get("status", {}).get("availableReplicas") for each, fields in collected.items()}
+            return {each: count for each, count in found.items() if count} == available
+
+        await self.until(matches)
+
+    async def serves(self, counts, name="web"):
+        """`runs`, and the hub knows it."""
+        await self.runs(counts, name)
+        await self.reports(counts, name)
+
+    async def has_pods(self, counts, name="web"):
+        """Wait until the workload has just these pods, ready or not."""
+        try:
+            await self.until(lambda: self.existing(name) == counts)
+        except TimeoutError:
+            raise AssertionError(f"wanted {counts}; there are {self.existing(name)}") from None
+
     def record(self, name="web"):
         recorder = Recorder(self, name)
         for each in self.kubelets.values():
             each.listeners.append(recorder.record)
         return recorder
+
+    def hold(self):
+        """Let no more pods become ready, in any member, until `release`. That stops a move halfway."""
+        for each in self.kubelets.values():
+            each.hold()
+
+    def release(self):
+        for each in self.kubelets.values():
+            each.release()
 
     async def copy(self, member, name="web", kind=DEPLOYMENT):
         """What a member has under this name, or None."""
