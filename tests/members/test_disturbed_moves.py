@@ -1,4 +1,8 @@
-"""Moves keep to their budget, counted in the members' pods, whatever happens while they are under way."""
+"""Moves keep to their budget, counted in the members' pods, whatever happens while they are under way.
+
+A tight surge is judged by ready pods. One step lowers a cluster and raises another, and the members act independently,
+so new pods can exist for a moment before the old ones are deleted.
+"""
 
 import yaml
 
