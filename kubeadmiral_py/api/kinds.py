@@ -38,6 +38,12 @@ WEBHOOK = Kind("SchedulerPluginWebhookConfiguration", "schedulerpluginwebhookcon
 STATUS = Kind("CollectedStatus", "collectedstatuses", namespaced=True)
 CLUSTER_STATUS = Kind("ClusterCollectedStatus", "clustercollectedstatuses")
 
+# Our own kinds, which are optional too.
+OUR_API_VERSION = "scheduler.kubeadmiral.io/v1alpha1"
+NODE_REPORT = Kind("NodeReport", "nodereports", False, OUR_API_VERSION)
+PLACEMENT_LIMIT = Kind("PlacementLimit", "placementlimits", True, OUR_API_VERSION)
+PRIORITY_CLASS = Kind("PriorityClass", "priorityclasses", False, "scheduling.k8s.io/v1")
+
 STATUSES = (STATUS, CLUSTER_STATUS)
 OBJECTS = (OBJECT, CLUSTER_OBJECT)
 POLICIES = (POLICY, CLUSTER_POLICY)
