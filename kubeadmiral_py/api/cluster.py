@@ -43,6 +43,7 @@ class Traits:
     terminating: bool
     ready_changed: float | None
     unlimited: bool  # it is autoscaled, or a file gave it no status
+    autoscaled: bool = False
     # Our own two taints are not among `taints`: nothing tolerates them, and they trigger nothing.
     draining: bool = False
     cordoned: bool = False  # a draining cluster is too
@@ -90,6 +91,7 @@ class Cluster:
             ready_changed=_instant(ready.last_transition_time if ready and joined else None),
             draining=keys.DRAIN_TAINT in ours,
             cordoned=bool(ours),
+            autoscaled=resource.metadata.annotations.get(keys.AUTOSCALED) == "true",
             left=has_left,
             gap=gap,
             silent=bool(gap) and not (joined and ready),

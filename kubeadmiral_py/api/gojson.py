@@ -46,6 +46,14 @@ def decode(text: str | bytes, target: type[T]) -> T:
     return msgspec.convert(_fold(value, _describe(target)), target)
 
 
+def stored(text: str | None, shape: type[T]) -> T | None:
+    """One of our own annotations, or None if there is none or it cannot be read."""
+    try:
+        return msgspec.json.decode(text, type=shape) if text else None
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
 _describe: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 _ZERO: dict[type[inspect.Type], object] = {inspect.StrType: "", inspect.IntType: 0}
 

@@ -36,16 +36,27 @@ ORDINAL_BLOCK_SIZE = PREFIX + "ordinal-block-size"
 FAILED_OVER_FROM = PREFIX + "failed-over-from"
 FOLLOWER_SCHEDULING = "internal." + PREFIX + "enable-follower-scheduling"
 UNSCHEDULABLE_THRESHOLD = "internal." + PREFIX + "pod-unschedulable-threshold"
-ASSIGNMENT_ANNOTATIONS = (ORDINAL_BLOCK_SIZE,)  # a replica strategy's
+PLACED_REQUEST = PREFIX + "placed-request"
+ASSIGNMENT_ANNOTATIONS = (ORDINAL_BLOCK_SIZE, PLACED_REQUEST)  # a replica strategy's
 MOVE = PREFIX + "move"
 LEFT_BEHIND = PREFIX + "left-behind"
 OVERSTAY = PREFIX + "overstay"
 FINISHED = PREFIX + "finished"
+WAITING = PREFIX + "waiting"
 # A person or a command puts these on a federated object, and the scheduler removes them once it has acted.
 REBALANCE = PREFIX + "rebalance"
 DISCARD_COPIES = PREFIX + "discard-copies"
 REQUESTS = (REBALANCE, DISCARD_COPIES)
-PLUGIN_ANNOTATIONS = (*ASSIGNMENT_ANNOTATIONS, FAILED_OVER_FROM, MOVE, LEFT_BEHIND, OVERSTAY, FINISHED, *REQUESTS)
+PLUGIN_ANNOTATIONS = (
+    *ASSIGNMENT_ANNOTATIONS,
+    FAILED_OVER_FROM,
+    MOVE,
+    LEFT_BEHIND,
+    OVERSTAY,
+    FINISHED,
+    WAITING,
+    *REQUESTS,
+)
 SCHEDULER_ANNOTATIONS = (
     APPLIED_MIGRATION,
     DEFERRED_REASONS,
@@ -57,6 +68,7 @@ SCHEDULER_ANNOTATIONS = (
 )
 
 AUTOSCALED = PREFIX + "autoscaled"
+POD_SETS = PREFIX + "pod-sets"
 STATEFUL = PREFIX + "stateful"
 DEFAULT_PROFILE = PREFIX + "default-profile"
 DRAIN_TAINT = PREFIX + "drain"
@@ -65,6 +77,7 @@ CORDON_TAINT = PREFIX + "cordon"
 CPU = "cpu"
 MEMORY = "memory"
 EPHEMERAL_STORAGE = "ephemeral-storage"
+PODS = "pods"
 GPU = "nvidia.com/gpu"
 KATALYST_CPU = "resource.katalyst.kubewharf.io/reclaimed_millicpu"
 KATALYST_RESOURCES = (

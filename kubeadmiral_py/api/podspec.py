@@ -41,12 +41,16 @@ class _Container(msgspec.Struct, rename="camel"):
 
 
 class PodSpec(msgspec.Struct, rename="camel"):
-    """The fields of a pod's spec that decide how much it requests."""
+    """The fields of a pod's spec that decide how much it requests, and where it may run."""
 
     containers: list[_Container] | None = None
     init_containers: list[_Container] | None = None
     overhead: dict[str, Any] | None = None
     resources: _Resources | None = None
+    node_selector: Any = None
+    affinity: Any = None
+    tolerations: Any = None
+    priority_class_name: Any = None
 
     def request(self) -> Request:
         """The request as KubeAdmiral counts it: a sidecar is like any init container, whose limits do not count."""
@@ -69,8 +73,9 @@ class PodSpec(msgspec.Struct, rename="camel"):
         for container in self.containers or ():
             _add(total, container.nanos())
         _raise_to(total, starting)
-        if self.resources and self.resources.requests:  # pod-level requests replace the containers' sum
-            total |= _nanos(self.resources.requests)
+        if self.resources:
+            # Pod-level requests replace the containers' sum. A pod-level limit stands in where nothing is requested.
+            total = _nanos(self.resources.limits or {}) | total | _nanos(self.resources.requests or {})
         return {name: amount for name, amount in self._with_overhead(total).items() if amount > 0}
 
     def _with_overhead(self, total: dict[str, int]) -> Request:
@@ -100,14 +105,17 @@ def pod_spec(type_id: TypeId, template: Manifest) -> PodSpec:
     path = pod_path(type_id)
     if path is None:
         return PodSpec()
-    path = (*path, "spec")
-    spec = dig(template, path)
+    return read(dig(template, (*path, "spec")), ".".join((*path, "spec")))
+
+
+def read(spec: Any, where: str) -> PodSpec:
+    """Raises ValueError, with a message that begins with `where`."""
     if spec is None:
-        raise ValueError(f"{'.'.join(path)} is missing")
+        raise ValueError(f"{where} is missing")
     try:
         pod = msgspec.convert(spec, PodSpec)
     except msgspec.ValidationError as error:
-        raise ValueError(f"{'.'.join(path)}: {error}") from None
+        raise ValueError(f"{where}: {error}") from None
     if len(pod.containers or ()) + len(pod.init_containers or ()) > limits.MAX_CONTAINERS:
         raise ValueError(f"the pod has more than the limit of {limits.MAX_CONTAINERS:,} containers")
     return pod

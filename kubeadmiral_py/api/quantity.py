@@ -59,3 +59,16 @@ def canonical(text: str) -> str:
     if power and re.search("[eE][-+0-9]", text):
         suffix = f"e{power}"
     return f"{amount // 10 ** (power + 9)}{suffix}"
+
+
+def text(resource: str, amount: int) -> str:
+    """An amount that `in_units` gave, as a person would write it."""
+    if resource == keys.CPU:
+        return f"{amount}m" if amount % 1000 else str(amount // 1000)
+    is_bytes = resource in (keys.MEMORY, keys.EPHEMERAL_STORAGE) or resource.startswith("hugepages-")
+    whole_units = (f"{amount // unit}{name}" for name, unit in reversed(_BINARY.items()) if amount % unit == 0)
+    return next(whole_units, str(amount)) if is_bytes and amount else str(amount)
+
+
+def listed(request: dict[str, int]) -> str:
+    return ", ".join(f"{text(resource, amount)} {resource}" for resource, amount in request.items())

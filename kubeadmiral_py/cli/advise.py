@@ -16,7 +16,9 @@ def command(source: inputs.Source, output: str) -> None:
     inventory = source.read()
     world = inventory.world
     with Runner(world, source.now) as runner:
-        converge(runner, list(world.objects), lambda keys: render.progress(keys, "Settling", len(keys)))
+        converge(
+            runner, world.in_serving_order(world.objects), lambda keys: render.progress(keys, "Settling", len(keys))
+        )
         found = runner.finish(pools.pools(world, source.now))
         advice = list(zip(found, runner.finish(pools.obstacles(world, found, source.now)), strict=True))
 

@@ -20,7 +20,9 @@ def command(source: inputs.Source, output: str) -> None:
     world = inventory.world
     before = list(filter(None, map(world.object, world.objects)))
     with Runner(world, source.now) as runner:
-        passes = converge(runner, list(world.objects), lambda keys: render.progress(keys, "Scheduling", len(keys)))
+        passes = converge(
+            runner, world.in_serving_order(world.objects), lambda keys: render.progress(keys, "Scheduling", len(keys))
+        )
     moves = [
         (old.key, world.counts(old), world.counts(new), passes.causes[old.key])
         for old in before

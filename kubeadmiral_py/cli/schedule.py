@@ -25,7 +25,8 @@ def command(
     inventory = inputs.from_files(paths, recursive, options.engine(enable_katalyst_support, triggers))
     with Runner(inventory.world, now) as runner:
         passes = render.progress(runner.reconcile_all(), "Scheduling", len(inventory.world.objects))
-        rows = [report.row_for(runner, key, decision) for key, decision in passes]
+        by_key = {key: report.row_for(runner, key, decision) for key, decision in passes}
+    rows = [by_key[key] for key in inventory.world.objects]
 
     if output != "table":
         render.as_list(report.written(inventory, rows), output)

@@ -9,7 +9,7 @@ from kubeadmiral_py.engine.formats.checkpoint import Checkpoint, Shard, shard_of
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.formats.trigger_record import StoredRecord
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.interfaces import Steps, Verdict
+from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.framework.notice import (
     HELD_REASON,
     LEFT_BEHIND_REASON,
@@ -21,7 +21,9 @@ from kubeadmiral_py.engine.framework.notice import (
 from kubeadmiral_py.engine.framework.permit import Disruption, Permit
 from kubeadmiral_py.engine.framework.profile import STAGES, Profile
 from kubeadmiral_py.engine.framework.strategy import Assignment
+from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model import migration, update
+from kubeadmiral_py.engine.model.demand import Demand
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
@@ -41,16 +43,17 @@ from kubeadmiral_py.engine.plugins.moves.availability import Availability, avail
 from kubeadmiral_py.engine.plugins.moves.finished import has_finished
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import spread_weights
 from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
-from kubeadmiral_py.engine.plugins.replicas.room import room_of
+from kubeadmiral_py.engine.plugins.replicas.room import look_at_nodes, room_of
 from kubeadmiral_py.engine.reconcile.decide import decide
 from kubeadmiral_py.engine.reconcile.decision import DEFAULT_OPTIONS, DecideOptions, Decision, Status
 from kubeadmiral_py.engine.reconcile.evidence import NoEvidenceError
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
+from kubeadmiral_py.engine.reconcile.waiting import Wait, WaitChecker
 from kubeadmiral_py.engine.scheduler.selection import Selection
 from kubeadmiral_py.engine.scheduler.stages import filter_score_select, run_filters
 from kubeadmiral_py.engine.scheduler.trace import Timing, Trace
 from kubeadmiral_py.engine.simulation import faults, pools, trial
-from kubeadmiral_py.engine.state.capacity import free_after
+from kubeadmiral_py.engine.state.capacity import less
 from kubeadmiral_py.engine.state.checkpoints import covers
 from kubeadmiral_py.engine.store import parsing
 from kubeadmiral_py.engine.store.affected import QueueClass
@@ -76,6 +79,7 @@ __all__ = [
     "DecideOptions",
     "Decision",
     "Delivery",
+    "Demand",
     "Disruption",
     "EvictionLimit",
     "Failover",
@@ -105,6 +109,8 @@ __all__ = [
     "TypeConfig",
     "Unreadable",
     "Verdict",
+    "Wait",
+    "WaitChecker",
     "World",
     "availability",
     "basic",
@@ -115,8 +121,9 @@ __all__ = [
     "filter_score_select",
     "first_problem",
     "fleet_revision",
-    "free_after",
     "has_finished",
+    "less",
+    "look_at_nodes",
     "migration",
     "moves",
     "parsing",

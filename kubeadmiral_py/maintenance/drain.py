@@ -66,7 +66,7 @@ class Drain:
         objects = [obj for obj in world.readable_objects() if not obj.deleting]
         here = [obj for obj in objects if name in obj.entries.placed]
         finished = [obj.key for obj in here if has_finished(obj, world.status_of(obj))]
-        leaving = world.oldest_first(sorted({obj.key for obj in here}.difference(finished)))
+        leaving = world.in_serving_order(sorted({obj.key for obj in here}.difference(finished)))
         baseline = Baseline(world, self._runner.now)
         with world.undo_log.trial():
             world.put(kinds.CLUSTER, name, faults.drained(names.cluster(world, name)))

@@ -59,7 +59,7 @@ class Rebalance:
 
     def plan(self, progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> Plan:
         world, passes, baseline = self._world, Passes(), Baseline(self._world, self._runner.now)
-        chosen = world.oldest_first(obj.key for obj in world.readable_objects() if self._is_chosen(obj))
+        chosen = world.in_serving_order(obj.key for obj in world.readable_objects() if self._is_chosen(obj))
         moving, passed_over = [], {}
         failed = {key: self._runner.preview(key).message for key in self._fleet.unreadable if self._is_within(key)}
         with world.undo_log.trial():

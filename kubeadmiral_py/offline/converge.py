@@ -48,7 +48,7 @@ def converge(
                 passes.failed[key] = decision.message
             elif decision.waits:
                 waiting.append(key)
-        order = runner.world.oldest_first(waiting) if moved else ()
+        order = runner.world.in_serving_order(waiting) if moved else ()
     return passes
 
 

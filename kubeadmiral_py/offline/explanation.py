@@ -63,8 +63,10 @@ class Explanation:
 def explain(runner: Runner, key: str) -> Explanation:
     """Preview the object's next pass, and what scheduling it afresh would give."""
     world, obj = runner.world, runner.world.object(key)
-    if obj and (profile := world.profile_of(obj)) and (profile.strategy or profile.reads_peers):
-        for earlier in list(takewhile(key.__ne__, world.objects)):  # they go first, and may take its room
+    if obj and (profile := world.profile_of(obj)) and (profile.strategy or profile.reads_peers or world.limits):
+        for earlier in list(
+            takewhile(key.__ne__, world.in_serving_order(world.objects))
+        ):  # they go first, and may take its room
             runner.reconcile(earlier)
     next_pass = runner.preview(key)
     today = next_pass if next_pass.trace else runner.preview(key, DecideOptions(force=True))

@@ -204,7 +204,14 @@ def _kind_of(manifest: Manifest) -> Kind | None:
         if api_version != kind.api_version:
             raise InputError(f"apiVersion: should be {kind.api_version}, not {api_version!r}")
         return kind
-    if api_version == kinds.API_VERSION and (close := get_close_matches(name, kinds.BY_NAME, 1, 0.85)):
+    if (api_version, name) == (
+        kinds.PRIORITY_CLASS.api_version,
+        kinds.PRIORITY_CLASS.name,
+    ) and not wrapping.is_workload(manifest):
+        return kinds.PRIORITY_CLASS
+    if api_version in (kinds.API_VERSION, kinds.OUR_API_VERSION) and (
+        close := get_close_matches(name, kinds.BY_NAME, 1, 0.85)
+    ):
         raise InputError(f"kind: unknown (did you mean {close[0]}?)")
     return kinds.CONFIG_MAP if name == kinds.CONFIG_MAP.name and bookkeeping_role(manifest) else None
 

@@ -60,4 +60,5 @@ class Runner:
         return decision
 
     def reconcile_all(self) -> Iterator[tuple[str, Decision]]:
-        return ((key, self.reconcile(key)) for key in list(self.world.objects))
+        """Every object once, in the order in which they get room."""
+        return ((key, self.reconcile(key)) for key in self.world.in_serving_order(self.world.objects))

@@ -4,11 +4,13 @@ import numpy as np
 
 from kubeadmiral_py.engine import (
     CycleState,
+    Demand,
     Mask,
     ResolvedObject,
     Selection,
     Steps,
     Verdict,
+    look_at_nodes,
     room_of,
     run_filters,
 )
@@ -24,9 +26,12 @@ def admit(resolved: ResolvedObject, cycle: CycleState, asked: Mask, replicas: in
         raise SchedulingError(resolved.profile.problem)
     passed, selection = yield from run_filters(cycle, resolved.profile, asked)
     if cycle.workload.total is None:
-        request = resolved.obj.template.demand.full
-        has_room = (cycle.assume_cache.capacity.fitting(cycle.fleet, request, cycle.now) >= replicas) & ~cycle.current
+        demand = resolved.obj.template.demand
+        has_room = (
+            cycle.assume_cache.capacity.fitting(cycle.fleet, demand, replicas, cycle.now) >= replicas
+        ) & ~cycle.current
     else:
+        look_at_nodes(cycle, cycle.index.names_at(np.flatnonzero(passed)))
         room = room_of(cycle)
         has_room = room.most - room.held >= replicas
     selection.verdicts.append((_ROOM, Verdict(has_room, "")))
@@ -52,6 +57,13 @@ def _lacks(cycle: CycleState, position: int, replicas: int) -> tuple[str, ...]:
     short = tuple(
         f"Insufficient {resource}"
         for resource, amount in cycle.workload.source.template.demand.full.items()
-        if cycle.assume_cache.capacity.fitting(cycle.fleet, {resource: amount}, cycle.now)[position] < replicas
+        if cycle.assume_cache.capacity.by_totals(cycle.fleet, Demand.of_request({resource: amount}), cycle.now)[
+            position
+        ]
+        < replicas
     )
+    demand, name = cycle.workload.source.template.demand, cycle.index.names[position]
+    on_nodes = cycle.assume_cache.capacity.on_nodes(name, demand, replicas, cycle.now)
+    if not short and on_nodes is not None and on_nodes < replicas:
+        return (cycle.assume_cache.capacity.why_not(name, demand, cycle.now) or f"its nodes have room for {on_nodes}",)
     return short or ("it is unready or tainted, or the workload is at its limit there",)

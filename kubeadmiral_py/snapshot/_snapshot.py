@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine import FederatedObject, Options, ResolvedObject
+from kubeadmiral_py.engine import Demand, FederatedObject, Options, ResolvedObject
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import files, inventory, names
 from kubeadmiral_py.offline.inventory import Inventory
@@ -129,7 +129,13 @@ class Snapshot:
         """One joined cluster."""
         self._need_cluster(name)
         found, free = self._world.clusters[name], self._world.capacity.free(name, self._runner.now)
-        return ClusterInfo(name, dict(found.traits.labels), found.traits.ready, dict(found.allocatable), free)
+        return ClusterInfo(
+            name,
+            dict(found.traits.labels),
+            found.traits.ready,
+            dict(self._world.capacity.totals(name, self._runner.now)[0]),
+            free,
+        )
 
     def add_cluster(self, manifest: Mapping[str, Any]) -> None:
         """From a FederatedCluster, which is read as it would be from a file."""
@@ -143,7 +149,7 @@ class Snapshot:
             raise MisuseError(f"cluster {added.name} has a status, but no true Joined condition")
         self._world.put(kinds.CLUSTER, added.name, added)
         # An earlier cluster of that name may have left reservations behind.
-        self._charge(added.name, self._world.capacity.reserved(added.name, self._runner.now), -1)
+        self._charge(added.name, Demand.of_request(self._world.capacity.reserved(added.name, self._runner.now)), -1)
 
     def remove_cluster(self, name: str) -> None:
         """Its placements go with it."""
@@ -227,14 +233,16 @@ class Snapshot:
         world = self._world
         config = world.type_config(obj.template.type_id)
         counts = {name: count for name, count in world.counts(obj).items() if name != cluster} | dict(entry)
-        spec = obj.entries.spec_patch(counts, config.replicas_pointer if config else "", obj.entries.starts())
+        spec = obj.entries.spec_patch(
+            counts, config.replicas_pointer if config else "", obj.entries.starts(), obj.entries.completions()
+        )
         world.put(obj.kind, obj.key, obj.patched({"spec": spec}))
-        self._charge(cluster, obj.template.demand.full, gain)
+        self._charge(cluster, obj.template.demand, gain)
 
-    def _charge(self, cluster: str, request: dict[str, int], replicas: int) -> None:
+    def _charge(self, cluster: str, demand: Demand, replicas: int) -> None:
         capacity = self._world.capacity
-        capacity.charge(cluster, request, replicas)
-        self._undo_log.record(partial(capacity.release, cluster, request, replicas))
+        capacity.charge(cluster, demand, replicas)
+        self._undo_log.record(partial(capacity.charge, cluster, demand, -replicas))
 
     def _object(self, workload: str) -> FederatedObject:
         if workload not in self._keys:

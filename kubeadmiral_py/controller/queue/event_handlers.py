@@ -24,7 +24,10 @@ class EventHandlers:
 
     def wake_all(self, object_keys: Iterable[str]) -> None:
         """When we begin to work on a shard. Objects that were never scheduled come first."""
-        ordered = sorted(object_keys, key=lambda key: bool((obj := self._world.object(key)) and obj.stored))
+        ordered = sorted(
+            self._world.in_serving_order(object_keys),
+            key=lambda key: bool((obj := self._world.object(key)) and obj.stored),
+        )
         self._wake(kinds.OBJECT, ordered, QueueClass.BACKLOG)
 
     def changed(self, kind: Kind, key: str, old: Any, new: Any) -> None:

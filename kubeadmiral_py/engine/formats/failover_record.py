@@ -19,10 +19,7 @@ class FailoverRecord(msgspec.Struct):
 
 def read(text: str | None) -> FailoverRecord:
     """An empty record if there is none, or it cannot be read."""
-    try:
-        return msgspec.json.decode(text, type=FailoverRecord) if text else FailoverRecord()
-    except (msgspec.DecodeError, RecursionError):
-        return FailoverRecord()
+    return gojson.stored(text, FailoverRecord) or FailoverRecord()
 
 
 def write(clusters: set[str], before: dict[str, int | None]) -> str:

@@ -1,13 +1,12 @@
 """The annotations that let a restart or a new leader carry on with a move, and clear up after one."""
 
 from collections.abc import Mapping
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 
 from kubeadmiral_py.api import gojson, keys
 
-T = TypeVar("T")
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 _Time = Annotated[int, msgspec.Meta(ge=0, lt=2**35)]
 
@@ -42,26 +41,18 @@ class Overstay(msgspec.Struct, frozen=True):
 
 
 def move(annotations: Mapping[str, str]) -> Move | None:
-    return _read(annotations.get(keys.MOVE), Move)
+    return gojson.stored(annotations.get(keys.MOVE), Move)
 
 
 def left_behind(annotations: Mapping[str, str]) -> dict[str, int]:
-    found = _read(annotations.get(keys.LEFT_BEHIND), LeftBehind)
+    found = gojson.stored(annotations.get(keys.LEFT_BEHIND), LeftBehind)
     return found.clusters if found else {}
 
 
 def overstay(annotations: Mapping[str, str]) -> frozenset[str]:
-    found = _read(annotations.get(keys.OVERSTAY), Overstay)
+    found = gojson.stored(annotations.get(keys.OVERSTAY), Overstay)
     return frozenset(found.clusters if found else ())
 
 
 def write(value: Move | LeftBehind | Overstay) -> str:
     return gojson.encode(msgspec.to_builtins(value, order="deterministic"))
-
-
-def _read(text: str | None, shape: type[T]) -> T | None:
-    """None if there is none, or it cannot be read."""
-    try:
-        return msgspec.json.decode(text, type=shape) if text else None
-    except (msgspec.DecodeError, RecursionError):
-        return None

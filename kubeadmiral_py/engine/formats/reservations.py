@@ -37,12 +37,14 @@ class Hold(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def counts_at(self, now: float) -> bool:
         return self.start <= now < self.expiry
 
-    def is_shown_by(self, cluster: Cluster | None) -> bool:
-        """Whether the cluster's status counts these replicas by now, so that the hold can end."""
-        if cluster is None or cluster.probed >= self.at + TIME_TO_SHOW:
+    def is_shown_by(self, cluster: Cluster | None, report_observed: float | None = None) -> bool:
+        """Whether the cluster's figures include these replicas: its NodeReport's if that is in use, or its status's."""
+        if cluster is None:
             return True
-        # Resources that changed without a new probe were edited by hand, and are taken to be up to date.
-        return cluster.probed == self.probed and cluster.free_hash != self.free
+        if report_observed is not None and report_observed > self.at - LIFETIME:
+            return report_observed >= self.at + TIME_TO_SHOW
+        # KubeAdmiral can write new resources under an old probe time, so those count only where there is no such time.
+        return cluster.probed >= self.at + TIME_TO_SHOW or (not cluster.probed and cluster.free_hash != self.free)
 
 
 class _Annotation(msgspec.Struct):
@@ -71,16 +73,29 @@ def believed(text: str | None, placed: Mapping[str, int]) -> list[Hold]:
     return holds[::-1]
 
 
-def after_move(text: str | None, gains: Mapping[str, int], clusters: Mapping[str, Cluster], now: float) -> str | None:
-    """The annotation once each cluster has gained so many replicas. A loss cancels the latest holds."""
+def after_move(
+    text: str | None,
+    gains: Mapping[str, int],
+    clusters: Mapping[str, Cluster],
+    observed: Mapping[str, float],
+    now: float,
+) -> str | None:
+    """The annotation once each cluster has gained so many replicas. A loss cancels the latest holds.
+
+    `observed` has the time of each cluster's NodeReport.
+    """
     losses, holds = {name: -gain for name, gain in gains.items() if gain < 0}, []
     for hold in reversed(read(text)):
         cancelled = min(hold.replicas, losses.get(hold.cluster, 0))
         losses[hold.cluster] = losses.get(hold.cluster, 0) - cancelled
-        if cancelled < hold.replicas and hold.counts_at(now) and not hold.is_shown_by(clusters.get(hold.cluster)):
+        if (
+            cancelled < hold.replicas
+            and hold.counts_at(now)
+            and not hold.is_shown_by(clusters.get(hold.cluster), observed.get(hold.cluster))
+        ):
             holds.append(msgspec.structs.replace(hold, replicas=hold.replicas - cancelled))
     holds.reverse()
     for name, gain in sorted(gains.items()):
-        if gain > 0 and (cluster := clusters.get(name)) and not cluster.traits.unlimited:
+        if gain > 0 and (cluster := clusters.get(name)) and (name in observed or not cluster.traits.unlimited):
             holds.append(Hold(name, gain, math.ceil(now), cluster.probed, cluster.free_hash))
     return gojson.encode(_Annotation(1, holds)) if holds else None

@@ -35,13 +35,14 @@ class TriggerRecord(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_
         return msgspec.structs.replace(self, **fields)
 
 
+AUTO_MIGRATION_CAUSE = "the auto-migration report changed"
 # The fields in which any change triggers, whatever the policy says, each with the cause that is reported.
 ALWAYS_TRIGGER = (
     ("annotations", "a scheduling annotation changed"),
     ("replicas", "the replica count changed"),
     ("request", "the resource request changed"),
     ("policy", "the object names another policy"),
-    ("auto_migration", "the auto-migration report changed"),
+    ("auto_migration", AUTO_MIGRATION_CAUSE),
     ("first_ordinal", "the first ordinal changed"),
     ("ended_migrations", "a migration's validUntil passed"),
 )

@@ -14,6 +14,8 @@ _KNOWN = {
     keys.LEFT_BEHIND: 1,
     keys.OVERSTAY: 1,
     keys.FINISHED: 1,
+    keys.WAITING: 1,
+    keys.PLACED_REQUEST: 1,
 }
 
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from kubeadmiral_py.engine.framework.verdict import Verdict
+
 
 @dataclass(frozen=True, slots=True)
 class PlacementConstraints:
@@ -20,6 +22,7 @@ class PlacementConstraints:
     returning: frozenset[str] = frozenset()  # they get back what they had `before`
     before: Mapping[str, int] = field(default_factory=dict)
     expired: frozenset[str] = frozenset()  # their NoExecute taint is tolerated no longer
+    verdicts: tuple[tuple[str, Verdict], ...] = ()  # filters that come before the profile's, each under its name
     warnings: tuple[str, ...] = ()  # said for as long as they hold, whether or not anything is scheduled
     watchful: bool = False  # any cluster's change may matter, though no set here names one
     valid_until: float = math.inf  # time alone changes nothing here before this

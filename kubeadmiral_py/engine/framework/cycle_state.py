@@ -44,6 +44,11 @@ class Workload:
         by_annotation = keys.STICKY_CLUSTER in self.settings.overridden
         return f"it is sticky ({f'annotation {keys.STICKY_CLUSTER}' if by_annotation else 'disableRescheduling:true'})"
 
+    @property
+    def whole(self) -> int:
+        """The replicas that it wants: in all if it is divided, or else in one copy."""
+        return self.source.copy_size if self.total is None else self.total
+
     def loses(self, cluster: str, counts: Mapping[str, int | None]) -> bool:
         """Whether one of its clusters would have less under these counts."""
         count = counts.get(cluster, 0)
@@ -66,6 +71,8 @@ class CycleState:
     constraints: PlacementConstraints = UNCONSTRAINED
     trigger: Trigger = field(default_factory=Trigger)
     instant: bool = False  # pods are taken to start and stop at once, so no move has steps
+    credit: Mapping[str, int] = field(default_factory=dict)  # its own replicas, which `fleet` counts as free
+    on_nodes: dict[str, int] = field(default_factory=dict)  # the replicas that fit, for the clusters looked at so far
     # A strategy applies maxClusters itself, since it knows who has room. MaxCluster then only sets `limit`.
     defers_limit: bool = False
     limit: int | None = None

@@ -5,7 +5,8 @@ is tried again.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from types import MappingProxyType
 from typing import ClassVar, NamedTuple, Self
 
 from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
@@ -33,6 +34,8 @@ class Need(NamedTuple):
     obj: FederatedObject
     fleet_index: FleetIndex
     status: CollectedStatus | None
+    limited: Collection[str]  # the namespaces that have a PlacementLimit
+    has_strategy: bool
     has_own_plugins: bool  # something other than KubeAdmiral's rules places it
 
 
@@ -43,6 +46,7 @@ class Proposal(NamedTuple):
     fleet: Fleet
     accepts: Callable[[ScheduleResult], bool]
     keeps: bool = False  # see `PlacementConstraints`
+    credit: Mapping[str, int] = MappingProxyType({})  # see `CycleState`
 
 
 class Hooks:
@@ -51,7 +55,7 @@ class Hooks:
     name: ClassVar[str]
     # Whether `due` to `continuation` are asked. If so, a change in a cluster's readiness wakes its workloads.
     acts_without_trigger: ClassVar[bool] = False
-    brings: ClassVar[tuple[str, ...]] = ()  # the plugins that come with it when it is needed
+    brings: ClassVar[tuple[str, ...]] = ()  # the plugins that come with it
 
     @staticmethod
     def is_needed(need: Need) -> bool:
@@ -89,12 +93,16 @@ class Hooks:
         return None
 
     def continuation(self, cycle: CycleState) -> Trigger | None:
-        """Called if there is no adjustment either. A trigger runs no cycle, only the hooks from `annotations` on."""
+        """Called if there is no adjustment either. A trigger runs no cycle, only the hooks from `amend` on."""
         return None
 
     def proposal(self, cycle: CycleState) -> Proposal | None:
         """Called before a cycle is run. If the proposal's own result is accepted, that is the target."""
         return None
+
+    def amend(self, cycle: CycleState, target: ScheduleResult) -> ScheduleResult:
+        """The last word on the target. No remote call comes after it, so what it reads of other workloads holds."""
+        return target
 
     def annotations(self, cycle: CycleState, result: ScheduleResult) -> Mapping[str, str]:
         """What to store with the target. Those of `keys.PLUGIN_ANNOTATIONS` that no plugin returns are removed."""

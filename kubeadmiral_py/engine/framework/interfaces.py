@@ -9,22 +9,13 @@ from typing import Any, NamedTuple, TypeVar
 from kubeadmiral_py.api.calls import Call, Target
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.scores import scaled
+from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 
 T = TypeVar("T")
 Steps = Generator[Call, Any, T]
 
 MAX_SCORE = 100
-
-
-class Verdict(NamedTuple):
-    """A filter's answer: which clusters pass, and why the others do not."""
-
-    passed: Mask
-    reason: str | Callable[[int], str]  # by position in the fleet, and worked out only when someone asks
-
-    def reason_for(self, position: int) -> str:
-        return self.reason if isinstance(self.reason, str) else self.reason(position)
 
 
 class Ranking(NamedTuple):
@@ -58,7 +49,7 @@ class Plugin(NamedTuple):
     # Called with the clusters that the workload gains. Its calls are made before the write, which a failure stops.
     bind: Callable[[CycleState, Indices], list[Call]] | None = None
     target: Target | None = None  # what it calls
-    reads_status: bool = False  # its filter goes by a cluster's status, so has no say on one whose status has a gap
+    reads_status: bool = False  # it goes by a cluster's status, and not by what the policy likes
     reads_peers: bool = False  # its answer depends on where other workloads are
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from kubeadmiral_py.engine.framework.cycle_state import Workload
 from kubeadmiral_py.engine.framework.hooks import Hooks
 from kubeadmiral_py.engine.framework.interfaces import Filter, Plugin, Score, Select
 from kubeadmiral_py.engine.framework.strategy import Strategy
@@ -46,6 +47,9 @@ class Profile:
     def ignored_annotations(self) -> dict[str, str]:
         """The annotations that may not override the policy, each with the plugin that says so."""
         return {name: hooks.name for hooks in self.hooks for name in hooks.ignored_annotations()}
+
+    def strategy_for(self, workload: Workload) -> Strategy | None:
+        return self.strategy if self.strategy and self.strategy.applies(workload) else None
 
     def has(self, plugin: str) -> bool:
         """Whether a plugin with hooks is switched on."""

@@ -17,6 +17,7 @@ class ScheduleResult:
     warnings: tuple[str, ...] = ()
     pending: int = 0  # the replicas that found no room
     starts: Mapping[str, int] = field(default_factory=dict)  # each cluster's `spec.ordinals.start`
+    completions: Mapping[str, int] = field(default_factory=dict)  # each cluster's share of a Job's
     annotations: Mapping[str, str] = field(default_factory=dict)  # see `Assignment`
     reserves: bool = False  # the replicas that clusters gain count against their capacity at once
     cramped: frozenset[str] = frozenset()  # the returning clusters that lack room for what they had
@@ -27,3 +28,8 @@ class ScheduleResult:
     feasible: Indices | None = None  # the clusters that passed the filters, if those ran
     awaited: tuple[str, ...] = ()  # the silent or cordoned clusters that no filter refused
     full: Mask | None = None  # where more free resources could change the answer
+    unused: Mapping[str, int] = field(default_factory=dict)  # of those, the room that there was and that did not help
+    enough: int = 1  # see `Assignment`
+    nearest: str = ""
+    is_all_or_nothing: bool = False
+    waits_for_quota: bool = False

@@ -4,8 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.interfaces import Verdict
+import numpy as np
+
+from kubeadmiral_py.engine.formats.trigger_record import AUTO_MIGRATION_CAUSE
+from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
+from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 
 
@@ -31,12 +34,22 @@ class AssignmentInput:
     draining: dict[str, int]  # not candidates: they keep what finds no other place
     refused: frozenset[str] = frozenset()  # those of the draining clusters that the filters refuse
     last_resort: frozenset[str] = frozenset()
+    # Over the whole fleet. `liking` leaves out the scores that go by a cluster's resources.
+    scores: Column | None = None  # None if a remote plugin chose the order
+    liking: Column = field(default_factory=lambda: np.empty(0, np.int64))
 
     @property
     def stable(self) -> bool:
         """Whether running replicas stay where they are, though another split would be better."""
         constraints = self.cycle.constraints
-        return self.cycle.workload.settings.avoid_disruption or constraints.untriggered or constraints.keeps
+        # KubeAdmiral withdraws an estimate once no pod is stuck. Going back then would strand the same pods again.
+        is_migrating = self.cycle.trigger.cause == AUTO_MIGRATION_CAUSE
+        return (
+            self.cycle.workload.settings.avoid_disruption
+            or constraints.untriggered
+            or constraints.keeps
+            or is_migrating
+        )
 
 
 @dataclass(slots=True)
@@ -48,7 +61,10 @@ class Assignment:
     # Of `keys.ASSIGNMENT_ANNOTATIONS`. They describe these counts, and last for as long as the counts are kept.
     annotations: dict[str, str] = field(default_factory=dict)
     why_pending: str = "no cluster that it may use has room"
+    warnings: list[str] = field(default_factory=list)
     full: Mask | None = None  # where more free resources could change the answer
+    enough: int = 1  # how many replicas must fit in one of those for that
+    nearest: str = ""  # the cluster that comes nearest to fitting all of them, if that matters
     weights: dict[str, int] = field(default_factory=dict)  # for `explain`
     room: Room | None = None
 
@@ -58,6 +74,11 @@ class Strategy(ABC):
 
     reserves = True  # the replicas that it places count against the clusters' capacity at once
     interchangeable = True  # any cluster can run any of the replicas
+    is_all_or_nothing = False  # it places duplicated workloads too, and deals with draining clusters itself
+
+    def applies(self, workload: Workload) -> bool:
+        """False leaves the workload to KubeAdmiral's rules."""
+        return workload.total is not None
 
     def filter(self, cycle: CycleState, standing: Mask) -> Verdict | None:
         """Called after the profile's filters, to refuse the clusters that the strategy cannot use."""

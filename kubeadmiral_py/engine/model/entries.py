@@ -14,6 +14,7 @@ from kubeadmiral_py.engine.model.template import as_count
 Counts = dict[str, int | None]
 
 _ORDINALS = "/spec/ordinals"
+_COMPLETIONS = "/spec/completions"
 
 
 class _Cluster(msgspec.Struct):
@@ -85,12 +86,20 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
 
     def starts(self) -> dict[str, int]:
         """Each cluster's first ordinal."""
-        if _ORDINALS.encode() not in self.encoded:
-            return {}
-        listed = ((name, p) for name, patches in self.patches().items() for p in patches if p["path"] == _ORDINALS)
-        return {name: as_count(podspec.dig(patch, ("value", "start"))) or 0 for name, patch in listed}
+        return {name: as_count(podspec.dig(value, ("start",))) or 0 for name, value in self._values(_ORDINALS).items()}
 
-    def spec_patch(self, counts: Mapping[str, int | None], pointer: str, starts: Mapping[str, int]) -> Manifest | None:
+    def completions(self) -> dict[str, int]:
+        """Each cluster's share of a Job's completions."""
+        return {name: as_count(value) or 0 for name, value in self._values(_COMPLETIONS).items()}
+
+    def _values(self, path: str) -> dict[str, Any]:
+        if path.encode() not in self.encoded:
+            return {}
+        return {name: p.get("value") for name, patches in self.patches().items() for p in patches if p["path"] == path}
+
+    def spec_patch(
+        self, counts: Mapping[str, int | None], pointer: str, starts: Mapping[str, int], completions: Mapping[str, int]
+    ) -> Manifest | None:
         """The merge patch for `spec` that makes `counts` our entries, or None if they already are."""
         placements, overrides = self.lists()
         ordered = sorted(counts)
@@ -103,6 +112,8 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
         for item in clusters:
             if item["cluster"] in starts:
                 item["patches"].append({"op": "add", "path": _ORDINALS, "value": {"start": starts[item["cluster"]]}})
+            if item["cluster"] in completions:
+                item["patches"].append({"op": "replace", "path": _COMPLETIONS, "value": completions[item["cluster"]]})
         new_placements = _replaced(placements, "placement", placement)
         new_overrides = _replaced(overrides, "clusters", clusters)
         if (new_placements, new_overrides) == (placements, overrides):

@@ -126,8 +126,14 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
     @property
     def copy_size(self) -> int:
         """The replicas on a cluster that has no count. A workload without replicas counts as one."""
-        whole = as_count(self.template.usual_replicas)
+        whole = as_count(self.template.usual_replicas) if self.template.whole is None else self.template.whole
         return 1 if whole is None else whole
+
+    @property
+    def takes_room(self) -> bool:
+        """False for a dry run, which KubeAdmiral never delivers, and for a Job that has finished."""
+        has_finished = keys.FINISHED in self.annotations and self.template.type_id.kind == "Job"
+        return not has_finished and self.annotations.get(keys.DRY_RUN) != "true"
 
     def running(self, counts: Counts) -> dict[str, int]:
         """The replicas on each cluster, taking one without a count to run a whole copy."""

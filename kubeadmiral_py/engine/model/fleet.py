@@ -64,6 +64,7 @@ class FleetIndex(Memo):
         self.unready = frozenset(cluster.name for cluster in clusters if not cluster.traits.ready)
         self.has_closed = bool(self.gaps) or bool(self.cordoned.any())  # some take no arrival, under any profile
         self.terminating = self.where(lambda traits: traits.terminating)
+        self.autoscaled = self.where(lambda traits: traits.autoscaled)
         self.unlimited = self.where(lambda traits: traits.unlimited)
         self.unreadable = {cluster.name: cluster.problem for cluster in clusters if cluster.problem}
 

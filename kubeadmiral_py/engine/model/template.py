@@ -9,23 +9,13 @@ from kubeadmiral_py.api import kinds, podspec
 from kubeadmiral_py.api.caches import sized_cache
 from kubeadmiral_py.api.kinds import Manifest, TypeId
 from kubeadmiral_py.api.limits import MIB
-from kubeadmiral_py.api.podspec import Request
-from kubeadmiral_py.api.slim import shared
-from kubeadmiral_py.engine.formats import trigger_record
+from kubeadmiral_py.api.podsets import Described
+from kubeadmiral_py.engine.model.demand import Demand, read_demand
 from kubeadmiral_py.errors import SchedulingError
 
 _USUAL_REPLICAS_PATH = ("spec", "replicas")
 # A small window spares zlib most of its set-up, which is what a 2 kB template costs.
 _WINDOW_BITS = -11
-
-
-class Demand(msgspec.Struct, frozen=True, gc=False):
-    """The resources that one replica requests, or the problem that kept them from being read."""
-
-    request: Request
-    hash: str
-    full: Request  # with sidecars, as the replica strategies count it
-    problem: str | None = None
 
 
 class _Metadata(msgspec.Struct):
@@ -47,6 +37,7 @@ class Template(msgspec.Struct, frozen=True, gc=False):
     key: str
     generation: int
     demand: Demand
+    whole: int | None  # the replicas in a whole copy, if its pod sets tell
     usual_replicas: Any
     ordinals_start: Any
     packed: bytes
@@ -57,15 +48,24 @@ class Template(msgspec.Struct, frozen=True, gc=False):
         metadata = head.metadata or _Metadata()
         type_id = _type_id(head.api_version, head.kind)
         packer = zlib.compressobj(1, zlib.DEFLATED, _WINDOW_BITS, 4)
+        asked, whole = read_demand(type_id, manifest)
         return cls(
             type_id=type_id,
             key=kinds.make_key(metadata.namespace or "", metadata.name or ""),
             generation=metadata.generation or 0,
-            demand=_demand(type_id, manifest),
+            demand=asked,
+            whole=whole,
             usual_replicas=podspec.dig(manifest, _USUAL_REPLICAS_PATH),
             ordinals_start=podspec.dig(manifest, ("spec", "ordinals", "start")),
             packed=packer.compress(msgspec.json.encode(manifest, order="sorted")) + packer.flush(),
         )
+
+    def with_pod_sets(self, custom: tuple[Described, ...] | None) -> "Template":
+        """With its demand read as its type's config describes, or as for any other of its kind."""
+        if self.demand.problem:
+            return self
+        asked, whole = read_demand(self.type_id, self.manifest(), custom)
+        return msgspec.structs.replace(self, demand=asked, whole=whole)
 
     def manifest(self) -> Manifest:
         unpacked: Manifest = msgspec.json.decode(self.encoded())
@@ -94,21 +94,3 @@ def as_count(value: object) -> int | None:
 @sized_cache(MIB)
 def _type_id(api_version: str, kind: str) -> TypeId:
     return TypeId(api_version, kind)
-
-
-def _demand(type_id: TypeId, manifest: Manifest) -> Demand:
-    try:
-        pod = podspec.pod_spec(type_id, manifest)
-        request = tuple(pod.request().items())
-        is_simple = not (pod.init_containers or pod.resources)
-        return _shared_demand(request, request if is_simple else tuple(pod.full_request().items()))
-    except ValueError as error:
-        return Demand({}, "", {}, f"the template's resource request cannot be read: {error}")
-
-
-@sized_cache(8 * MIB)
-def _shared_demand(amounts: tuple[tuple[str, int], ...], full: tuple[tuple[str, int], ...]) -> Demand:
-    request = {shared(name): amount for name, amount in amounts}
-    return Demand(
-        request, trigger_record.request_hash(request), {shared(name): amount for name, amount in full if amount > 0}
-    )

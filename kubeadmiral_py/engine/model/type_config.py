@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from kubeadmiral_py.api import keys
+from kubeadmiral_py.api import keys, podsets
 from kubeadmiral_py.api.kinds import TypeId
+from kubeadmiral_py.api.podsets import Described
 from kubeadmiral_py.api.resources.typeconfig import FederatedTypeConfig
 from kubeadmiral_py.engine.formats.pending_controllers import Groups
+from kubeadmiral_py.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class TypeConfig:
     replicas_path: tuple[str, ...]
     replicas_pointer: str
     available_path: str  # where a member's status counts the available replicas, dotted, or empty
+    pod_sets: tuple[Described, ...] | None = None
 
     @classmethod
     def of(cls, resource: FederatedTypeConfig) -> "TypeConfig":
@@ -29,7 +32,13 @@ class TypeConfig:
         ours = next((i for i, group in enumerate(controllers) if keys.SCHEDULER in group), len(controllers))
         path = tuple(filter(None, resource.spec.path_definition.replicas_spec.split(".")))
         paths = resource.spec.path_definition
+        try:
+            text = resource.metadata.annotations.get(keys.POD_SETS)
+            pod_sets = None if text is None else podsets.described(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"metadata.annotations.{keys.POD_SETS}: {error}") from None
         return cls(
+            pod_sets=pod_sets,
             name=resource.metadata.name,
             type_id=source.type_id,
             plural=source.plural_name,

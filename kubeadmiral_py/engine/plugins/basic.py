@@ -1,7 +1,7 @@
 """Filters on what a cluster is, and on the lists that name it."""
 
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.interfaces import Verdict
+from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model.fleet import Mask
 
 

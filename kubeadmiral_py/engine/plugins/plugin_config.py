@@ -11,6 +11,7 @@ from kubeadmiral_py.api.calls import ExtenderArgs
 from kubeadmiral_py.api.resources.profile import PluginConfig
 from kubeadmiral_py.api.schema import Model, validate
 from kubeadmiral_py.engine.formats import trigger_record
+from kubeadmiral_py.engine.framework.hooks import Hooks
 from kubeadmiral_py.engine.framework.scores import MAX_WEIGHT
 from kubeadmiral_py.engine.plugins import registry
 from kubeadmiral_py.errors import InputError
@@ -81,3 +82,7 @@ def _entry(name: str, args: Any, path: str) -> Entry:
     return Entry(
         implementation, validate(registry.arguments(implementation), own, exact=True, path=path), common.weight
     )
+
+
+def default_hooks(name: str) -> Hooks:
+    return registry.hooks(name, default_entry(name).args)

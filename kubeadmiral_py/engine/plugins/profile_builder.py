@@ -92,4 +92,5 @@ class ProfileBuilder:
 def _add_hooks(profile: Profile, hooks: Hooks) -> None:
     by_name = {each.name: each for each in profile.hooks}
     by_name[hooks.name] = hooks.merged(by_name[hooks.name]) if hooks.name in by_name else hooks
-    profile.hooks = registry.in_order(by_name)
+    brought = {name: plugin_config.default_hooks(name) for name in hooks.brings}
+    profile.hooks = registry.in_order(brought | by_name)

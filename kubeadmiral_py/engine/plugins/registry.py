@@ -9,6 +9,7 @@ from kubeadmiral_py.engine.framework.hooks import Hooks
 from kubeadmiral_py.engine.framework.interfaces import Plugin
 from kubeadmiral_py.engine.framework.strategy import Strategy
 from kubeadmiral_py.engine.plugins import affinity, basic, labels, remote, resources, selection, taints
+from kubeadmiral_py.engine.plugins.divided_jobs import DividedJobs
 from kubeadmiral_py.engine.plugins.failover import Failover, FailoverArgs
 from kubeadmiral_py.engine.plugins.lock_policy import LockPolicy, LockPolicyArgs
 from kubeadmiral_py.engine.plugins.moves.drain import Drain
@@ -17,7 +18,9 @@ from kubeadmiral_py.engine.plugins.moves.graceful_move import GracefulMove, Grac
 from kubeadmiral_py.engine.plugins.moves.keep_placement import KeepPlacement
 from kubeadmiral_py.engine.plugins.moves.left_behind import LeftBehind
 from kubeadmiral_py.engine.plugins.moves.rebalance import Rebalance
+from kubeadmiral_py.engine.plugins.placement_limits import PlacementLimits
 from kubeadmiral_py.engine.plugins.replicas.even_spread import EvenSpread, EvenSpreadArgs
+from kubeadmiral_py.engine.plugins.replicas.gang import Gang
 from kubeadmiral_py.engine.plugins.replicas.max_fill_up import MaxFillUp, MaxFillUpArgs
 from kubeadmiral_py.engine.plugins.replicas.ordinals import Ordinals, OrdinalsArgs
 from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
@@ -32,9 +35,9 @@ _FIXED = {
     "ClusterEvicted": Plugin(filter=basic.evicted),
     "KatalystResourcesExist": Plugin(filter=resources.katalyst_exists, reads_status=True),
     "ClusterResourcesFit": Plugin(filter=resources.fit, reads_status=True),
-    "ClusterResourcesBalancedAllocation": Plugin(score=resources.balanced_allocation),
-    "ClusterResourcesLeastAllocated": Plugin(score=resources.least_allocated),
-    "ClusterResourcesMostAllocated": Plugin(score=resources.most_allocated),
+    "ClusterResourcesBalancedAllocation": Plugin(score=resources.balanced_allocation, reads_status=True),
+    "ClusterResourcesLeastAllocated": Plugin(score=resources.least_allocated, reads_status=True),
+    "ClusterResourcesMostAllocated": Plugin(score=resources.most_allocated, reads_status=True),
     "PrioritySort": Plugin(select=selection.priority_sort),
     "MaxCluster": Plugin(select=selection.max_cluster),
     # The policy's replicasStrategy chooses between these two; a profile cannot.
@@ -54,6 +57,7 @@ STRATEGIES: dict[str, tuple[type[Model], Callable[[Any], Strategy]]] = {
     "EvenSpread": (EvenSpreadArgs, EvenSpread),
     "MaxFillUp": (MaxFillUpArgs, MaxFillUp),
     "Ordinals": (OrdinalsArgs, Ordinals),
+    "Gang": (Model, Gang),
 }
 HOOKS: dict[str, tuple[type[Model], Callable[[Any], Hooks]]] = {
     "KeepPlacement": (Model, KeepPlacement),
@@ -62,11 +66,23 @@ HOOKS: dict[str, tuple[type[Model], Callable[[Any], Hooks]]] = {
     "LockPolicy": (LockPolicyArgs, LockPolicy),
 }
 # These join any profile while a workload needs them. Only GracefulMove can also be named in one.
-ON_DEMAND: tuple[type[Hooks], ...] = (Finished, Drain, Rebalance, GracefulMove, LeftBehind)
-_UNNAMED: dict[str, Callable[[Any], Hooks]] = {hooks.name: hooks for hooks in (Finished, Drain, Rebalance, LeftBehind)}
+ON_DEMAND: tuple[type[Hooks], ...] = (
+    Finished,
+    Drain,
+    Rebalance,
+    GracefulMove,
+    LeftBehind,
+    PlacementLimits,
+    DividedJobs,
+)
+_UNNAMED: dict[str, Callable[[Any], Hooks]] = {
+    hooks.name: hooks for hooks in (Finished, Drain, Rebalance, LeftBehind, PlacementLimits, DividedJobs)
+}
 # LeftBehind is outermost: it hides its listings from the others, and adds them again after the last step is known.
 _HOOK_ORDER = (
     "LeftBehind",
+    "PlacementLimit",
+    "DividedJob",
     "Finished",
     *STRATEGIES,
     "Failover",

@@ -2,7 +2,8 @@
 
 from kubeadmiral_py.api.selectors import NO_EXECUTE, NO_SCHEDULE, PREFER_NO_SCHEDULE
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.interfaces import MAX_SCORE, Verdict, normalise
+from kubeadmiral_py.engine.framework.interfaces import MAX_SCORE, normalise
+from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 
 

@@ -13,6 +13,7 @@ from kubeadmiral_py.engine.reconcile import evidence
 from kubeadmiral_py.engine.reconcile.decision import DecideOptions, Decision, Status
 from kubeadmiral_py.engine.reconcile.patch import PatchBuilder
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
+from kubeadmiral_py.engine.reconcile.waiting import Wait
 from kubeadmiral_py.engine.scheduler import pipeline
 from kubeadmiral_py.engine.scheduler.trace import Trace
 from kubeadmiral_py.errors import SchedulingError
@@ -111,6 +112,8 @@ class Attempt:
     def _step(self, patch: PatchBuilder, cycle: CycleState, target: ScheduleResult) -> None:
         decision, all_hooks = self._decision, self._profile.hooks
         for hooks in all_hooks:
+            target = hooks.amend(cycle, target)
+        for hooks in all_hooks:
             target.annotations = {**target.annotations, **hooks.annotations(cycle, target)}
         decision.binds = pipeline.binds(cycle, self._profile, target)
         decision.disruption = _disruption(cycle, target, decision.trigger)
@@ -121,6 +124,8 @@ class Attempt:
         for hooks in all_hooks:
             decision.requeue_at = min(decision.requeue_at, hooks.requeue_at(cycle, result))
         self._place(patch, cycle, result)
+        if decision.waits:
+            decision.wait = Wait.on(cycle, result)
 
     def _place(self, patch: PatchBuilder, cycle: CycleState | None, result: ScheduleResult) -> None:
         decision = self._decision

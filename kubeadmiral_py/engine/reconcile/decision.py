@@ -15,6 +15,7 @@ from kubeadmiral_py.engine.framework.permit import Disruption, Permit
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.reconcile.waiting import Wait
 from kubeadmiral_py.engine.scheduler.trace import Stopwatch, Trace
 from kubeadmiral_py.errors import SchedulingError
 
@@ -68,6 +69,7 @@ class Decision:
     skippable: bool = False  # the write would only record other taints, so a checkpoint can stand for it
 
     requeue_at: float = math.inf  # a deadline after which the answer may be another
+    wait: Wait | None = None  # what else may change the answer, if a cycle was run
     waits_for_clusters: bool = False  # the answer may change with any cluster's readiness
 
     @property

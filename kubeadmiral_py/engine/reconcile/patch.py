@@ -35,7 +35,9 @@ class PatchBuilder:
     def place(self, result: ScheduleResult, cycle: CycleState | None) -> None:
         """Set our placement and overrides, and the annotations that go with them."""
         obj = self._resolved.obj
-        self._spec = obj.entries.spec_patch(result.counts, self._resolved.config.replicas_pointer, result.starts)
+        self._spec = obj.entries.spec_patch(
+            result.counts, self._resolved.config.replicas_pointer, result.starts, result.completions
+        )
         if self._spec:
             self._summary = {"sourceGeneration": obj.template.generation, "fedGeneration": obj.generation}
             placement = {"placement": dict(sorted(result.counts.items()))} if result.counts else {}
@@ -122,12 +124,16 @@ class PatchBuilder:
 
     def _reserved(self, result: ScheduleResult, cycle: CycleState) -> str | None:
         obj, workload = self._resolved.obj, cycle.workload
-        if not obj.template.demand.full:
+        capacity = self._resolved.world.capacity
+        # A pod that requests nothing still takes a place on a node, which only a report counts.
+        if not (obj.takes_room and (obj.template.demand.full or capacity.reports.by_cluster)):
             return None
-        before = {name: (workload.total or 0) if count is None else count for name, count in workload.written.items()}
-        gains = {name: (result.counts.get(name) or 0) - before.get(name, 0) for name in {*result.counts, *before}}
+        before, after = obj.running(workload.written), obj.running(dict(result.counts))
+        gains = {name: after.get(name, 0) - before.get(name, 0) for name in {*after, *before}}
         earlier = obj.annotations.get(keys.RESERVED_REPLICAS)
-        return reservations.after_move(earlier, gains, self._resolved.world.clusters, cycle.now)
+        return reservations.after_move(
+            earlier, gains, self._resolved.world.clusters, capacity.reports.observed, cycle.now
+        )
 
     def _store(self, record: TriggerRecord, fleet: FleetRevision) -> None:
         resolved = self._resolved

@@ -14,7 +14,6 @@ from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.settings import Settings, with_overrides
 from kubeadmiral_py.engine.model.type_config import TypeConfig
-from kubeadmiral_py.engine.plugins import on_demand
 from kubeadmiral_py.engine.reconcile import evidence
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
@@ -62,7 +61,7 @@ class ResolvedObject:
         if profile is None:
             raise MissingReferenceError(f"SchedulingProfile {profile_name} does not exist")
         if policy:
-            profile = on_demand.profile_for(profile, obj, world.fleet.index, world.status_of(obj))
+            profile = world.profile_for(obj, profile)
         resolved = cls(world, obj, config, policy, profile, obj.annotations, [])
         resolved._derive_migration()
         return resolved
@@ -140,6 +139,14 @@ class ResolvedObject:
         if settings.divide and not config.replicas_path and obj.template.usual_replicas is not None:
             cause = f"FederatedTypeConfig {config.name} has no pathDefinition.replicasSpec"
             warnings.append(f"every cluster gets all the replicas, though the mode is Divide: {cause}")
+        if (
+            obj.template.demand.unknown
+            and self.profile.strategy
+            and (total is not None or self.profile.strategy.is_all_or_nothing)
+        ):
+            warnings.append(
+                f"{self.profile.strategy_name} counts its request as 0, since {obj.template.demand.unknown}"
+            )
         request = obj.template.demand.request
         visible = _VISIBLE_WITH_KATALYST if self.world.options.katalyst else _VISIBLE
         written = obj.entries.counts(config.replicas_pointer)
@@ -165,6 +172,7 @@ class ResolvedObject:
         workload = replace(cycle.workload, current=proposal.start)
         proposed = self._constrained(CycleState(workload, proposal.fleet, cycle.now, cycle.assume_cache))
         proposed.constraints = replace(proposed.constraints, keeps=proposed.constraints.keeps or proposal.keeps)
+        proposed.credit = proposal.credit
         return proposed
 
     def _constrained(self, cycle: CycleState) -> CycleState:

@@ -3,27 +3,33 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.engine.formats import placed_request
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Strategy
-from kubeadmiral_py.engine.plugins.replicas import audit
+from kubeadmiral_py.engine.plugins.replicas import audit, room
 from kubeadmiral_py.engine.scheduler.candidates import assignment_input
 from kubeadmiral_py.engine.scheduler.divide import divide
 from kubeadmiral_py.engine.scheduler.selection import Selection
 from kubeadmiral_py.engine.scheduler.trace import Trace
 
+_CLUSTERS_NAMED = 5
+
 
 def assign_replicas(cycle: CycleState, selection: Selection, strategy: Strategy, trace: Trace) -> ScheduleResult:
     """Ask the strategy, call off a return that would do no good, and say what is left pending."""
-    inputs = assignment_input(cycle, selection)
-    if cycle.workload.total is None:
+    inputs = assignment_input(cycle, selection, strategy)
+    if cycle.workload.total is None and not strategy.is_all_or_nothing:
         return _duplicate(inputs)
     assignment = divide(inputs, strategy)
     cramped = _cramped(inputs, assignment)
-    if cycle.constraints.returning and _return_is_futile(inputs, assignment, cramped):
+    if strategy.is_all_or_nothing:
+        cramped = cycle.constraints.returning - assignment.counts.keys()
+    elif cycle.constraints.returning and _return_is_futile(inputs, assignment, cramped):
         given = cycle.constraints
         cycle.constraints = replace(given, returning=frozenset(), last_resort=given.last_resort | given.returning)
-        inputs = assignment_input(cycle, selection)
+        inputs = assignment_input(cycle, selection, strategy)
         assignment = divide(inputs, strategy)
         if assignment.full is not None:
             assignment.full = assignment.full | cycle.index.named(cramped)
@@ -40,27 +46,75 @@ def loses_replicas(workload: Workload, counts: Mapping[str, int | None]) -> bool
 def _result(
     inputs: AssignmentInput, assignment: Assignment, selection: Selection, strategy: Strategy, cramped: frozenset[str]
 ) -> ScheduleResult:
-    workload, counts = inputs.cycle.workload, assignment.counts
+    cycle, workload, counts = inputs.cycle, inputs.cycle.workload, assignment.counts
     missing = max(0, inputs.total - sum(counts.values()))
     result = ScheduleResult(
-        counts,
+        dict.fromkeys(counts) if workload.total is None else counts,
         # KubeAdmiral's planners leave replicas out by design, so theirs are pending only because of a constraint.
         pending=missing if strategy.reserves or inputs.pinned or inputs.draining else 0,
         starts=assignment.starts,
-        annotations=assignment.annotations if counts else {},
+        annotations=_annotations(workload, assignment, strategy),
         reserves=strategy.reserves,
         cramped=cramped,
         full=assignment.full,
+        enough=assignment.enough,
+        nearest=assignment.nearest,
+        is_all_or_nothing=strategy.is_all_or_nothing,
     )
     with_minimum = [name for name in workload.settings.listed.minimums if name in counts]
-    result.warnings = tuple(audit.misses(workload, with_minimum, counts, result.pending))
+    misses = [] if workload.total is None else audit.misses(workload, with_minimum, counts, result.pending)
+    result.warnings = (*misses, *assignment.warnings)
+    if strategy.reserves:
+        asked = cycle.index.names_at(inputs.candidates[:_CLUSTERS_NAMED]) if missing else []
+        result.warnings += tuple(room.report_warnings(cycle, dict.fromkeys((*counts, *asked))))
+    if strategy.interchangeable and strategy.reserves and not strategy.is_all_or_nothing:
+        result.counts = _with_unschedulable(workload, counts)
+    if missing or inputs.draining:
+        result.unused = _unused(cycle, assignment)
     if missing:
         why = selection.why_none_is_feasible() if selection.ranking is None else assignment.why_pending
+        if (
+            strategy.reserves
+            and not strategy.is_all_or_nothing
+            and (detail := room.why_no_room(cycle, cycle.index.names_at(inputs.candidates)))
+        ):
+            why = f"{why} ({detail})"
         result.note = f"{missing} of {inputs.total} replicas are pending: {why}"
         result.fits_nowhere = not counts
         if counts and result.pending:
             result.warnings += (result.note,)
     return result
+
+
+def _annotations(workload: Workload, assignment: Assignment, strategy: Strategy) -> dict[str, str]:
+    if not assignment.counts:
+        return {}
+    request = workload.source.template.demand.full
+    is_noted = strategy.reserves and not strategy.is_all_or_nothing
+    return assignment.annotations | ({keys.PLACED_REQUEST: placed_request.write(request)} if is_noted else {})
+
+
+def _with_unschedulable(workload: Workload, counts: dict[str, int]) -> dict[str, int]:
+    """Under `keepUnschedulableReplicas`, those that a cluster cannot run stay there, beside their stand-ins."""
+    if not workload.settings.keep_unschedulable:
+        return counts
+    stuck = {}
+    for name, estimate in workload.migration.estimates.items():
+        bounds = (workload.settings.listed.maximums, workload.migration.limits)
+        held = min(workload.holding(name), workload.whole, *(each[name] for each in bounds if name in each))
+        if held > estimate == counts.get(name, 0):
+            stuck[name] = held
+    return counts | stuck
+
+
+def _unused(cycle: CycleState, assignment: Assignment) -> dict[str, int]:
+    """The room that is left where the workload waits for more."""
+    if assignment.full is None or assignment.room is None:
+        return {}
+    gainable = assignment.room.gainable
+    names = cycle.index.names_at((assignment.full & (gainable > 0)).nonzero()[0])
+    taken = {name: max(0, assignment.counts.get(name, 0) - cycle.workload.holding(name)) for name in names}
+    return {name: int(gainable[cycle.index.positions[name]]) - taken[name] for name in names}
 
 
 def _cramped(inputs: AssignmentInput, assignment: Assignment) -> frozenset[str]:

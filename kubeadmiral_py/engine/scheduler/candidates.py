@@ -1,17 +1,25 @@
 """Working a cycle's constraints into what a replica strategy is asked, so that no strategy has to know of them."""
 
+import numpy as np
+
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.strategy import AssignmentInput
+from kubeadmiral_py.engine.framework.strategy import AssignmentInput, Strategy
+from kubeadmiral_py.engine.model.fleet import Column
 from kubeadmiral_py.engine.scheduler import keeping
 from kubeadmiral_py.engine.scheduler.selection import Selection
 
 
-def assignment_input(cycle: CycleState, selection: Selection) -> AssignmentInput:
+def assignment_input(cycle: CycleState, selection: Selection, strategy: Strategy) -> AssignmentInput:
     """Sort the workload's clusters into those that are pinned, draining, or free to grow and shrink."""
     workload, constraints, selected = cycle.workload, cycle.constraints, selection.selected
-    held = {name: workload.holding(name) for name in workload.current}
-    inputs = AssignmentInput(cycle, workload.total or 0, selected, selection.limit, held, {}, {})
+    held = {name: workload.whole if count is None else count for name, count in workload.current.items()}
+    inputs = AssignmentInput(cycle, workload.whole, selected, selection.limit, held, {}, {})
     inputs.last_resort = constraints.last_resort
+    if selection.ranking is not None and not selection.is_remotely_ordered:
+        inputs.scores = np.zeros(len(cycle.index.names), np.int64)
+        inputs.scores[selected] = selection.ranking.scores
+    if strategy.is_all_or_nothing:
+        inputs.liking = _liking(cycle, selection)
     if constraints.are_empty and not (constraints.keeps and held):
         return inputs
 
@@ -41,6 +49,19 @@ def assignment_input(cycle: CycleState, selection: Selection) -> AssignmentInput
     if constraints.returning & offered:
         inputs.start = _as_before(cycle, inputs.start)
     return inputs
+
+
+def _liking(cycle: CycleState, selection: Selection) -> Column:
+    """How much the policy prefers each cluster: by priority, by a remote plugin's order, or by its other scores."""
+    if priorities := cycle.workload.settings.listed.priorities:
+        return cycle.index.column(priorities)
+    liking = np.zeros(len(cycle.index.names), np.int64)
+    if selection.is_remotely_ordered:
+        liking[selection.selected] = -np.arange(len(selection.selected))
+    else:
+        for plugin in selection.scores.keys() - selection.by_resources:
+            liking[selection.feasible] += selection.scores[plugin]
+    return liking
 
 
 def _as_before(cycle: CycleState, held: dict[str, int]) -> dict[str, int]:

@@ -1,11 +1,51 @@
 """Asking a strategy, again if need be, so that clusters of last resort and draining ones get as little as possible."""
 
+import itertools
 from dataclasses import replace
 
 from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Room, Strategy
+from kubeadmiral_py.engine.plugins.replicas.room import look_at_nodes
+
+_LOOKING_AHEAD = 8
+_MOST_AVOIDED = 4  # rounds of passing over the clusters where it could displace a larger pod
 
 
 def divide(inputs: AssignmentInput, strategy: Strategy) -> Assignment:
+    """Divide by the clusters' totals, check the answer on their nodes, and divide again if it does not fit there."""
+    cycle = inputs.cycle
+    if strategy.is_all_or_nothing:
+        return strategy.divide(inputs)
+    reports, pods = cycle.assume_cache.capacity.reports, cycle.workload.source.template.demand.pods
+    if not (strategy.reserves and reports.by_cluster):
+        return _sparing_last_resort(inputs, strategy)
+    for _ in range(_MOST_AVOIDED):
+        assignment = _on_nodes(inputs, strategy)
+        new = assignment.counts.keys() - cycle.workload.current.keys() - inputs.last_resort
+        risky = {name for name in new if reports.endangers_others(name, pods, cycle.now)}
+        if not (risky and strategy.interchangeable):
+            break
+        inputs = replace(inputs, last_resort=inputs.last_resort | risky)
+    return assignment
+
+
+def _on_nodes(inputs: AssignmentInput, strategy: Strategy) -> Assignment:
+    cycle, assignment = inputs.cycle, _sparing_last_resort(inputs, strategy)
+    for round_number in itertools.count(1):
+        gains = {name: count - cycle.workload.holding(name) for name, count in assignment.counts.items()}
+        looked_at = len(cycle.on_nodes)
+        look_at_nodes(cycle, (name for name, gain in gains.items() if gain > 0))
+        fits = all(gain <= cycle.on_nodes.get(name, gain) + cycle.credit.get(name, 0) for name, gain in gains.items())
+        if fits and sum(assignment.counts.values()) >= inputs.total and not inputs.draining:
+            break
+        # Each round looks further down the list. What waits for room needs the truth about all of it.
+        look_at_nodes(cycle, cycle.index.names_at(inputs.candidates[: None if fits else _LOOKING_AHEAD**round_number]))
+        if len(cycle.on_nodes) == looked_at:
+            break
+        assignment = _sparing_last_resort(inputs, strategy)
+    return assignment
+
+
+def _sparing_last_resort(inputs: AssignmentInput, strategy: Strategy) -> Assignment:
     """First with the clusters of last resort held at what they have, and with them only if replicas are left over."""
     last_resort = inputs.last_resort
     if last_resort:

@@ -24,7 +24,7 @@ _PLANNERS = planners.KubeAdmiralPlanners()
 def schedule(cycle: CycleState, profile: Profile, trace: Trace) -> Steps[ScheduleResult]:
     """The target placement. Raises `SchedulingError` if there is no answer, which is not the same as no clusters."""
     workload = cycle.workload
-    strategy = profile.strategy if workload.total is not None else None
+    strategy = profile.strategy_for(workload)
 
     # 1. Some workloads are not scheduled at all.
     if profile.problem:
@@ -51,7 +51,7 @@ def _share(
     cycle: CycleState, profile: Profile, strategy: Strategy | None, selection: Selection, trace: Trace
 ) -> Steps[ScheduleResult]:
     workload, untriggered = cycle.workload, cycle.constraints.untriggered
-    may_stay_or_wait = untriggered or (strategy and workload.total) or (cycle.constraints.keeps and workload.current)
+    may_stay_or_wait = untriggered or (strategy and workload.whole) or (cycle.constraints.keeps and workload.current)
     if selection.ranking is None and not may_stay_or_wait:
         return ScheduleResult({}, selection.why_none_is_feasible(), fits_nowhere=True)
     if not cycle.defers_limit and not len(selection.selected):
@@ -77,7 +77,8 @@ def kept(cycle: CycleState, profile: Profile, note: str) -> ScheduleResult:
         workload.current,
         note,
         pending=max(0, missing) if profile.strategy or obj.pending_replicas else 0,
-        reserves=profile.strategy is not None and workload.total is not None,
+        reserves=profile.strategy_for(workload) is not None,
+        completions=obj.entries.completions(),
         overstaying=cycle.constraints.evicting,
         starts=obj.entries.starts(),
         annotations={name: obj.annotations[name] for name in keys.ASSIGNMENT_ANNOTATIONS if name in obj.annotations},

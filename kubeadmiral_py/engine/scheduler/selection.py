@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kubeadmiral_py.engine.framework.interfaces import Ranking, Verdict
+from kubeadmiral_py.engine.framework.interfaces import Ranking
+from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Indices, Mask
 
 _REASONS_SHOWN = 10
@@ -28,6 +29,8 @@ class Selection:
     feasible: Indices | None = None  # None until the filters have run
     scores: dict[str, Column | int] = field(default_factory=dict)  # in the order of `feasible`
     ranking: Ranking | None = None  # None if no cluster is feasible
+    is_remotely_ordered: bool = False
+    by_resources: set[str] = field(default_factory=set)  # the score plugins that go by a cluster's status
     awaited: tuple[str, ...] = ()  # see `ScheduleResult`
     limit: int | None = None  # see `CycleState.limit`
 

@@ -7,8 +7,9 @@ import numpy as np
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine.framework.constraints import UNCONSTRAINED
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.interfaces import Plugin, Ranking, Steps, Verdict
+from kubeadmiral_py.engine.framework.interfaces import Plugin, Ranking, Steps
 from kubeadmiral_py.engine.framework.profile import Profile
+from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model.fleet import Indices, Mask
 from kubeadmiral_py.engine.scheduler.selection import Selection
 from kubeadmiral_py.engine.scheduler.trace import Trace
@@ -51,8 +52,11 @@ def _equivalence_key(cycle: CycleState, profile: Profile) -> Hashable:
 
 def _filter(cycle: CycleState, profile: Profile, standing: Mask, selection: Selection, trace: Trace) -> Steps[Mask]:
     filters, index = profile.filters, cycle.index
-    if profile.strategy and cycle.workload.total is not None:
-        filters = (*filters, (profile.strategy_name, profile.strategy.filter))
+    if strategy := profile.strategy_for(cycle.workload):
+        filters = (*filters, (profile.strategy_name, strategy.filter))
+    for name, given in cycle.constraints.verdicts:
+        selection.verdicts.append((name, given))
+        standing = standing & given.passed
     for name, plugin in filters:
         spared = _spared(cycle, profile.plugins.get(name)) if index.gaps or cycle.constraints.keeps else None
         verdict = yield from trace.run(
@@ -104,3 +108,6 @@ def _score_and_select(
     for name, select in profile.selects:
         ranking = yield from trace.run("Select", name, select, cycle, ranking)
     selection.ranking, selection.limit = ranking, cycle.limit
+    if profile.strategy:
+        selection.is_remotely_ordered = any(profile.plugins[name].target for name, _ in profile.selects)
+        selection.by_resources = {name for name in selection.scores if profile.plugins[name].reads_status}

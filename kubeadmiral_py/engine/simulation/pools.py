@@ -148,11 +148,11 @@ def _is_whole(trial: World, before: FederatedObject, after: FederatedObject, res
         return False
     if reserves:
         return True
-    capacity, request = trial.capacity, after.template.demand.full
+    capacity, demand = trial.capacity, after.template.demand
     for name, count in has.items():
         if (gain := count - had.get(name, 0)) > 0:
-            if capacity.fitting(trial.fleet, request, now)[trial.fleet.index.positions[name]] < gain:
+            if capacity.fitting(trial.fleet, demand, gain, now)[trial.fleet.index.positions[name]] < gain:
                 return False
-            capacity.charge(name, request, gain)
-            trial.undo_log.record(partial(capacity.release, name, request, gain))
+            capacity.charge(name, demand, gain)
+            trial.undo_log.record(partial(capacity.charge, name, demand, -gain))
     return True

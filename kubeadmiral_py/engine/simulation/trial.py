@@ -10,6 +10,7 @@ from typing import Any
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.engine.reconcile.decision import Decision
+from kubeadmiral_py.engine.state.quotas import namespace_of
 from kubeadmiral_py.engine.store.affected import Affected
 from kubeadmiral_py.engine.store.watched_kinds import WATCHED_KINDS
 from kubeadmiral_py.engine.store.world import World
@@ -30,7 +31,10 @@ def take_write(world: World, key: str, decision: Decision) -> None:
 
 def excerpt(world: World, wanted: Collection[str], now: float) -> World:
     """A copy with these objects, and the others that their scheduling can depend on."""
-    copy, needed = World(world.options), {*wanted, *world.capacity.holders}
+    copy, needed = (
+        World(world.options),
+        {*wanted, *world.capacity.reservations.holders, *world.assume_cache.line.gangs()},
+    )
     copy.capacity.expire(now)
     for kind in WATCHED_KINDS:
         if kind not in (*kinds.OBJECTS, *kinds.STATUSES):
@@ -41,6 +45,8 @@ def excerpt(world: World, wanted: Collection[str], now: float) -> World:
     profiles = ((obj.key, world.profile_of(obj)) for obj in filter(None, map(world.object, wanted)))
     if with_peers := {kinds.split_key(key)[0] for key, profile in profiles if profile and profile.reads_peers}:
         needed.update(key for key in world.objects if kinds.split_key(key)[0] in with_peers)
+    if limited := world.assume_cache.quotas.limits:
+        needed.update(obj.key for obj in world.readable_objects() if namespace_of(obj) in limited)
     for key in needed & world.objects.keys():
         copy.put(kinds.object_kind(key), key, world.objects[key])
     copy.statuses.update((key, world.statuses[key]) for key in needed & world.statuses.keys())

@@ -11,21 +11,37 @@ from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.state.capacity import Capacity
 from kubeadmiral_py.engine.state.peers import Peers
+from kubeadmiral_py.engine.state.quotas import Quotas
+from kubeadmiral_py.engine.state.residents import Residents
+from kubeadmiral_py.engine.state.waiting_line import WaitingLine
 
 
 class AssumeCache:
-    """Keeps capacity and peers up to date with every placement, whether it is stored or still being written."""
+    """Keeps what decisions share up to date with every placement, whether it is stored or still being written."""
 
     def __init__(
         self,
         objects: Mapping[str, object],
         clusters: Mapping[str, Cluster],
+        priority_classes: Mapping[str, object],
         counts: Callable[[FederatedObject], Counts],
     ) -> None:
         self._objects = objects
         self._assumed: dict[str, FederatedObject] = {}
         self.peers = Peers(self._all, counts)
         self.capacity = Capacity(clusters)
+        self.quotas = Quotas(self._all, counts)
+        self.line = WaitingLine(priority_classes)
+        self.residents = Residents()
+
+    @property
+    def openings(self) -> tuple[int, int, int]:
+        """It changes whenever room, quota or a held cluster may have been freed."""
+        return self.capacity.reservations.releases, self.quotas.releases.total(), self.line.changes
+
+    def priorities_changed(self) -> None:
+        for key in self.line.gangs():
+            self.line.update(key, self._counted(key))
 
     def stored(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
         """The stored object changed. An assumed placement still counts in its stead, until `forget`."""
@@ -51,4 +67,8 @@ class AssumeCache:
 
     def _update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
         self.peers.update(old, new)
-        self.capacity.object_changed(old, new)
+        self.capacity.reservations.object_changed(old, new)
+        self.residents.move(old.entries.placed if old else (), new.entries.placed if new else ())
+        if obj := new or old:
+            self.quotas.update(obj.key, new)
+            self.line.update(obj.key, new)

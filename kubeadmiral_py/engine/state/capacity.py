@@ -1,164 +1,152 @@
-"""What each cluster has free: what it reports as available, less what has been placed on it since.
+"""What each cluster has free: what it reports, less what has been placed on it since.
 
-Everything that asks about free resources asks here. Reading changes nothing, and is right for the time given.
+Everything that asks about free resources asks here. Reading changes nothing, and is right for the time given. A cluster
+with a fresh NodeReport goes by that, and any other by the totals in its status.
 """
 
-import math
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
 
-from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import MAX_AMOUNT, Cluster
 from kubeadmiral_py.api.podspec import Request
-from kubeadmiral_py.engine.formats import reservations
-from kubeadmiral_py.engine.formats.reservations import Hold
-from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.fleet import Column, Fleet, FleetIndex
-
-
-class _Holder(NamedTuple):
-    """One object's reservations, and what each of its replicas requests."""
-
-    holds: list[Hold]
-    request: Request
+from kubeadmiral_py.engine.model.demand import Demand
+from kubeadmiral_py.engine.model.fleet import Column, Fleet
+from kubeadmiral_py.engine.model.node_report import NodeReport
+from kubeadmiral_py.engine.model.unreadable import Unreadable
+from kubeadmiral_py.engine.state.node_reports import NodeReports
+from kubeadmiral_py.engine.state.nodes import Nodes
+from kubeadmiral_py.engine.state.reservations import Reservations
 
 
 class Capacity:
-    """Sums all objects' reservations by resource and cluster, and answers what is free and what fits."""
+    """Answers what is free and what fits. Amounts are millicores for CPU, and whole units for the rest."""
 
     def __init__(self, clusters: Mapping[str, Cluster]) -> None:
         self._clusters = clusters
-        self.holders: dict[str, _Holder] = {}  # by key
-        self.releases = 0  # grows whenever room may have appeared
-        self._by_cluster: dict[str, set[str]] = {}
-        self._reserved: dict[str, Counter[str]] = {}  # by resource, and then by cluster
-        self._columns: dict[str, Column] = {}  # the same amounts, in the order of `_index`
-        self._index: FleetIndex | None = None
-        self._expired_until = -math.inf
-        self._last_start, self._next_expiry = -math.inf, math.inf  # between these, every hold in the totals counts
+        self.reports = NodeReports()
+        self.unreadable_reports: dict[str, str] = {}  # each one's problem, by cluster
+        self.reservations = Reservations(clusters, self.reports)
+
+    def totals(self, cluster: str, now: float) -> tuple[Request, Request]:
+        """What it last reported as allocatable, and as available."""
+        if report := self.reports.fresh_one(cluster, now):
+            return report.total_allocatable, report.total_free
+        return self._clusters[cluster].allocatable, self._clusters[cluster].available
 
     def reserved(self, cluster: str, now: float) -> Request:
-        amounts = Counter({resource: totals[cluster] for resource, totals in self._reserved.items()})
-        for name, resource, amount in self._overdue(now):
-            if name == cluster:
-                amounts[resource] -= amount
-        return {resource: amount for resource, amount in amounts.items() if amount}
+        return self.reservations.on(cluster, now)
 
     def free(self, cluster: str, now: float) -> Request:
         """By resource. An amount is negative where more was placed than there is."""
-        return free_after(self._clusters[cluster], self.reserved(cluster, now))
+        return less(self.totals(cluster, now)[1], self.reserved(cluster, now))
 
-    def fitting(self, fleet: Fleet, request: Request, now: float) -> Column:
-        """How many more replicas with this request fit in each cluster."""
-        fits = np.full(len(fleet.clusters), MAX_AMOUNT, np.int64)
-        for resource, amount in request.items():
+    def available(self, fleet: Fleet, resource: str, now: float) -> Column:
+        """What each cluster last reported as free."""
+        if not self.reports.by_cluster:
+            return fleet.available(resource)
+        index = fleet.index
+        return np.where(self.reports.fresh(index, now), self.reports.free(index, resource), fleet.available(resource))
+
+    def unreserved(self, fleet: Fleet, resource: str, now: float) -> Column:
+        return self.available(fleet, resource, now) - self.reservations.column(fleet.index, resource, now)
+
+    def by_totals(self, fleet: Fleet, demand: Demand, now: float) -> Column:
+        """How many more replicas fit in each cluster's totals. No more can fit on its nodes."""
+        index, fits = fleet.index, np.full(len(fleet.clusters), MAX_AMOUNT, np.int64)
+        for resource, amount in demand.full.items():
             if amount > 0:
-                free = fleet.available(resource) - self._column(fleet.index, resource, now)
-                np.minimum(fits, free // min(amount, 4 * MAX_AMOUNT), out=fits)
-        fits[fleet.index.unlimited] = MAX_AMOUNT
+                np.minimum(fits, self.unreserved(fleet, resource, now) // min(amount, 4 * MAX_AMOUNT), out=fits)
+        fits[
+            index.autoscaled | (index.unlimited & ~self.reports.fresh(index, now))
+            if self.reports.by_cluster
+            else index.unlimited
+        ] = MAX_AMOUNT
         return np.maximum(fits, 0, out=fits)
 
-    def charge(self, cluster: str, request: Request, replicas: int) -> None:
-        """Count replicas against a cluster. A negative number releases them."""
-        if replicas < 0:
-            self.releases += 1
-        position = self._index.positions.get(cluster) if self._index else None
-        for resource, amount in request.items():
-            totals = self._reserved.get(resource) or self._reserved.setdefault(resource, Counter())
-            total = totals[cluster] = totals[cluster] + amount * replicas
-            if position is not None and resource in self._columns:
-                self._columns[resource][position] = max(-MAX_AMOUNT, min(total, MAX_AMOUNT))
-            if not total:
-                del totals[cluster]
+    def on_nodes(self, cluster: str, demand: Demand, enough: int, now: float) -> int | None:
+        """How many more replicas fit on a cluster's nodes, or None if it has no fresh report."""
+        if (nodes := self._nodes(cluster, now)) is None:
+            return None
+        if self._clusters[cluster].traits.autoscaled:
+            return MAX_AMOUNT if self.could_ever_fit(cluster, demand, 1, now) else 0
+        return min(nodes.fitting(demand.pods, enough), MAX_AMOUNT)
 
-    def release(self, cluster: str, request: Request, replicas: int) -> None:
-        self.charge(cluster, request, -replicas)
+    def fitting(self, fleet: Fleet, demand: Demand, enough: int, now: float) -> Column:
+        """Both of those, for the whole fleet. A decision asks `on_nodes` only of the clusters that it wants."""
+        fits = self.by_totals(fleet, demand, now)
+        for name in self.reports.by_cluster.keys() & fleet.index.positions.keys():
+            position = fleet.index.positions[name]
+            if fits[position] and (exact := self.on_nodes(name, demand, enough, now)) is not None:
+                fits[position] = exact
+        return fits
+
+    def could_ever_fit(self, cluster: str, demand: Demand, replicas: int, now: float) -> bool:
+        """Whether they would fit if the cluster were empty. One that says nothing of its size might hold anything."""
+        traits, report = self._clusters[cluster].traits, self.reports.fresh_one(cluster, now)
+        if report and traits.autoscaled:  # it can add nodes, but of the sizes that it has
+            return not len(report.counts) or all(
+                Nodes(report).could_ever_fit(((shape, 1),), 1) for shape, _ in demand.pods
+            )
+        if report:
+            return Nodes(report).could_ever_fit(demand.pods, replicas)
+        size = self._clusters[cluster].allocatable
+        return (
+            traits.unlimited
+            or not size
+            or all(size.get(name, 0) >= each * replicas for name, each in demand.full.items())
+        )
+
+    def after_growing(self, cluster: str, demand: Demand, earlier: Request | None, held: int, now: float) -> int:
+        """How many replicas a cluster can hold now that each requests more. With no `earlier`, its size decides."""
+        if not self.could_ever_fit(cluster, demand, 1, now):
+            return 0
+        allocatable, free, fits = *self.totals(cluster, now), held
+        if self._clusters[cluster].traits.unlimited or not allocatable:
+            return held
+        for resource, amount in demand.full.items():
+            before = amount if earlier is None else earlier.get(resource, 0)
+            if earlier is None or amount > before:
+                room = min(allocatable.get(resource, 0), max(0, free.get(resource, 0)) + held * before)
+                fits = min(fits, room // amount)
+        return fits
+
+    def why_not(self, cluster: str, demand: Demand, now: float) -> str:
+        """Why one of its pods fits on none of a cluster's nodes. Empty if each does, or there is no fresh report."""
+        nodes = self._nodes(cluster, now)
+        if nodes is None or (
+            self._clusters[cluster].traits.autoscaled and self.could_ever_fit(cluster, demand, 1, now)
+        ):
+            return ""
+        return next(filter(None, (nodes.why_not(shape) for shape, _ in demand.pods)), "")
+
+    def charge(self, cluster: str, demand: Demand, replicas: int) -> None:
+        """Count replicas against a cluster. A negative number releases them."""
+        self.reservations.charge(cluster, demand, replicas)
 
     def expire(self, now: float) -> None:
         """Drop the reservations that have run out. It changes no answer, but spares later readers a search."""
-        self._expired_until = now
-        if self._all_count_at(now):
-            return
-        self._last_start, self._next_expiry = -math.inf, math.inf
-        for key, (holds, request) in list(self.holders.items()):
-            if len(counting := [hold for hold in holds if hold.counts_at(now)]) < len(holds):
-                self._remove(key)
-                self._add(key, counting, request)
-            else:
-                self._note_times(holds)
+        self.reservations.expire(now)
 
-    def object_changed(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
-        before, after = (obj.annotations.get(keys.RESERVED_REPLICAS) if obj else None for obj in (old, new))
-        if not (before or after) or (old and new and (before, old.template.demand) == (after, new.template.demand)):
-            return
-        if old:
-            self._remove(old.key)
-        if new and after:
-            holds = reservations.believed(after, new.running(new.entries.written_counts()))
-            self._add(new.key, holds, new.template.demand.full)
+    def report_changed(self, cluster: str, report: NodeReport | Unreadable | None) -> None:
+        self.unreadable_reports.pop(cluster, None)
+        if isinstance(report, Unreadable):
+            self.unreadable_reports[cluster] = report.problem
+        earlier = self.reports.observed.get(cluster)
+        self.reports.put(cluster, report if isinstance(report, NodeReport) else None)
+        self.reservations.figures_changed(cluster, self._clusters.get(cluster), earlier)
 
-    def cluster_changed(self, name: str, old: Cluster | None, new: Cluster | None) -> None:
-        self.releases += 1
-        for key in self._by_cluster.get(name, ()):
-            holds, request = self.holders[key]
-            here = [hold for hold in holds if hold.cluster == name]
-            self.charge(name, request, _unshown(here, new) - _unshown(here, old))
+    def cluster_changed(self, name: str, old: Cluster | None) -> None:
+        self.reservations.figures_changed(name, old, self.reports.observed.get(name))
 
-    def _column(self, index: FleetIndex, resource: str, now: float) -> Column:
-        if not self._all_count_at(now):
-            totals = Counter(self._reserved.get(resource, ()))
-            for cluster, overdue_resource, amount in self._overdue(now):
-                if overdue_resource == resource:
-                    totals[cluster] -= amount
-            return index.column(totals)
-        if index is not self._index:
-            self._index, self._columns = index, {}
-        if resource not in self._columns:
-            self._columns[resource] = index.column(self._reserved.get(resource, {}))
-        return self._columns[resource]
-
-    def _overdue(self, now: float) -> Iterator[tuple[str, str, int]]:
-        """Each cluster, resource and amount that is still in the totals, though its reservation has run out."""
-        if self._all_count_at(now):
-            return
-        for holds, request in self.holders.values():
-            for hold in holds:
-                if not hold.counts_at(now) and not hold.is_shown_by(self._clusters.get(hold.cluster)):
-                    yield from ((hold.cluster, name, amount * hold.replicas) for name, amount in request.items())
-
-    def _all_count_at(self, now: float) -> bool:
-        return self._last_start <= now < self._next_expiry
-
-    def _note_times(self, holds: list[Hold]) -> None:
-        self._last_start = max(self._last_start, *(hold.start for hold in holds))
-        self._next_expiry = min(self._next_expiry, *(hold.expiry for hold in holds))
-
-    def _add(self, key: str, holds: list[Hold], request: Request) -> None:
-        holds = [hold for hold in holds if hold.expiry > self._expired_until]
-        if holds:
-            self.holders[key] = _Holder(holds, request)
-            self._note_times(holds)
-        for hold in holds:
-            self._by_cluster.setdefault(hold.cluster, set()).add(key)
-            if not hold.is_shown_by(self._clusters.get(hold.cluster)):
-                self.charge(hold.cluster, request, hold.replicas)
-
-    def _remove(self, key: str) -> None:
-        holds, request = self.holders.pop(key, ([], {}))
-        for hold in holds:
-            self._by_cluster[hold.cluster].discard(key)
-            if not hold.is_shown_by(self._clusters.get(hold.cluster)):
-                self.release(hold.cluster, request, hold.replicas)
+    def _nodes(self, cluster: str, now: float) -> Nodes | None:
+        nodes = self.reports.nodes(cluster, now)
+        if nodes and (overdue := [each for each in self.reservations.overdue(now) if each[0] == cluster]):
+            nodes = nodes.copy()
+            for _, demand, replicas in overdue:
+                nodes.add(demand.pods, -replicas)
+        return nodes
 
 
-def free_after(cluster: Cluster, reserved: Request) -> Request:
-    available = cluster.available
+def less(available: Request, reserved: Request) -> Request:
     return {name: available.get(name, 0) - reserved.get(name, 0) for name in (*available, *reserved)}
-
-
-def _unshown(holds: list[Hold], cluster: Cluster | None) -> int:
-    """The replicas that the cluster's status does not include yet."""
-    return sum(hold.replicas for hold in holds if not hold.is_shown_by(cluster))

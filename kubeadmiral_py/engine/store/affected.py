@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
-from kubeadmiral_py.api import keys
+from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.engine.plugins.moves.finished import has_finished
+from kubeadmiral_py.engine.state.quotas import namespace_of
 from kubeadmiral_py.engine.store.profile_cache import DefaultProfileSpec
 
 if TYPE_CHECKING:
@@ -38,9 +39,10 @@ class Affected(NamedTuple):
 NOBODY = Affected()
 
 
-def by_object(_: "World", key: str, old: Any, new: Any) -> Affected:
+def by_object(world: "World", key: str, old: Any, new: Any) -> Affected:
     if new is None:
         return NOBODY
+    new = world.objects.get(key, new)  # as it was completed
     if not (isinstance(old, FederatedObject) and isinstance(new, FederatedObject)) or _was_edited(old, new):
         return Affected((key,), QueueClass.EDIT)
     if not _waits_for_members(new):
@@ -87,6 +89,19 @@ def by_status(world: "World", key: str, old: Any, new: Any) -> Affected:
         return NOBODY
     has_just_finished = keys.FINISHED not in obj.annotations and has_finished(obj, world.status_of(obj))
     return Affected((key,)) if has_just_finished or _waits_for_members(obj) else NOBODY
+
+
+def by_limit(world: "World", key: str, old: Any, new: Any) -> Affected:
+    if old == new:
+        return NOBODY
+    namespace = kinds.split_key(key)[0]
+    return Affected(
+        world.in_serving_order(obj.key for obj in world.readable_objects() if namespace_of(obj) == namespace)
+    )
+
+
+def by_priority_class(world: "World", _: str, old: Any, new: Any) -> Affected:
+    return NOBODY if old == new else Affected(world.in_serving_order(world.indexes.pending))
 
 
 def by_nothing(_: "World", __: str, ___: Any, ____: Any) -> Affected:

@@ -10,8 +10,9 @@ from kubeadmiral_py.api import jsondepth, keys, kinds, limits
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.podspec import dig
+from kubeadmiral_py.engine.model.demand import Demand
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.template import Demand, as_count
+from kubeadmiral_py.engine.model.template import as_count
 from kubeadmiral_py.engine.model.unreadable import Unreadable
 
 _CUT_AT = 10  # the level below the value of one of our overrides, which is the deepest thing that a stand-in keeps

@@ -9,6 +9,7 @@ import msgspec
 from kubeadmiral_py.api import keys, kinds, podspec
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind, Manifest
+from kubeadmiral_py.api.resources import placement_limit
 from kubeadmiral_py.api.resources.policy import PropagationPolicy
 from kubeadmiral_py.api.resources.profile import ProfileSpec, SchedulingProfile
 from kubeadmiral_py.api.resources.typeconfig import FederatedTypeConfig
@@ -18,6 +19,8 @@ from kubeadmiral_py.engine.formats import checkpoint, fleet_revision
 from kubeadmiral_py.engine.formats.checkpoint import Checkpoint
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.node_report import NodeReport
+from kubeadmiral_py.engine.model.placement_limit import PlacementLimit
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.status import CollectedStatus
 from kubeadmiral_py.engine.model.type_config import TypeConfig
@@ -25,6 +28,7 @@ from kubeadmiral_py.engine.model.unreadable import Unreadable
 from kubeadmiral_py.engine.store import affected
 from kubeadmiral_py.engine.store.affected import Affected
 from kubeadmiral_py.engine.store.profile_cache import DefaultProfileSpec
+from kubeadmiral_py.errors import InputError
 
 if TYPE_CHECKING:
     from kubeadmiral_py.engine.store.world import World
@@ -45,6 +49,8 @@ class WatchedKind:
     affects: Callable[["World", str, Any, Any], Affected] = affected.by_nothing
     # What to store when a watch brings a new version, given the last one. A file has no last one.
     follow: Callable[[Any, Any], Any] = lambda old, new: new
+    # What to store of a parsed value, given what else the world holds.
+    complete: Callable[["World", Any], Any] = lambda world, value: value
     event: str = "PolicyChanged"  # the label under which KubeAdmiral's metric counts the objects that it wakes
     optional: bool = False  # the scheduler works without its CRD, or without permission to read it
 
@@ -71,6 +77,21 @@ def _parse_profile(manifest: Manifest, from_file: bool) -> ProfileSpec:
 
 def _parse_webhook(manifest: Manifest, from_file: bool) -> SchedulerPluginWebhookConfiguration:
     return validate(SchedulerPluginWebhookConfiguration, manifest, exact=from_file)
+
+
+def _parse_node_report(manifest: Manifest, _: bool) -> NodeReport | Unreadable:
+    """A bad report is no error, even in a file: its cluster goes by its totals, with a warning."""
+    try:
+        return NodeReport.of(manifest)
+    except InputError as error:
+        return Unreadable(str(error))
+
+
+def _parse_priority_class(manifest: Manifest, _: bool) -> int:
+    value = manifest.get("value", 0)
+    if type(value) is not int:
+        raise InputError(f"value: should be an integer, not {value!r:.40}")
+    return value
 
 
 def _parse_bookkeeping(manifest: Manifest, _: bool) -> FleetRevision | Checkpoint | Unreadable:
@@ -102,15 +123,27 @@ def _reindex_object(world: "World", key: str, old: Any, new: Any) -> None:
 
 def _reindex_cluster(world: "World", name: str, old: Cluster | None, new: Cluster | None) -> None:
     world.fleet_cache.cluster_changed(old, new)
-    world.capacity.cluster_changed(name, old, new)
+    world.capacity.cluster_changed(name, old)
     if not (old and new and old.traits.hashes == new.traits.hashes):
         world.restores.inherited = None
     if new is None:
         world.restores.cluster_deleted(name)
 
 
-def _reindex_type_config(world: "World", _: str, __: Any, ___: Any) -> None:
+def _with_pod_sets(world: "World", obj: Any) -> Any:
+    """A template is parsed without its type's config, which may describe its pods."""
+    config = world.type_config(obj.template.type_id) if isinstance(obj, FederatedObject) else None
+    if config is None or config.pod_sets is None:
+        return obj
+    return msgspec.structs.replace(obj, template=obj.template.with_pod_sets(config.pod_sets))
+
+
+def _reindex_type_config(world: "World", _: str, old: Any, new: Any) -> None:
     world.indexes.update_types(world.type_configs)
+    world.assume_cache.quotas.clear()
+    for type_id in {each.type_id for each in (old, new) if isinstance(each, TypeConfig) and each.pod_sets is not None}:
+        for obj in filter(None, map(world.object, list(world.indexes.by_type[type_id]))):
+            world.put(obj.kind, obj.key, msgspec.structs.replace(obj, template=obj.template.with_pod_sets(None)))
     world.assume_cache.peers.clear()  # a type's config says how its objects' counts are read
 
 
@@ -137,6 +170,7 @@ _OBJECTS = WatchedKind(
     parse=lambda manifest, _: FederatedObject.of(manifest),
     store=lambda world: world.objects,
     reindex=_reindex_object,
+    complete=_with_pod_sets,
     affects=affected.by_object,
     event="FedObjChanged",
 )
@@ -175,5 +209,28 @@ WATCHED_KINDS: dict[Kind, WatchedKind] = {
     ),
     kinds.STATUS: _STATUSES,
     kinds.CLUSTER_STATUS: _STATUSES,
+    kinds.NODE_REPORT: WatchedKind(
+        parse=_parse_node_report,
+        store=lambda world: world.node_reports,
+        reindex=lambda world, name, _, new: world.capacity.report_changed(name, new),
+        event="ClusterChanged",
+        optional=True,
+    ),
+    kinds.PLACEMENT_LIMIT: WatchedKind(
+        parse=lambda manifest, from_file: PlacementLimit.of(
+            validate(placement_limit.PlacementLimit, manifest, exact=from_file)
+        ),
+        store=lambda world: world.limits,
+        reindex=lambda world, key, _, new: world.assume_cache.quotas.limit_changed(key, new),
+        affects=affected.by_limit,
+        optional=True,
+    ),
+    kinds.PRIORITY_CLASS: WatchedKind(
+        parse=_parse_priority_class,
+        store=lambda world: world.priority_classes,
+        reindex=lambda world, *_: world.assume_cache.priorities_changed(),
+        affects=affected.by_priority_class,
+        optional=True,
+    ),
     kinds.CONFIG_MAP: WatchedKind(_parse_bookkeeping, lambda world: world.bookkeeping, _reindex_bookkeeping),
 }

@@ -12,22 +12,28 @@ from kubeadmiral_py.api.resources.webhook import SchedulerPluginWebhookConfigura
 from kubeadmiral_py.engine.formats import fleet_revision
 from kubeadmiral_py.engine.formats.checkpoint import Checkpoint
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
+from kubeadmiral_py.engine.framework.hooks import Need
 from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet
+from kubeadmiral_py.engine.model.node_report import NodeReport
+from kubeadmiral_py.engine.model.placement_limit import PlacementLimit
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.status import CollectedStatus
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.engine.model.unreadable import Unreadable
 from kubeadmiral_py.engine.plugins import on_demand
+from kubeadmiral_py.engine.plugins.moves.finished import has_finished
 from kubeadmiral_py.engine.plugins.profile_builder import ProfileBuilder
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache
+from kubeadmiral_py.engine.state.capacity import Capacity
 from kubeadmiral_py.engine.state.checkpoints import Checkpoints
 from kubeadmiral_py.engine.state.fleet_cache import Built, FleetCache
 from kubeadmiral_py.engine.state.indexes import ObjectIndexes
 from kubeadmiral_py.engine.state.restores import Restores
 from kubeadmiral_py.engine.state.undo import UndoLog
+from kubeadmiral_py.engine.state.waiting_line import Rank
 from kubeadmiral_py.engine.store.profile_cache import ProfileCache
 from kubeadmiral_py.engine.store.watched_kinds import WATCHED_KINDS
 from kubeadmiral_py.errors import SchedulingError
@@ -54,11 +60,14 @@ class World:
         self.profiles: dict[str, ProfileSpec | Unreadable] = {}
         self.webhooks: dict[str, SchedulerPluginWebhookConfiguration | Unreadable] = {}
         self.statuses: dict[str, CollectedStatus | Unreadable] = {}
+        self.node_reports: dict[str, NodeReport | Unreadable] = {}
+        self.limits: dict[str, PlacementLimit | Unreadable] = {}
+        self.priority_classes: dict[str, int | Unreadable] = {}
         self.bookkeeping: dict[str, Any] = {}
 
         self.indexes = ObjectIndexes()
-        self.assume_cache = AssumeCache(self.objects, self.clusters, self.counts)
-        self.capacity = self.assume_cache.capacity
+        self.assume_cache: AssumeCache = AssumeCache(self.objects, self.clusters, self.priority_classes, self.counts)
+        self.capacity: Capacity = self.assume_cache.capacity
         self.checkpoints = Checkpoints()
         self.restores = Restores()
         self.fleet_cache = FleetCache(self.clusters)
@@ -86,7 +95,7 @@ class World:
         if value is None:
             store.pop(key, None)
         else:
-            store[key] = value
+            value = store[key] = watched.complete(self, value)
         watched.reindex(self, key, old, value)
         return old
 
@@ -135,13 +144,26 @@ class World:
         name = policy.spec.scheduling_profile if isinstance(policy, Policy) else None
         return None if name is None or isinstance(self.profiles.get(name), Unreadable) else self.profile(name)
 
+    def profile_for(self, obj: FederatedObject, profile: Profile) -> Profile:
+        """Its profile, with the plugins that its present state calls for."""
+        has_strategy, limited = profile.strategy is not None, self.assume_cache.quotas.limits
+        need = Need(
+            obj,
+            self.fleet.index,
+            self.status_of(obj),
+            limited,
+            has_strategy,
+            has_strategy or profile.acts_without_trigger,
+        )
+        return on_demand.extended(profile, need)
+
     def acts_without_trigger(self, key: str) -> bool:
         """Whether a plugin may move the object though nothing triggers."""
         obj = self.object(key)
         profile = self.profile_of(obj) if obj else None
         if obj is None or profile is None:
             return False
-        return on_demand.profile_for(profile, obj, self.fleet.index, self.status_of(obj)).acts_without_trigger
+        return self.profile_for(obj, profile).acts_without_trigger
 
     def profiles_using(self, webhook: str) -> set[str]:
         return {name for name, spec in self.profiles.items() if isinstance(spec, ProfileSpec) and spec.names(webhook)}
@@ -153,14 +175,17 @@ class World:
         using = (key for key, policy in readable if policy.spec.scheduling_profile in profiles)
         return sorted(key for policy_key in using for key in self.indexes.by_policy[policy_key])
 
-    def oldest_first(self, object_keys: Iterable[str]) -> list[str]:
-        """The order in which waiting objects get room. Those of a file have no age, and keep their order."""
+    def in_serving_order(self, object_keys: Iterable[str]) -> list[str]:
+        """The order in which objects get room: by priority, then by age. With no age, they keep their order."""
 
-        def age(key: str) -> tuple[bool, str, str]:
-            obj = self.object(key)
-            return (False, obj.created, key) if obj and obj.created else (True, "", "")
+        def rank(key: str) -> tuple[bool, Rank, str]:
+            if (obj := self.object(key)) is None:
+                return False, Rank(0, ""), ""
+            # A Job that has finished goes first, since it gives its room and its quota back.
+            is_running = not has_finished(obj, self.status_of(obj))
+            return is_running, self.assume_cache.line.rank(obj), key if obj.created else ""
 
-        return sorted(object_keys, key=age)
+        return sorted(object_keys, key=rank)
 
     def counts(self, obj: FederatedObject) -> Counts:
         config = self.type_config(obj.template.type_id)

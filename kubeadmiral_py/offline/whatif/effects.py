@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import Cluster
-from kubeadmiral_py.engine import Counts, FederatedObject, ResolvedObject, World, free_after, why_stateful
+from kubeadmiral_py.engine import Counts, FederatedObject, ResolvedObject, World, less, why_stateful
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.offline.converge import Passes
 
@@ -112,7 +112,7 @@ class Baseline:
             name: Load(
                 cluster,
                 states.get(name, "" if name in self.clusters else "new"),
-                free_after(cluster, self._reserved.get(name, {})),
+                less(cluster.available, self._reserved.get(name, {})),
                 self._replicas[name],
             )
             for name, cluster in sorted((self.clusters | world.clusters).items())

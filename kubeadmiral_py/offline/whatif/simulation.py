@@ -39,7 +39,7 @@ class Simulation:
     def __init__(self, inventory: Inventory, runner: Runner, progress: Progress) -> None:
         self._inventory, self._runner, self._progress = inventory, runner, progress
         world = self._world = inventory.world
-        self._before = self._converge(list(world.objects), "Settling")
+        self._before = self._converge(world.in_serving_order(world.objects), "Settling")
         self._baseline = Baseline(world, runner.now)
         self._contents = trial.contents(world)
 

@@ -46,7 +46,7 @@ class Rebalance(Hooks):
                 return len(result.counts) >= len(cycle.workload.current)
             return sum(running(dict(result.counts)).values()) >= min(placed, cycle.workload.total) > 0
 
-        return Proposal({}, _without_own_usage(cycle), loses_nothing)
+        return Proposal({}, _without_own_usage(cycle), loses_nothing, credit=running(cycle.workload.written))
 
 
 def why_not(cycle: CycleState) -> str:

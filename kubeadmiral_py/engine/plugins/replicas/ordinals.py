@@ -12,8 +12,8 @@ from kubeadmiral_py.api.selectors import parse_integer
 from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.hooks import Hooks
-from kubeadmiral_py.engine.framework.interfaces import Verdict
 from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Room, Strategy
+from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Mask
 from kubeadmiral_py.engine.model.template import Template, as_count
 from kubeadmiral_py.engine.plugins.replicas.room import room_of

@@ -6,6 +6,7 @@ from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput
 from kubeadmiral_py.engine.model.fleet import Column
+from kubeadmiral_py.engine.plugins.replicas import room
 from kubeadmiral_py.engine.plugins.replicas.apportion import apportion
 from kubeadmiral_py.engine.plugins.replicas.sharing import Sharing, Window
 
@@ -32,6 +33,6 @@ class Proportional(Sharing):
             weights = [static.get(name, 0) for name in names]
         else:
             resource = keys.GPU if cycle.workload.source.template.demand.full.get(keys.GPU) else keys.CPU
-            weights = np.maximum(cycle.fleet.available(resource)[window.clusters], 0).tolist()
+            weights = np.maximum(room.available(cycle, resource)[window.clusters], 0).tolist()
         assignment.weights = dict(zip(names, weights, strict=True))
         return apportion(window.total, weights, window.least, window.most)

@@ -1,19 +1,36 @@
-"""How many replicas each cluster can hold."""
+"""How many of a workload's replicas each cluster can hold.
+
+Looking at a cluster's nodes is costly, and most candidates get no replica. So room goes by totals at first, which never
+understate it, and `look_at_nodes` corrects it for the clusters that a strategy turns out to want.
+"""
+
+from collections.abc import Iterable
 
 import numpy as np
 
+from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.cluster import MAX_AMOUNT
+from kubeadmiral_py.engine.formats import placed_request
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.strategy import Room
+from kubeadmiral_py.engine.model.fleet import Column
 from kubeadmiral_py.engine.plugins import taints
+
+_CLUSTERS_ASKED = 3
 
 
 def room_of(cycle: CycleState) -> Room:
-    """What each cluster holds and could gain. One that is unready or tainted NoSchedule gains nothing."""
+    """What each cluster holds and could gain. One that is unready, closed or held for a gang gains nothing."""
     workload, index = cycle.workload, cycle.index
     held = index.column({name: workload.holding(name) for name in workload.current})
-    fits = cycle.assume_cache.capacity.fitting(cycle.fleet, workload.source.template.demand.full, cycle.now)
+    fits = cycle.assume_cache.capacity.by_totals(cycle.fleet, workload.source.template.demand, cycle.now)
+    for name, replicas in cycle.on_nodes.items():
+        fits[index.positions[name]] = replicas
+    for name, replicas in _credit_on_nodes(cycle).items():
+        fits[index.positions[name]] += replicas
     may_gain = index.ready & ~taints.gains_nothing(cycle)
+    if hold := cycle.assume_cache.line.held_against(workload.source, cycle.now):
+        may_gain &= ~index.named(hold[:1])
     gainable = np.where(may_gain, fits, 0)
     most = held + gainable
     for cut in (workload.settings.listed.maximums, workload.migration.limits, workload.migration.estimates):
@@ -22,3 +39,69 @@ def room_of(cycle: CycleState) -> Room:
             may_gain = may_gain & (most < ceiling)
             most = np.minimum(most, ceiling)
     return Room(held, gainable, np.maximum(most, held) if cycle.constraints.untriggered else most.clip(0), may_gain)
+
+
+def look_at_nodes(cycle: CycleState, clusters: Iterable[str]) -> None:
+    """From now on in this cycle, the room in these clusters is what fits on their nodes, if they report those."""
+    workload, capacity = cycle.workload, cycle.assume_cache.capacity
+    demand, enough = workload.source.template.demand, workload.whole
+    for name in clusters:
+        if name not in cycle.on_nodes and (fits := capacity.on_nodes(name, demand, enough, cycle.now)) is not None:
+            cycle.on_nodes[name] = fits
+
+
+def available(cycle: CycleState, resource: str) -> Column:
+    """What each cluster last reported as free, by its nodes if it reports those."""
+    reported = cycle.assume_cache.capacity.available(cycle.fleet, resource, cycle.now)
+    amount = cycle.workload.source.template.demand.full.get(resource, 0)
+    credit = {name: replicas * amount for name, replicas in _credit_on_nodes(cycle).items()}
+    return reported + cycle.index.column(credit) if credit else reported
+
+
+def outgrown(cycle: CycleState) -> dict[str, int]:
+    """The clusters that cannot hold all their replicas now that each requests more, with how many they can."""
+    workload, obj = cycle.workload, cycle.workload.source
+    demand, earlier = obj.template.demand, placed_request.read(obj.annotations.get(keys.PLACED_REQUEST))
+    is_changed = obj.stored is not None and obj.stored.record.request != demand.hash
+    if cycle.constraints.untriggered or not (is_changed if earlier is None else earlier != demand.full):
+        return {}
+    found = {}
+    for name in workload.current.keys() - cycle.index.unready:
+        if name in cycle.index.positions:
+            held = workload.holding(name)
+            fits = cycle.assume_cache.capacity.after_growing(name, demand, earlier, held, cycle.now)
+            # Under `keeps` free capacity moves nothing, but a pod that could never run there must go.
+            if fits < held and not (
+                cycle.constraints.keeps and cycle.assume_cache.capacity.could_ever_fit(name, demand, 1, cycle.now)
+            ):
+                found[name] = fits
+    return found
+
+
+def why_no_room(cycle: CycleState, clusters: list[str]) -> str:
+    """What stops more replicas, if it is more than that the clusters are full. `clusters` are the best first."""
+    obj, capacity = cycle.workload.source, cycle.assume_cache.capacity
+    if (hold := cycle.assume_cache.line.held_against(obj, cycle.now)) and hold[0] in clusters:
+        return f"{hold[0]} is held for the waiting gang {hold[1]}"
+    for name in clusters[:_CLUSTERS_ASKED]:
+        if name not in cycle.workload.current and (why := capacity.why_not(name, obj.template.demand, cycle.now)):
+            return f"on {name}, a pod {why}" if why.startswith("needs") else f"on {name}, {why}"
+    return ""
+
+
+def report_warnings(cycle: CycleState, clusters: Iterable[str]) -> list[str]:
+    """For those of these clusters that have a NodeReport which cannot be used."""
+    capacity, warnings = cycle.assume_cache.capacity, []
+    for name in clusters:
+        report, problem = capacity.reports.by_cluster.get(name), capacity.unreadable_reports.get(name)
+        if report and not report.is_fresh(cycle.now):
+            problem = f"it was observed at {times.format_time(report.observed)}, which is not in the last five minutes"
+        if problem:
+            warnings.append(f"the NodeReport of {name} is not used, so its room goes by its totals: {problem}")
+    return warnings
+
+
+def _credit_on_nodes(cycle: CycleState) -> dict[str, int]:
+    """A proposal credits the workload's own usage to the fleet's totals, but a report stands in for those."""
+    fresh = (name for name in cycle.credit if cycle.assume_cache.capacity.reports.fresh_one(name, cycle.now))
+    return {name: cycle.credit[name] for name in fresh if name in cycle.index.positions}

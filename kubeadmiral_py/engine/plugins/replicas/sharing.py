@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kubeadmiral_py.api.cluster import MAX_AMOUNT
 from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Strategy
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
-from kubeadmiral_py.engine.plugins.replicas.room import room_of
+from kubeadmiral_py.engine.plugins.replicas.room import outgrown, room_of
 
 
 class Window(NamedTuple):
@@ -24,27 +25,33 @@ class Sharing(Strategy):
     """A strategy whose replicas are alike, so that it only has to share out a number."""
 
     def divide(self, inputs: AssignmentInput) -> Assignment:
-        index, room = inputs.cycle.index, room_of(inputs.cycle)
-        start = index.column(inputs.start)
+        cycle, index, room = inputs.cycle, inputs.cycle.index, room_of(inputs.cycle)
+        start, too_small = index.column(inputs.start), outgrown(cycle)
         most = self.cut(inputs, room.most, start)
+        fitting = np.minimum(most, index.column(too_small, MAX_AMOUNT)) if too_small else most
         wanted = self.order(inputs, inputs.candidates)
-        chosen = usable = wanted[most[wanted] > 0]
+        chosen = usable = wanted[fitting[wanted] > 0]
         is_limited = inputs.limit is not None and len(usable) >= inputs.limit
         assignment, is_current = Assignment(dict(inputs.pinned), room=room), start > 0
         while True:
             if is_limited:
-                chosen = wanted = usable[np.sort(self.prefer(inputs, usable, is_current[usable])[: inputs.limit])]
-            counts = self.share(inputs, _window(inputs, chosen, start, most), assignment)
+                preferred = self.prefer(inputs, usable, is_current[usable])
+                stays = (is_current & (fitting == most))[usable] if inputs.stable else np.zeros(len(usable), np.bool_)
+                chosen = wanted = usable[np.sort(_admitted(inputs, preferred, fitting[usable], stays))]
+            counts = self.share(inputs, _window(inputs, chosen, start, fitting), assignment)
             if inputs.stable or not is_limited or not is_current[emptied := chosen[np.equal(counts, 0)]].any():
                 break
             # Choose again as the next cycle would, when these clusters are empty, so that it moves nothing.
             is_current[emptied] = False
             usable = usable[~np.isin(usable, emptied[room.gainable[emptied] == 0])]
-        assignment.counts |= {
-            index.names[at]: count for at, count in zip(chosen.tolist(), counts, strict=True) if count
-        }
+        assignment.counts |= {name: count for name, count in zip(index.names_at(chosen), counts, strict=True) if count}
+        _put_back(
+            inputs, assignment, {name: int(most[index.positions[name]]) for name in too_small if name in inputs.start}
+        )
         assignment.full = index.none.copy()
         assignment.full[wanted] = (room.by_resources & (most == room.most))[wanted]
+        if is_limited and len(usable) > len(chosen):
+            assignment.why_pending = f"maxClusters is {cycle.limit}, and the clusters that it has can take no more"
         return assignment
 
     def cut(self, inputs: AssignmentInput, most: Column, start: Column) -> Column:
@@ -52,8 +59,17 @@ class Sharing(Strategy):
         return most
 
     def order(self, inputs: AssignmentInput, clusters: Indices) -> Indices:
-        """The candidates in the order in which the strategy wants them. By default, best first."""
-        return clusters
+        """The candidates in the order in which the strategy wants them. By default, best first.
+
+        Among equals, its own clusters come first and then those with fewest workloads. The odd replica goes first.
+        """
+        if inputs.scores is None:
+            return clusters
+        cycle = inputs.cycle
+        others = cycle.assume_cache.residents.column(cycle.index)[clusters]
+        if inputs.start:
+            others = np.where(cycle.current[clusters], -cycle.index.column(inputs.start)[clusters], others)
+        return clusters[np.lexsort((others, -inputs.scores[clusters]))]
 
     def prefer(self, inputs: AssignmentInput, clusters: Indices, is_current: Mask) -> Indices:
         """Places in `clusters`, in the order in which `maxClusters` admits them."""
@@ -62,6 +78,37 @@ class Sharing(Strategy):
     @abstractmethod
     def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]:
         """Split `window.total` between the window's clusters, each within its bounds."""
+
+
+def _admitted(inputs: AssignmentInput, preferred: Indices, most: Column, stays: Mask) -> Indices:
+    """The first `limit` places of `preferred`, passing over a cluster so small that replicas would be left pending."""
+    limit, total = inputs.limit or 0, inputs.total - sum(inputs.pinned.values())
+    if not limit or int(np.minimum(most[preferred[:limit]], total).sum()) >= total:
+        return preferred[:limit]
+    sizes = np.minimum(most, total).tolist()
+    admitted = [place for place in preferred[:limit].tolist() if stays[place]]
+    others = [place for place in preferred.tolist() if not stays[place]]
+    largest_first = sorted(sizes[place] for place in others)[::-1]
+    needed = min(total - sum(sizes[place] for place in admitted), sum(largest_first[: limit - len(admitted)]))
+    for place in others:
+        if len(admitted) == limit:
+            break
+        largest_first.remove(sizes[place])
+        if sizes[place] + sum(largest_first[: limit - len(admitted) - 1]) >= needed:
+            admitted.append(place)
+            needed -= sizes[place]
+    return np.array(admitted, np.intp)
+
+
+def _put_back(inputs: AssignmentInput, assignment: Assignment, too_small: dict[str, int]) -> None:
+    """Replicas that have outgrown their cluster, and fit in no other, stay: their old pods are still running there."""
+    counts = assignment.counts
+    for name, most in sorted(too_small.items()):
+        has_place = name in counts or inputs.limit is None or len(counts) < inputs.limit + len(inputs.pinned)
+        extra = min(inputs.total - sum(counts.values()), min(inputs.start[name], most) - counts.get(name, 0))
+        if has_place and extra > 0:
+            counts[name] = counts.get(name, 0) + extra
+            assignment.warnings.append(f"{extra} replicas stay on {name}, which lacks room for their new request")
 
 
 def _window(inputs: AssignmentInput, chosen: Indices, start: Column, room: Column) -> Window:

@@ -1,0 +1,91 @@
+"""What decides which nodes can take a pod: its request, node selector, required node affinity and tolerations."""
+
+from collections.abc import Container, Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from kubeadmiral_py.api import podspec, slim
+from kubeadmiral_py.api.caches import sized_cache
+from kubeadmiral_py.api.limits import MIB
+from kubeadmiral_py.api.podspec import PodSpec, Request
+from kubeadmiral_py.api.selectors import (
+    NO_EXECUTE,
+    NO_SCHEDULE,
+    Requirement,
+    Taint,
+    Term,
+    Toleration,
+    expression_problem,
+)
+
+HOSTNAME_LABEL = "kubernetes.io/hostname"
+_REQUIRED_TERMS = ("nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+
+
+class _Rules(msgspec.Struct, array_like=True):
+    selector: dict[str, str] | None = None
+    terms: tuple[Term, ...] | None = None
+    tolerations: tuple[Toleration, ...] | None = None
+
+
+class PodShape(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
+    """Pods of equal shape fit on the same nodes."""
+
+    amounts: tuple[tuple[str, int], ...]
+    rules: bytes = b""  # encoded, and empty for the many pods that have none
+
+    @classmethod
+    def of(cls, spec: Mapping[str, Any] | PodSpec) -> "PodShape":
+        """From a pod's `spec`. Raises ValueError if it cannot be read."""
+        pod = spec if isinstance(spec, PodSpec) else podspec.read(spec, "spec")
+        return cls.requesting(pod.full_request(), pod)
+
+    @classmethod
+    def requesting(cls, request: Request, pod: PodSpec) -> "PodShape":
+        """For a caller that has worked out the pod's request already."""
+        given = (pod.node_selector or None, podspec.dig(pod.affinity, _REQUIRED_TERMS), pod.tolerations or None)
+        rules = b"" if given == (None, None, None) else slim.encoded(_without_nulls(given))
+        _parsed(rules)
+        return cls(tuple(sorted((name, amount) for name, amount in request.items() if amount > 0)), rules)
+
+    @property
+    def request(self) -> Request:
+        return dict(self.amounts)
+
+    def allows(self, labels: Mapping[str, str], taints: Iterable[Taint], omitted_labels: Container[str] = ()) -> bool:
+        """Whether the pod may run on such a node. A requirement on what a report leaves out is taken to be met."""
+        rules = _parsed(self.rules)
+        for taint in taints:
+            is_tolerated = any(toleration.tolerates(taint) for toleration in rules.tolerations or ())
+            if taint.effect in (NO_SCHEDULE, NO_EXECUTE) and not is_tolerated:
+                return False
+
+        def meets(requirement: Requirement) -> bool:
+            key = requirement.key
+            if key not in labels and (key in omitted_labels or key == HOSTNAME_LABEL):
+                return True
+            return requirement.matches(labels.get(key))
+
+        def matches(term: Term) -> bool:
+            # As in kube-scheduler, an empty or invalid term matches no node. A report names no node, so fields pass.
+            expressions = term.match_expressions
+            is_valid = bool(expressions or term.match_fields) and not any(map(expression_problem, expressions))
+            return is_valid and all(map(meets, expressions))
+
+        selected = all(meets(Requirement(key, "In", (value,))) for key, value in (rules.selector or {}).items())
+        return selected and (rules.terms is None or any(map(matches, rules.terms)))
+
+
+@sized_cache(4 * MIB)
+def _parsed(rules: bytes) -> _Rules:
+    try:
+        return msgspec.json.decode(rules or b"[]", type=_Rules)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"its nodeSelector, affinity or tolerations: {error}") from None
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,143 @@
+"""A NodeReport, as arrays with a row for each group of nodes."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from kubeadmiral_py.api import keys, quantity, times
+from kubeadmiral_py.api.caches import sized_cache
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.limits import MAX_RESOURCE_NAMES, MIB
+from kubeadmiral_py.api.pods import PodShape
+from kubeadmiral_py.api.podspec import Request
+from kubeadmiral_py.api.resources import node_report as schema
+from kubeadmiral_py.api.schema import validate
+from kubeadmiral_py.api.selectors import Taint
+from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
+from kubeadmiral_py.errors import InputError
+
+GOOD_FOR = 300.0
+CLOCK_SKEW = 60.0
+MAX_NODES = 100_000
+# Small enough that MAX_NODES of it add up within an int64. It is 70 TB.
+PLENTY = 2**46
+_KEPT_MASKS = 64
+
+# A node's labels and its taints.
+NodeClass = tuple[tuple[tuple[str, str], ...], tuple[Taint, ...]]
+
+
+class _Taint(msgspec.Struct):
+    key: str
+    effect: str
+    value: str = ""
+
+
+class _Group(msgspec.Struct):
+    count: int
+    labels: dict[str, str] = msgspec.field(default_factory=dict)
+    taints: list[_Taint] = msgspec.field(default_factory=list)
+    allocatable: dict[str, Any] = msgspec.field(default_factory=dict)
+    free: dict[str, Any] = msgspec.field(default_factory=dict)
+
+
+class _Status(msgspec.Struct, rename="camel"):
+    observed_at: str
+    nodes: list[_Group] = msgspec.field(default_factory=list)
+    omitted_labels: list[str] = msgspec.field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class NodeReport:
+    """Each amount is that of one node of its group. `pods` is always among the resources."""
+
+    observed: float
+    rows: dict[str, int]  # each resource's row in `allocatable` and `free`
+    counts: Column
+    allocatable: Column  # a row for each resource, and a column for each group
+    free: Column
+    classes: tuple[NodeClass, ...]
+    class_of: Indices  # by group
+    omitted_labels: frozenset[str]
+    total_allocatable: Request
+    total_free: Request
+    _masks: dict[bytes, Mask] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "NodeReport":
+        try:
+            status = msgspec.convert(manifest.get("status"), _Status)
+            return cls._of(status)
+        except (ValueError, msgspec.ValidationError) as error:
+            validate(schema.NodeReport, manifest, exact=False)  # slower, but it names the field
+            raise InputError(f"status: {error}" if manifest.get("status") else "status: required") from None
+
+    @classmethod
+    def _of(cls, status: _Status) -> "NodeReport":
+        groups = [group for group in status.nodes if group.count]
+        names = sorted({keys.PODS}.union(*(group.allocatable.keys() | group.free.keys() for group in groups)))
+        if len(groups) > schema.MAX_GROUPS or len(names) > MAX_RESOURCE_NAMES:
+            raise ValueError(f"it has more than {schema.MAX_GROUPS} groups of nodes, or {MAX_RESOURCE_NAMES} resources")
+        if any(group.count < 0 for group in groups) or sum(group.count for group in groups) > MAX_NODES:
+            raise ValueError(f"its counts must be 0 or more, and add up to {MAX_NODES:,} at most")
+        counts = np.array([group.count for group in groups], np.int64)
+        allocatable = _table(names, [group.free | group.allocatable for group in groups])
+        free = np.minimum(_table(names, [group.free for group in groups]), allocatable)
+        classes: dict[NodeClass, int] = {}
+        class_of = np.array([classes.setdefault(_class_of(group), len(classes)) for group in groups], np.intp)
+        return cls(
+            observed=times.parse_time(status.observed_at),
+            rows={name: row for row, name in enumerate(names)},
+            counts=counts,
+            allocatable=allocatable,
+            free=free,
+            classes=tuple(map(_shared, classes)),
+            class_of=class_of,
+            omitted_labels=frozenset(status.omitted_labels),
+            total_allocatable=_totals(names, allocatable, counts),
+            total_free=_totals(names, free, counts),
+        )
+
+    def is_fresh(self, now: float) -> bool:
+        return self.observed - CLOCK_SKEW <= now < self.observed + GOOD_FOR
+
+    def allowed(self, shape: PodShape) -> Mask:
+        """The groups on which such a pod may run, whatever is free."""
+        if shape.rules not in self._masks:
+            if len(self._masks) >= _KEPT_MASKS:
+                self._masks.clear()
+            by_class = [shape.allows(dict(labels), taints, self.omitted_labels) for labels, taints in self.classes]
+            self._masks[shape.rules] = np.array(by_class, np.bool_)[self.class_of]
+        return self._masks[shape.rules]
+
+
+def _totals(names: list[str], table: Column, counts: Column) -> Request:
+    return {name: total for name, total in zip(names, (table @ counts).tolist(), strict=True) if name != keys.PODS}
+
+
+def _table(names: list[str], listed: list[dict[str, Any]]) -> Column:
+    """A resource that a node does not list is absent, except for pods."""
+    table = np.zeros((len(names), len(listed)), np.int64)
+    for row, name in enumerate(names):
+        table[row] = [_amount(name, str(amounts[name])) if name in amounts else 0 for amounts in listed]
+    table[names.index(keys.PODS), [keys.PODS not in amounts for amounts in listed]] = PLENTY
+    return table
+
+
+@sized_cache(4 * MIB)
+def _amount(resource: str, text: str) -> int:
+    """Rounded down, unlike a request."""
+    unit = quantity.NANO // 1000 if resource == keys.CPU else quantity.NANO
+    return max(0, min(quantity.nanos(text) // unit, PLENTY))
+
+
+def _class_of(group: _Group) -> NodeClass:
+    return tuple(sorted(group.labels.items())), tuple(Taint(t.key, t.effect, t.value) for t in group.taints)
+
+
+@sized_cache(8 * MIB)
+def _shared(node_class: NodeClass) -> NodeClass:
+    """A fleet's clusters mostly have the same few kinds of node."""
+    return node_class

@@ -1,0 +1,193 @@
+"""PlacementLimits: the clusters and the quota that bind every workload of a namespace, whatever it says."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from kubeadmiral_py.api import keys, quantity
+from kubeadmiral_py.api.cluster import MAX_AMOUNT
+from kubeadmiral_py.api.schema import Model
+from kubeadmiral_py.api.text import names_text
+from kubeadmiral_py.engine.framework.constraints import PlacementConstraints
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.hooks import Description, Hooks, Need
+from kubeadmiral_py.engine.framework.result import ScheduleResult
+from kubeadmiral_py.engine.framework.trigger import Trigger
+from kubeadmiral_py.engine.framework.verdict import Verdict
+from kubeadmiral_py.engine.model.entries import Counts
+from kubeadmiral_py.engine.model.placement_limit import PlacementLimit
+from kubeadmiral_py.engine.model.unreadable import Unreadable
+from kubeadmiral_py.engine.plugins.affinity import meeting_all
+from kubeadmiral_py.engine.plugins.replicas.apportion import apportion
+from kubeadmiral_py.engine.state.quotas import namespace_of, per_replica
+from kubeadmiral_py.errors import SchedulingError
+
+
+class _Allowance(NamedTuple):
+    """How many replicas the tightest quota leaves for a workload, and what to say of that quota."""
+
+    replicas: int = MAX_AMOUNT
+    why: str = ""
+
+
+class PlacementLimits(Hooks):
+    """A limit is no trigger: what breaks one stays, and is reported, until something else schedules it."""
+
+    name = "PlacementLimit"
+    acts_without_trigger = True
+
+    def __init__(self, _: Model) -> None:
+        pass
+
+    @staticmethod
+    def is_needed(need: Need) -> bool:
+        return bool(need.limited) and namespace_of(need.obj) in need.limited
+
+    def constraints(self, cycle: CycleState) -> PlacementConstraints:
+        given, verdicts = cycle.constraints, []
+        for limit in _limits(cycle):
+            if limit.requirements:
+                reason = f"cluster(s) were outside the clusterSelector of PlacementLimit {limit.name}"
+                verdicts.append((self.name, Verdict(meeting_all(cycle.index, limit.requirements), reason)))
+        return replace(
+            given,
+            verdicts=(*given.verdicts, *verdicts),
+            warnings=(*given.warnings, *violations(cycle)),
+            watchful=given.watchful or not cycle.workload.current,
+        )
+
+    def due(self, cycle: CycleState, filters: Sequence[str]) -> Trigger | None:
+        workload, is_pending = cycle.workload, cycle.workload.source.pending_replicas > 0
+        if not workload.current and workload.whole and not is_pending:
+            return Trigger("it was placed nowhere")  # perhaps by a limit that has been widened since
+        # An untriggered cycle adds no copies.
+        if (
+            workload.total is None
+            and is_pending
+            and workload.current
+            and _allowance(cycle).replicas >= _next_step(cycle)
+        ):
+            return Trigger("its namespace's quota has room again")
+        return None
+
+    def amend(self, cycle: CycleState, target: ScheduleResult) -> ScheduleResult:
+        workload, obj = cycle.workload, cycle.workload.source
+        allowance, wanted = _allowance(cycle), sum(obj.running(dict(target.counts)).values())
+        if obj.template.demand.unknown and any(limit.quota for limit in _limits(cycle)):
+            target.warnings += (f"no quota counts it, since {obj.template.demand.unknown}",)
+        may_lose = not cycle.constraints.untriggered or keys.REBALANCE in obj.annotations
+        allowed = (
+            allowance.replicas if may_lose else max(allowance.replicas, sum(obj.running(workload.current).values()))
+        )
+        if target.counts == workload.current and not may_lose and obj.pending_replicas and workload.total is None:
+            return replace(target, pending=obj.pending_replicas, waits_for_quota=True)
+        if wanted <= allowed:
+            return replace(target, nearest="") if allowed < workload.whole else target
+        counts = _within(cycle, target, allowed)
+        pending = target.pending + wanted - sum(obj.running(counts).values())
+        note = f"{pending} of {max(wanted, workload.whole)} replicas are pending: {allowance.why}"
+        return replace(
+            target,
+            counts=counts,
+            starts={name: start for name, start in target.starts.items() if name in counts},
+            pending=pending,
+            note=note,
+            fits_nowhere=not counts,
+            warnings=(*(text for text in target.warnings if text != target.note), *([note] if counts else ())),
+            full=None,
+            nearest="",
+            waits_for_quota=True,
+        )
+
+    def transition(self, cycle: CycleState, target: ScheduleResult) -> ScheduleResult:
+        """A move that began before the limit, or whose record is forged, adds nothing outside it."""
+        written, outside = cycle.workload.written, _outside(cycle, target.counts)
+        if all(name in written for name in outside):
+            return target
+        return replace(
+            target, counts={n: count for n, count in target.counts.items() if n in written or n not in outside}
+        )
+
+    def describe(self, cycle: CycleState) -> Description:
+        allowance = _allowance(cycle)
+        notes = [f"the quota allows it {allowance.replicas} replicas: {allowance.why}"] if allowance.why else []
+        return Description(notes=[f"bound by {names_text([limit.name for limit in _limits(cycle)])}", *notes])
+
+
+def violations(cycle: CycleState) -> Iterator[str]:
+    """How the workload's present placement breaks its namespace's limits."""
+    workload, advice = cycle.workload, "`rebalance` or its next trigger puts that right"
+    for name, limit in _outside(cycle, workload.current).items():
+        yield f"it runs on {name}, outside the clusterSelector of PlacementLimit {limit}; {advice}"
+    allowance = _allowance(cycle)
+    if sum(workload.source.running(workload.current).values()) > allowance.replicas:
+        yield f"its namespace is over its quota, as {allowance.why}; {advice}"
+
+
+def _limits(cycle: CycleState) -> list[PlacementLimit]:
+    limits = []
+    for key, limit in cycle.assume_cache.quotas.limits.get(namespace_of(cycle.workload.source), {}).items():
+        if isinstance(limit, Unreadable):
+            raise SchedulingError(f"PlacementLimit {key} cannot be read: {limit.problem}")
+        limits.append(limit)
+    return limits
+
+
+def _outside(cycle: CycleState, clusters: Collection[str]) -> dict[str, str]:
+    """Those of these clusters that a limit rules out, each with that limit's name."""
+    index, found = cycle.index, dict[str, str]()
+    for limit in _limits(cycle):
+        allowed = meeting_all(index, limit.requirements)
+        found |= {n: limit.name for n in clusters if n in index.positions and not allowed[index.positions[n]]}
+    return found
+
+
+def _allowance(cycle: CycleState) -> _Allowance:
+    obj, tightest = cycle.workload.source, _Allowance()
+    quotas = [limit for limit in _limits(cycle) if limit.quota]
+    if not quotas or not obj.takes_room or cycle.workload.frozen:
+        return tightest
+    used, each = cycle.assume_cache.quotas.used_by_others(obj), per_replica(obj)
+    for limit in quotas:
+        for resource, most in limit.quota.items():
+            if (
+                each.get(resource)
+                and (replicas := max(0, most - used.get(resource, 0)) // each[resource]) < tightest.replicas
+            ):
+                allows = f"PlacementLimit {limit.name} allows {quantity.text(resource, most)} {resource}"
+                tightest = _Allowance(
+                    replicas, f"{allows}, and each replica requests {quantity.text(resource, each[resource])}"
+                )
+    return tightest
+
+
+def _next_step(cycle: CycleState) -> int:
+    """The replicas that a duplicated workload would have with one more copy, or with a cut copy made whole."""
+    obj, current = cycle.workload.source, cycle.workload.current
+    is_cut = any(count is not None for count in current.values())
+    return sum(obj.running(current).values()) + (1 if is_cut else obj.copy_size)
+
+
+def _within(cycle: CycleState, target: ScheduleResult, allowed: int) -> Counts:
+    """The target cut to so many replicas. What runs already is cut last."""
+    workload, running = cycle.workload, cycle.workload.source.running
+    wanted, held = running(dict(target.counts)), running(workload.current)
+    if target.is_all_or_nothing and not held:
+        return {}
+    if workload.total is None:
+        kept = [name for name in wanted if name in held]
+        if sum(wanted[name] for name in kept) <= allowed or not workload.config.replicas_path:
+            # Copies come whole. One that runs already, and cannot be scaled, is not deleted for its size.
+            copies = max(allowed // max(1, workload.source.copy_size), min(1, len(kept)))
+            return dict.fromkeys([*kept, *(name for name in wanted if name not in held)][:copies])
+        wanted = {name: wanted[name] for name in kept}
+    elif target.is_all_or_nothing:
+        allowed = min(allowed, sum(held.values()))
+    most = list(wanted.values())
+    least = [min(count, held.get(name, 0)) for name, count in wanted.items()]
+    least, most = (least, most) if sum(least) <= allowed else ([0] * len(least), least)
+    counts = dict(
+        zip(wanted, apportion(allowed, [max(1, count) for count in wanted.values()], least, most), strict=True)
+    )
+    # A cluster that is dropped loses its volumes, so under `keeps` it stays with no replicas.
+    return {name: count for name, count in counts.items() if count or (cycle.constraints.keeps and name in held)}

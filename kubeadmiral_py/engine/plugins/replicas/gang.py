@@ -1,0 +1,194 @@
+"""Gang: the whole workload goes to one cluster, with its room reserved, or all of it is pending."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from kubeadmiral_py.api import keys, podsets, quantity
+from kubeadmiral_py.api.schema import Model
+from kubeadmiral_py.engine.formats import waiting
+from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
+from kubeadmiral_py.engine.framework.hooks import Description, Hooks
+from kubeadmiral_py.engine.framework.result import ScheduleResult
+from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Room, Strategy
+from kubeadmiral_py.engine.model.fleet import Indices
+from kubeadmiral_py.engine.plugins.replicas import room
+
+# On a large fleet, only so many of the clusters that fit are compared, as kube-scheduler scores only some nodes.
+_COMPARED_IN_A_LARGE_FLEET, _LARGE_FLEET = 6, 40
+
+
+class Gang(Strategy, Hooks):
+    """Under either scheduling mode. Once placed it stays, as under KeepPlacement."""
+
+    name = "Gang"
+    brings = ("KeepPlacement",)
+    is_all_or_nothing = True
+
+    def __init__(self, _: Model) -> None:
+        pass
+
+    def applies(self, workload: Workload) -> bool:
+        """A ConfigMap or a Service is no gang, and goes where its policy says."""
+        demand = workload.source.template.demand
+        return workload.total is not None or bool(demand.pods) or podsets.may_have_pods(workload.config.type_id)
+
+    def divide(self, inputs: AssignmentInput) -> Assignment:
+        cycle, held = inputs.cycle, inputs.pinned | inputs.draining
+        held |= {name: cycle.workload.holding(name) for name in cycle.workload.current if name in inputs.start}
+        returning = inputs.candidates[cycle.index.named(cycle.constraints.returning)[inputs.candidates]]
+        if len(returning) and not inputs.pinned and (home := _best(inputs, returning)):
+            return Assignment({home: inputs.total})
+        if any(held.values()) and not inputs.draining:
+            return _in_place(inputs, held)
+        is_wanted = ~cycle.index.named(inputs.last_resort)[inputs.candidates]
+        if inputs.limit != 0 and not inputs.pinned:
+            for clusters in (inputs.candidates[is_wanted], inputs.candidates[~is_wanted]):
+                if chosen := _best(inputs, clusters):
+                    return Assignment({chosen: inputs.total}, room=room.room_of(cycle))
+        return _waiting(inputs, held)
+
+    def annotations(self, cycle: CycleState, result: ScheduleResult) -> Mapping[str, str]:
+        obj = cycle.workload.source
+        if not (result.pending and obj.takes_room) or result.counts:
+            return {}
+        stored = waiting.read(obj.annotations.get(keys.WAITING))
+        return {keys.WAITING: waiting.write(stored.since if stored else math.ceil(cycle.now), result.nearest)}
+
+    def describe(self, cycle: CycleState) -> Description:
+        stored = waiting.read(cycle.workload.source.annotations.get(keys.WAITING))
+        if stored is None:
+            return Description()
+        nearest = f"{stored.cluster} is nearest to fitting it" if stored.cluster else "it holds no cluster"
+        return Description(notes=[f"{_place_in_line(cycle)}; {nearest}"])
+
+
+def _in_place(inputs: AssignmentInput, held: dict[str, int]) -> Assignment:
+    """It shrinks where it is, and grows there only by all that is missing at once."""
+    cycle, missing = inputs.cycle, inputs.total - sum(held.values())
+    if cycle.workload.total is None or not missing:
+        return Assignment(held)
+    largest = max(sorted(held), key=held.__getitem__)
+    if missing < 0:
+        counts, left = {}, inputs.total
+        for name in sorted(held, key=lambda name: (-held[name], name)):
+            counts[name] = min(held[name], left)
+            left -= counts[name]
+        return Assignment({name: count for name, count in counts.items() if count})
+    room.look_at_nodes(cycle, [largest])
+    found, position = room.room_of(cycle), cycle.index.positions[largest]
+    if largest not in inputs.pinned and found.most[position] >= held[largest] + missing:
+        return Assignment(held | {largest: held[largest] + missing}, room=found)
+    why = f"it grows only where it is, and {largest} lacks room for {missing} more"
+    return Assignment(
+        held, why_pending=why, full=found.by_resources & cycle.index.named([largest]), enough=missing, room=found
+    )
+
+
+def _best(inputs: AssignmentInput, clusters: Indices) -> str | None:
+    """Of the clusters that fit and that the policy likes best, the one where least is stranded."""
+    cycle, found = inputs.cycle, room.room_of(inputs.cycle)
+    fitting = clusters[found.most[clusters] >= inputs.total]
+    if not len(fitting):
+        return None
+    resource, liking = _scarce(cycle), inputs.liking[fitting]
+    free = np.where(cycle.index.unlimited[fitting], np.inf, room.available(cycle, resource)[fitting])
+    tightest_first = np.lexsort((found.most[fitting], -liking))
+    enough = _COMPARED_IN_A_LARGE_FLEET if len(fitting) > _LARGE_FLEET else _LARGE_FLEET
+    compared: list[tuple[int, float, int, str]] = []
+    for place in tightest_first.tolist():
+        if compared and (len(compared) >= enough or -liking[place] > compared[0][0]):
+            break
+        name = cycle.index.names[fitting[place]]
+        room.look_at_nodes(cycle, [name])
+        if name not in cycle.on_nodes or cycle.on_nodes[name] + cycle.credit.get(
+            name, 0
+        ) >= inputs.total - cycle.workload.holding(name):
+            compared.append((-int(liking[place]), _stranded(inputs, name, resource, free[place]), len(compared), name))
+    return min(compared)[-1] if compared else None
+
+
+def _scarce(cycle: CycleState) -> str:
+    """The resource to waste least of: an extended one such as a GPU if it requests any, or else CPU."""
+    return min((name for name in cycle.workload.source.template.demand.full if "/" in name), default=keys.CPU)
+
+
+def _stranded(inputs: AssignmentInput, cluster: str, resource: str, free: float) -> float:
+    """What would stay free on the node that its largest pod gets, or with no report in the whole cluster."""
+    cycle, demand = inputs.cycle, inputs.cycle.workload.source.template.demand
+    capacity = cycle.assume_cache.capacity
+    nodes = capacity.reports.nodes(cluster, cycle.now)
+    if nodes is None or not demand.pods or cycle.index.traits[cycle.index.positions[cluster]].autoscaled:
+        return (
+            free - capacity.reserved(cluster, cycle.now).get(resource, 0) - demand.full.get(resource, 0) * inputs.total
+        )
+    if capacity.reports.endangers_others(cluster, demand.pods, cycle.now):
+        return math.inf
+    shape = demand.pods[0][0]
+    if resource == keys.CPU:
+        # It must not take the CPU from a node whose GPUs are free. Its own waste only breaks ties.
+        return nodes.left_on_chosen_node(shape, keys.GPU) * 2.0**20 + nodes.left_on_chosen_node(shape, keys.CPU)
+    return nodes.left_on_chosen_node(shape, resource)
+
+
+def _waiting(inputs: AssignmentInput, held: dict[str, int]) -> Assignment:
+    """A gang that should move, but fits nowhere else, stays where it is."""
+    cycle = inputs.cycle
+    room.look_at_nodes(
+        cycle,
+        cycle.index.names_at(
+            inputs.candidates[np.argsort(-room.room_of(cycle).most[inputs.candidates])[:_LARGE_FLEET]]
+        ),
+    )
+    found = room.room_of(cycle)
+    full = cycle.index.none.copy()
+    full[inputs.candidates] = found.by_resources[inputs.candidates]
+    nearest = "" if held else _nearest(inputs, found)
+    why = _why_pending(inputs, found, nearest) if len(inputs.candidates) else "no cluster is selected"
+    return Assignment(
+        held, why_pending=f"{why}; {_place_in_line(cycle)}", full=full, enough=inputs.total, nearest=nearest, room=found
+    )
+
+
+def _nearest(inputs: AssignmentInput, found: Room) -> str:
+    """It keeps to the cluster that it has, or no cluster would be held for long enough to empty."""
+    cycle, obj = inputs.cycle, inputs.cycle.workload.source
+    capacity, stored = cycle.assume_cache.capacity, waiting.read(obj.annotations.get(keys.WAITING))
+    clusters = inputs.candidates[cycle.index.ready[inputs.candidates]]
+    names = cycle.index.names_at(
+        clusters[np.lexsort((-room.available(cycle, _scarce(cycle))[clusters], -found.gainable[clusters]))]
+    )
+    maximums = cycle.workload.settings.listed.maximums
+    for name in [stored.cluster, *names] if stored and stored.cluster in names else names:
+        if maximums.get(name, inputs.total) >= inputs.total and capacity.could_ever_fit(
+            name, obj.template.demand, inputs.total, cycle.now
+        ):
+            return name
+    return ""
+
+
+def _why_pending(inputs: AssignmentInput, found: Room, nearest: str) -> str:
+    cycle, demand = inputs.cycle, inputs.cycle.workload.source.template.demand
+    capacity, candidates = cycle.assume_cache.capacity, inputs.candidates
+    hold = cycle.assume_cache.line.held_against(cycle.workload.source, cycle.now)
+    never = "" if nearest or cycle.workload.current else ", and no cluster is large enough"
+    for resource in sorted(demand.full, key=lambda name: (name != _scarce(cycle), name)):
+        needed, best = (
+            demand.full[resource] * inputs.total,
+            int(capacity.unreserved(cycle.fleet, resource, cycle.now)[candidates].max()),
+        )
+        if best < needed and not cycle.index.unlimited[candidates].any():
+            has = quantity.text(resource, max(0, best))
+            return f"needs {quantity.text(resource, needed)} {resource}; the best cluster has {has}{never}"
+    roomiest = cycle.index.names_at(candidates[np.argsort(-found.most[candidates], kind="stable")])
+    why = room.why_no_room(cycle, roomiest if hold else [nearest or roomiest[0]])
+    return (
+        why or f"the best cluster has room for {int(found.most[candidates].max())} of its {inputs.total} replicas"
+    ) + never
+
+
+def _place_in_line(cycle: CycleState) -> str:
+    place = cycle.assume_cache.line.place(cycle.workload.source)
+    suffix = "th" if place % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
+    return f"{place}{suffix} in line"

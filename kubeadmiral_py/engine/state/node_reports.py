@@ -1,0 +1,97 @@
+"""The fleet's NodeReports, and the reserved pods that each has yet to show."""
+
+import math
+from collections import Counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kubeadmiral_py.api.cluster import MAX_AMOUNT
+from kubeadmiral_py.engine.model.demand import Pods
+from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Mask
+from kubeadmiral_py.engine.model.node_report import CLOCK_SKEW, GOOD_FOR, NodeReport
+from kubeadmiral_py.engine.state.nodes import Nodes
+
+_MOST_SHAPES_COMPARED = 16  # with more on their way, one of them more makes little difference
+
+
+class NodeReports:
+    """Gives the reports' totals for the whole fleet, and `Nodes` for the few clusters that are asked about."""
+
+    def __init__(self) -> None:
+        self.by_cluster: dict[str, NodeReport] = {}
+        self.observed: dict[str, float] = {}  # each report's time
+        self._reserved: dict[str, Counter[Pods]] = {}  # replicas by cluster, in the order in which they were sent
+        self._nodes: dict[str, tuple[Nodes, list[tuple[Pods, int]]]] = {}  # with what is still to be added
+        self._index: FleetIndex | None = None
+        self._observed: NDArray[np.float64] = np.empty(0)
+        self._free: dict[str, Column] = {}
+
+    def put(self, cluster: str, report: NodeReport | None) -> None:
+        self._nodes.pop(cluster, None)
+        if report is None:
+            self.by_cluster.pop(cluster, None)
+            self.observed.pop(cluster, None)
+        else:
+            self.by_cluster[cluster], self.observed[cluster] = report, report.observed
+        if self._index and (position := self._index.positions.get(cluster)) is not None:
+            self._observed[position] = report.observed if report else -math.inf
+            for resource, column in self._free.items():
+                column[position] = min(report.total_free.get(resource, 0), MAX_AMOUNT) if report else 0
+
+    def charge(self, cluster: str, pods: Pods, replicas: int) -> None:
+        reserved = self._reserved.setdefault(cluster, Counter())
+        reserved[pods] += replicas
+        if not reserved[pods]:
+            del reserved[pods]
+        if replicas < 0:
+            self._nodes.pop(cluster, None)
+        elif cluster in self._nodes:
+            self._nodes[cluster][1].append((pods, replicas))
+
+    def fresh(self, index: FleetIndex, now: float) -> Mask:
+        """The clusters whose reports are used."""
+        self._follow(index)
+        return (self._observed > now - GOOD_FOR) & (self._observed <= now + CLOCK_SKEW)
+
+    def fresh_one(self, cluster: str, now: float) -> NodeReport | None:
+        report = self.by_cluster.get(cluster)
+        return report if report and report.is_fresh(now) else None
+
+    def free(self, index: FleetIndex, resource: str) -> Column:
+        self._follow(index)
+        if resource not in self._free:
+            self._free[resource] = index.column({n: r.total_free.get(resource, 0) for n, r in self.by_cluster.items()})
+        return self._free[resource]
+
+    def nodes(self, cluster: str, now: float) -> Nodes | None:
+        """None unless the cluster has a fresh report. The caller must copy it before it adds pods."""
+        if (report := self.fresh_one(cluster, now)) is None:
+            return None
+        if cluster not in self._nodes:
+            self._nodes[cluster] = Nodes(report), list(self._reserved.get(cluster, {}).items())
+        nodes, to_add = self._nodes[cluster]
+        for pods, replicas in to_add:
+            nodes.add(pods, replicas)
+        to_add.clear()
+        return nodes
+
+    def endangers_others(self, cluster: str, pods: Pods, now: float) -> bool:
+        """Whether such pods could take the only node for a larger one that was sent before, if they are bound first."""
+        nodes, reserved = self.nodes(cluster, now), self._reserved.get(cluster)
+        if nodes is None or not reserved or len(reserved) > _MOST_SHAPES_COMPARED or not pods:
+            return False
+        untouched = Nodes(nodes.report)
+        sent = [(other, replicas) for other, replicas in reserved.items() if replicas > 0 and other]
+        if all(nodes.fitting(other, 1) for other, _ in sent):
+            return False
+        sent.sort(key=lambda each: -untouched.fitting(each[0], 1))  # the easiest first
+        with_them = untouched.copy()
+        with_them.add(pods, 1)
+        return sum(with_them.add(*each) for each in sent) < sum(untouched.add(*each) for each in sent)
+
+    def _follow(self, index: FleetIndex) -> None:
+        if index is not self._index:
+            reports = map(self.by_cluster.get, index.names)
+            self._index, self._free = index, {}
+            self._observed = np.array([report.observed if report else -math.inf for report in reports])
