@@ -7,7 +7,17 @@ import yaml
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
-from kubeadmiral_py.api.resources import cluster, federated, policy, profile, status, typeconfig, webhook
+from kubeadmiral_py.api.resources import (
+    cluster,
+    federated,
+    node_report,
+    placement_limit,
+    policy,
+    profile,
+    status,
+    typeconfig,
+    webhook,
+)
 from kubeadmiral_py.api.schema import SERVER_DEFAULT, SERVER_REQUIRED, Resource
 
 _RESOURCES: dict[Kind, tuple[type[Resource], str | None]] = {
@@ -21,7 +31,10 @@ _RESOURCES: dict[Kind, tuple[type[Resource], str | None]] = {
     kinds.WEBHOOK: (webhook.SchedulerPluginWebhookConfiguration, None),
     kinds.STATUS: (status.CollectedStatus, "cs"),
     kinds.CLUSTER_STATUS: (status.CollectedStatus, "ccs"),
+    kinds.NODE_REPORT: (node_report.NodeReport, None),
+    kinds.PLACEMENT_LIMIT: (placement_limit.PlacementLimit, None),
 }
+_OPTIONAL = (*kinds.STATUSES, kinds.NODE_REPORT, kinds.PLACEMENT_LIMIT)
 _CLUSTER_COLUMNS = [
     *(
         {"name": name.lower(), "type": "string", "jsonPath": f".status.conditions[?(@.type=='{name}')].status"}
@@ -29,6 +42,7 @@ _CLUSTER_COLUMNS = [
     ),
     {"name": "age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
 ]
+_REPORT_COLUMNS = [{"name": "observed", "type": "date", "jsonPath": ".status.observedAt"}]
 # A policy's name is used as a label value.
 _POLICY_METADATA = {"type": "object", "properties": {"name": {"type": "string", "maxLength": 63}}}
 _PYDANTIC_ONLY = ("title", "default", "$defs", SERVER_REQUIRED)
@@ -36,7 +50,7 @@ _PYDANTIC_ONLY = ("title", "default", "$defs", SERVER_REQUIRED)
 
 def definitions(*, optional: bool = False) -> list[Manifest]:
     """The CRD of each kind that the scheduler needs, as a manifest. `optional` adds those that it can do without."""
-    wanted = (*kinds.CUSTOM_KINDS, *kinds.STATUSES) if optional else kinds.CUSTOM_KINDS
+    wanted = (*kinds.CUSTOM_KINDS, *_OPTIONAL) if optional else kinds.CUSTOM_KINDS
     return [_definition(kind) for kind in wanted]
 
 
@@ -55,19 +69,22 @@ def _definition(kind: Kind) -> Manifest:
     if not schema["required"]:
         del schema["required"]
 
-    version: Manifest = {"name": kinds.VERSION, "served": True, "storage": True}
-    if kind not in (kinds.PROFILE, kinds.WEBHOOK, *kinds.STATUSES):
+    group, _, version_name = kind.api_version.partition("/")
+    version: Manifest = {"name": version_name, "served": True, "storage": True}
+    if kind not in (kinds.PROFILE, kinds.WEBHOOK, *_OPTIONAL):
         version["subresources"] = {"status": {}}
     if kind is kinds.CLUSTER:
         version["additionalPrinterColumns"] = _CLUSTER_COLUMNS
+    if kind is kinds.NODE_REPORT:
+        version["additionalPrinterColumns"] = _REPORT_COLUMNS
     names = {"kind": kind.name, "listKind": f"{kind.name}List", "plural": kind.plural, "singular": kind.name.lower()}
     spec = {
-        "group": kinds.GROUP,
+        "group": group,
         "names": {**names, "shortNames": [short_name]} if short_name else names,
         "scope": "Namespaced" if kind.namespaced else "Cluster",
         "versions": [{**version, "schema": {"openAPIV3Schema": schema}}],
     }
-    return kinds.CRD.manifest(f"{kind.plural}.{kinds.GROUP}", spec=spec)
+    return kinds.CRD.manifest(f"{kind.plural}.{group}", spec=spec)
 
 
 def _structural(node: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
