@@ -7,16 +7,18 @@ from collections.abc import Iterator
 
 import click
 
-from benchmarks import live, offline, plugins
+from benchmarks import agent, live, offline, plugins
 from benchmarks.figures import Figure
 from kubeadmiral_py.cli.main import ALLOCATIONS_BETWEEN_COLLECTIONS
 
-_PARTS = ("engine", "commands", "snapshot", "plugins", "live")
+_PARTS = ("engine", "commands", "snapshot", "plugins", "agent", "live")
 
 
 def _figures(part: str, objects: int) -> Iterator[Figure]:
     if part == "plugins":
         yield from plugins.measure()
+    elif part == "agent":
+        yield from agent.measure()
     elif part == "live":
         figures = aiter(live.measure(objects))
 

@@ -30,7 +30,7 @@ class Scheduler(Process):
 
     @property
     def peak_mib(self) -> float:
-        return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.child.pid}/status").read_text())[0]) / 1024
+        return peak_mib(self)
 
     async def metrics(self) -> str:
         if self.child.poll() is not None:
@@ -68,6 +68,11 @@ class Scheduler(Process):
     async def stop(self) -> None:
         self.child.terminate()
         await asyncio.to_thread(self.child.wait)
+
+
+def peak_mib(process: Process) -> float:
+    """The most memory that a running process has had resident."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.child.pid}/status").read_text())[0]) / 1024
 
 
 def _sum(text: str, pattern: str) -> float:

@@ -53,6 +53,8 @@ BY_NAME = {kind.name: kind for kind in (*CUSTOM_KINDS, *STATUSES, NODE_REPORT, P
 CONFIG_MAP = Kind("ConfigMap", "configmaps", True, "v1")
 EVENT = Kind("Event", "events", True, "v1")
 NAMESPACE = Kind("Namespace", "namespaces", False, "v1")
+NODE = Kind("Node", "nodes", False, "v1")
+POD = Kind("Pod", "pods", True, "v1")
 LEASE = Kind("Lease", "leases", True, "coordination.k8s.io/v1")
 CRD = Kind("CustomResourceDefinition", "customresourcedefinitions", False, "apiextensions.k8s.io/v1")
 

@@ -21,6 +21,7 @@ _COMMANDS = {
     "diff": "List what would move if this scheduler took over now.",
     "validate": "Check manifests for mistakes and traps.",
     "run": "Run the controller.",
+    "agent": "Report a member cluster's free nodes to the hub.",
     "sandbox": "Start a throwaway control plane with an example fleet.",
     "crds": "Print the CustomResourceDefinitions.",
 }

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import tenacity
 
+from kubeadmiral_py.agent.reporter import Timing
 from kubeadmiral_py.api import crds, kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
@@ -16,7 +17,7 @@ from kubeadmiral_py.kube.client import Client, Scope, connect
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.serverform import server_form, without_server_fields
-from kubeadmiral_py.sandbox import programs, resources, seed
+from kubeadmiral_py.sandbox import agents, programs, resources, seed
 from kubeadmiral_py.sandbox.member import Member
 from kubeadmiral_py.sandbox.standins.kubelet import set_nodes
 
@@ -60,7 +61,7 @@ async def wait_until_joined(hub: Client) -> None:
 async def joined(
     hub: Client, members: Sequence[Member], inventory: Inventory, documents: Iterable[Document]
 ) -> AsyncIterator[None]:
-    """Run the stand-ins, join the members, and apply the input to the hub."""
+    """Run the agents and the stand-ins, join the members, and apply the input to the hub."""
     try:
         from kubeadmiral_py.sandbox.standins.fleet import Pace, StandIns
     except ImportError:
@@ -74,6 +75,7 @@ async def joined(
         clients = {each.name: await stack.enter_async_context(connect(str(each.kubeconfig))) for each in members}
         for client in clients.values():
             await set_nodes(client)
+        await stack.enter_async_context(agents.reporting(hub, clients, Timing()))
         try:
             async with asyncio.TaskGroup() as group:
                 stand_ins = group.create_task(StandIns(hub, clients, Pace()).run())

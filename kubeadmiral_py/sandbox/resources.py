@@ -10,8 +10,7 @@ STATEFUL_SET = Kind("StatefulSet", "statefulsets", True, "apps/v1")
 JOB = Kind("Job", "jobs", True, "batch/v1")
 SERVICE = Kind("Service", "services", True, "v1")
 CLAIM = Kind("PersistentVolumeClaim", "persistentvolumeclaims", True, "v1")
-POD = Kind("Pod", "pods", True, "v1")
-NODE = Kind("Node", "nodes", False, "v1")
+POD, NODE = kinds.POD, kinds.NODE
 
 DELIVERED = {
     TypeId(kind.api_version, kind.name): kind

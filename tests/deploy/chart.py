@@ -37,9 +37,9 @@ def helm(*arguments, kubeconfig=os.devnull, stdin=""):
         return output_of(helm_program(), *arguments, input=stdin, env={"HOME": home, "KUBECONFIG": str(kubeconfig)})
 
 
-def render(*flags, release=NAME, namespace="scheduling", **values):
+def render(*flags, release=NAME, namespace="scheduling", chart=CHART, **values):
     """The manifests, by kind."""
-    text = helm("template", release, CHART, "--namespace", namespace, "--values=-", *flags, stdin=json.dumps(values))
+    text = helm("template", release, chart, "--namespace", namespace, "--values=-", *flags, stdin=json.dumps(values))
     manifests = list(filter(None, yaml.safe_load_all(text)))
     by_kind = {manifest["kind"]: manifest for manifest in manifests}
     assert len(by_kind) == len(manifests)

@@ -64,6 +64,9 @@ async def test_with_members_the_example_gets_pods_and_each_member_a_context(tmp_
 
             await until(all_are_ready, 90)
             assert (await member.get(kinds.CONFIG_MAP, "shop/settings"))["data"] == {"currency": "EUR"}
+        async with connect(path) as hub:
+            groups = (await hub.get(kinds.NODE_REPORT, "eu-1"))["status"]["nodes"]
+            assert sum(group["count"] for group in groups) == 2
     finally:
         child.send_signal(signal.SIGTERM)
         _, logged = await asyncio.wait_for(child.communicate(), 60)

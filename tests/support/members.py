@@ -7,11 +7,12 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from kubeadmiral_py.agent.reporter import Timing
 from kubeadmiral_py.api import crds, keys, kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.kube.transport import ApiError
-from kubeadmiral_py.sandbox import joining, resources
+from kubeadmiral_py.sandbox import agents, joining, resources
 from kubeadmiral_py.sandbox.member import HUB_FLAGS, running_members
 from kubeadmiral_py.sandbox.plane import ControlPlane
 from kubeadmiral_py.sandbox.resources import DEPLOYMENT, JOB, POD
@@ -26,6 +27,7 @@ from tests.support.replica import Replica
 NAMES = ("a", "b", "c")
 EVEN = {"a": 4, "b": 4, "c": 4}
 PACE = Pace(pod_start=1, collection=0.3, probe=0.3)
+AGENT_TIMING = Timing(pause=0.2, catch_up=0.1)
 PATIENCE = 90  # seconds
 
 _COMMAND = Path(sys.executable).with_name("kubeadmiral-py")
@@ -232,6 +234,13 @@ class Fleet(Live):
     async def set_nodes(self, member, *nodes):
         """`kubelet.node` makes them."""
         await kubelet.set_nodes(self.clients[member], nodes)
+
+    async def start_agents(self, *members):
+        """Run the agent of these members, or of all, until the test ends. It returns once each has reported."""
+        clients = {name: self.clients[name] for name in members or NAMES}
+        for name in clients:
+            self.stack.push_async_callback(self.client.delete, kinds.NODE_REPORT, name)
+        await self.stack.enter_async_context(agents.reporting(self.client, clients, AGENT_TIMING))
 
     async def stop_member(self, name):
         """Kill its control plane, and wait until the hub says that it is unready."""

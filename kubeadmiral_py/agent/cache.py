@@ -1,0 +1,108 @@
+"""A member's nodes and pods, and whether they can be trusted to be current."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from kubeadmiral_py.agent.nodes import Node, read_node
+from kubeadmiral_py.agent.pods import BoundPod, WaitingPod, read_pod
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.kinds import Kind
+from kubeadmiral_py.kube.client import Client, Scope
+from kubeadmiral_py.kube.reflector import Item, Reflector
+from kubeadmiral_py.kube.transport import Request
+
+log = logging.getLogger(__name__)
+
+_WATCHED = (kinds.NODE, kinds.POD)
+_WATCH_SECONDS = 60  # so a watch that has stalled is noticed long before a report is too old
+
+
+class Cache:
+    """The store behind the agent's two reflectors."""
+
+    def __init__(self, client: Client, catch_up_seconds: float) -> None:
+        self._clock, self._catch_up_seconds = client.transport.clock, catch_up_seconds
+        self._nodes: dict[str, Node] = {}
+        self._pods: dict[str, BoundPod | WaitingPod] = {}
+        self._requested: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by node
+        self._watched_since: dict[str, float] = {}  # by plural, while that watch is unbroken
+        self.revision = 0  # rises with each change that could alter the report
+        self.reflectors = [Reflector(client, Scope(kind), self, _WATCH_SECONDS) for kind in _WATCHED]
+        client.transport.on_reply = self._replied
+
+    def problem(self) -> str | None:
+        """Why the cache may be behind the cluster, if it may."""
+        for kind in _WATCHED:
+            since = self._watched_since.get(kind.plural)
+            if since is None:
+                return f"the cluster's {kind.plural} are not being watched"
+            # A watch that has just opened is still bringing what was missed, or is about to say that it cannot.
+            if self._clock.monotonic() - since < self._catch_up_seconds:
+                return f"the watch on {kind.plural} is catching up"
+        return None
+
+    def nodes(self) -> list[Node]:
+        """The nodes that can take pods, by name, each with what its bound pods leave free."""
+        found = []
+        for name, node in sorted(self._nodes.items()):
+            requested = self._requested.get(name) or Counter()
+            free = {resource: max(0, amount - requested[resource]) for resource, amount in node.allocatable.items()}
+            found.append(node._replace(free=free))
+        return found
+
+    def waiting(self) -> list[WaitingPod]:
+        return [pod for pod in self._pods.values() if isinstance(pod, WaitingPod)]
+
+    def put(self, kind: Kind, item: Item) -> None:
+        try:
+            if kind is kinds.NODE:
+                self._set_node(item.key, read_node(item.body))
+            else:
+                self._set_pod(item.key, read_pod(item.body))
+        except (ValueError, RecursionError) as error:
+            log.warning("cannot read an object", extra={"kind": kind.name, "object": item.key, "why": str(error)})
+
+    def remove(self, kind: Kind, key: str) -> None:
+        if kind is kinds.NODE:
+            self._set_node(key, None)
+        else:
+            self._set_pod(key, None)
+
+    def known(self, kind: Kind) -> Iterable[str]:
+        return self._nodes if kind is kinds.NODE else self._pods
+
+    def watch_broke(self, kind: Kind, cause: str) -> None:
+        self._watched_since.pop(kind.plural, None)
+
+    def _replied(self, request: Request, status: int) -> None:
+        """A reflector watches only once its list is in, so an accepted watch also means that it is synced."""
+        if status != 200:
+            self._watched_since.pop(request.resource, None)
+        elif request.query and "watch" in request.query:
+            self._watched_since.setdefault(request.resource, self._clock.monotonic())
+
+    def _set_node(self, name: str, node: Node | None) -> None:
+        if node == self._nodes.get(name):
+            return
+        self.revision += 1
+        if node:
+            self._nodes[name] = node
+        else:
+            del self._nodes[name]
+
+    def _set_pod(self, key: str, pod: BoundPod | WaitingPod | None) -> None:
+        old = self._pods.get(key)
+        if pod == old:
+            return
+        self.revision += 1
+        if isinstance(old, BoundPod):
+            self._requested[old.node] -= Counter(dict(old.request))
+            if not self._requested[old.node]:
+                del self._requested[old.node]
+        if isinstance(pod, BoundPod):
+            self._requested[pod.node].update(dict(pod.request))
+        if pod:
+            self._pods[key] = pod
+        else:
+            del self._pods[key]

@@ -1,0 +1,134 @@
+"""What the agent keeps of a pod. There may be 150,000, so pods share the values that they have in common."""
+
+import sys
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from kubeadmiral_py.api import quantity
+from kubeadmiral_py.api.keys import PODS
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.podspec import PodSpec, dig
+
+T = TypeVar("T")
+
+Request = tuple[tuple[str, int], ...]  # each resource's name and amount, with the pod's slot
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+class BoundPod(NamedTuple):
+    """A pod that holds room on a node."""
+
+    node: str
+    request: Request
+
+
+class WaitingPod(NamedTuple):
+    """A pod that is yet to be given a node."""
+
+    priority: int
+    created: str
+    request: Request
+    constraints: bytes  # the fields of its spec that choose nodes, as JSON
+    only_node: str | None  # a DaemonSet's pod names its node
+
+
+class _Container(msgspec.Struct, rename="camel"):
+    """A container, or its status."""
+
+    name: str = ""
+    resources: dict[str, Any] = {}
+    restart_policy: str | None = None
+    allocated_resources: dict[str, Any] = {}
+
+
+class _Metadata(msgspec.Struct, rename="camel"):
+    creation_timestamp: str | None = None
+    deletion_timestamp: str | None = None
+
+
+class _Spec(msgspec.Struct, rename="camel"):
+    node_name: str = ""
+    priority: int = 0
+    scheduling_gates: list[Any] = []
+    containers: list[_Container] = []
+    init_containers: list[_Container] = []
+    overhead: dict[str, Any] | None = None
+    resources: dict[str, Any] | None = None
+    node_selector: dict[str, str] = {}
+    affinity: dict[str, Any] = {}
+    tolerations: list[Any] = []
+
+
+class _Status(msgspec.Struct, rename="camel"):
+    phase: str = ""
+    nominated_node_name: str = ""
+    container_statuses: list[_Container] = []
+    init_container_statuses: list[_Container] = []
+
+
+class _Pod(msgspec.Struct):
+    metadata: _Metadata
+    spec: _Spec
+    status: _Status = msgspec.field(default_factory=_Status)
+
+
+def read_pod(body: bytes | msgspec.Raw) -> BoundPod | WaitingPod | None:
+    """None if the pod takes no room, and is not about to."""
+    pod = msgspec.json.decode(body, type=_Pod)
+    spec = pod.spec
+    if pod.status.phase in ("Succeeded", "Failed"):
+        return None
+    if not spec.node_name and (spec.scheduling_gates or pod.metadata.deletion_timestamp):
+        return None
+    # kube-scheduler holds room for a pod on the node where it has preempted others.
+    if node := spec.node_name or pod.status.nominated_node_name:
+        return BoundPod(sys.intern(node), _request(pod))
+    terms = dig(spec.affinity, ("nodeAffinity", _REQUIRED, "nodeSelectorTerms"))
+    only_node = _take_node_name(terms) if terms else None
+    constraints: Manifest = {"nodeSelector": spec.node_selector, "tolerations": spec.tolerations}
+    if terms:
+        constraints["affinity"] = {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": terms}}}
+    created = pod.metadata.creation_timestamp or ""
+    return WaitingPod(spec.priority, created, _request(pod), _shared(msgspec.json.encode(constraints)), only_node)
+
+
+def _take_node_name(terms: list[Manifest]) -> str | None:
+    """Remove the requirement by which a DaemonSet names a pod's node, and return the name."""
+    match terms:
+        case [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [str(name)]}]} as term]:
+            del term["matchFields"]
+            if not term:  # an empty term would match no node
+                terms.clear()
+            return name
+    return None
+
+
+def _request(pod: _Pod) -> Request:
+    statuses = {each.name: each for each in (*pod.status.container_statuses, *pod.status.init_container_statuses)}
+    spec = {
+        "containers": [_held(each, statuses.get(each.name)) for each in pod.spec.containers],
+        "initContainers": [_held(each, statuses.get(each.name)) for each in pod.spec.init_containers],
+        "overhead": pod.spec.overhead,
+        "resources": pod.spec.resources,
+    }
+    request = msgspec.convert(spec, PodSpec).full_request() | {PODS: 1}
+    shared: Request = _shared(tuple((sys.intern(name), amount) for name, amount in sorted(request.items())))
+    return shared
+
+
+def _held(container: _Container, status: _Container | None) -> Manifest:
+    """While a container is resized in place, it holds the larger of what it has and what it asks for."""
+    requests = dict(container.resources.get("requests") or {})
+    if status:
+        for name, amount in (*status.allocated_resources.items(), *(status.resources.get("requests") or {}).items()):
+            requests[name] = max(requests.get(name, amount), amount, key=quantity.nanos)
+    return {"resources": {"requests": requests}, "restartPolicy": container.restart_policy}
+
+
+@lru_cache(maxsize=4096)
+def _shared(value: T) -> T:
+    """The equal value that was seen before, if there is one."""
+    return value

@@ -1,0 +1,108 @@
+"""The agent's loop: when a report is made, and how it is written."""
+
+import asyncio
+import logging
+import math
+from dataclasses import dataclass
+
+import msgspec
+
+from kubeadmiral_py.agent import report
+from kubeadmiral_py.agent.cache import Cache
+from kubeadmiral_py.api import times
+from kubeadmiral_py.api.kinds import NODE_REPORT, Manifest
+from kubeadmiral_py.errors import Error
+from kubeadmiral_py.kube.client import Client
+from kubeadmiral_py.kube.transport import ApiError, Request
+
+log = logging.getLogger(__name__)
+
+_ADVICE = {
+    401: "the hub refused the credentials",
+    403: "the account needs permission to create and patch this NodeReport",
+    404: "the hub has no NodeReport CRD; `kubeadmiral-py crds --all` prints it",
+}
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The agent's pace, in seconds."""
+
+    pause: float = 10  # after each look at the cluster, so writes are at least this far apart
+    renewal: float = 40  # an unchanged report is written again at the first look after this, so within a minute
+    catch_up: float = 1  # for which the watches must have been open
+
+
+class Agent:
+    """Keeps one cluster's NodeReport current. It takes the member's client for itself."""
+
+    def __init__(self, cluster: str, member: Client, hub: Client, timing: Timing) -> None:
+        self._cluster, self._hub, self._timing = cluster, hub, timing
+        self._clock, self._cache = member.transport.clock, Cache(member, timing.catch_up)
+        self._summary: Manifest = {}
+        self._summarized: int | None = None  # the cache's revision
+        self._written: Manifest | None = None
+        self._written_at = -math.inf
+        self._failure: str | None = None
+
+    def unready(self) -> str | None:
+        """Why the hub's report is not being kept current, if it is not."""
+        return self._cache.problem() or self._failure or (None if self._written else "no report is written yet")
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Report until told to stop. The last report stays on the hub, and grows too old to be used."""
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(reflector.run()) for reflector in self._cache.reflectors]
+                tasks.append(group.create_task(self._keep_reporting()))
+                await stop.wait()
+                for task in tasks:
+                    task.cancel()
+        except* Error as failures:
+            failure: BaseException = failures
+            while isinstance(failure, BaseExceptionGroup):
+                failure = failure.exceptions[0]
+            raise failure from None
+
+    async def _keep_reporting(self) -> None:
+        while True:
+            if self._cache.problem():
+                await self._clock.sleep(self._timing.catch_up)
+            else:
+                await self._look()
+                await self._clock.sleep(self._timing.pause)
+
+    async def _look(self) -> None:
+        observed, now = self._clock.time(), self._clock.monotonic()
+        if self._summarized != self._cache.revision:
+            self._summarized, nodes = self._cache.revision, self._cache.nodes()
+            # A large cluster takes seconds, during which the watches and the probes must go on.
+            self._summary = await asyncio.to_thread(report.summarize, nodes, self._cache.waiting())
+            if left_out := len(nodes) - sum(group["count"] for group in self._summary["nodes"]):
+                log.warning("the nodes' taints vary too much for one report", extra={"nodes left out": left_out})
+        if self._summary == self._written and now - self._written_at < self._timing.renewal:
+            return
+        try:
+            await self._apply({"observedAt": times.format_time(observed), **self._summary})
+        except ApiError as error:
+            advice = _ADVICE.get(error.status)
+            self._failure = "cannot write the report: " + (f"{advice} ({error})" if advice else str(error))
+            self._written = None  # the hub may have stored it all the same
+            log.warning("a write failed, and is retried", extra={"cluster": self._cluster, "why": self._failure})
+            return
+        level = logging.DEBUG if self._written else logging.INFO
+        log.log(level, "wrote the report", extra={"cluster": self._cluster, "groups": len(self._summary["nodes"])})
+        self._written, self._written_at, self._failure = self._summary, now, None
+
+    async def _apply(self, status: Manifest) -> None:
+        """Server-side apply names the object even to create it, so a role can be limited to that one name."""
+        request = Request(
+            "PATCH",
+            f"/apis/{NODE_REPORT.api_version}/{NODE_REPORT.plural}/{self._cluster}",
+            NODE_REPORT.plural,
+            {"Content-Type": "application/apply-patch+yaml"},
+            {"fieldManager": "kubeadmiral-py-agent", "force": "true"},
+            msgspec.json.encode(NODE_REPORT.manifest(self._cluster, status=status)),
+        )
+        async with self._hub.transport.open(request) as response:
+            await response.read()

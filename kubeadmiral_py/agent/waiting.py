@@ -1,0 +1,56 @@
+"""Allowing for the pods that wait for a node, which would take their room before anything that the hub sends."""
+
+from collections.abc import Iterable
+from functools import lru_cache, partial
+
+import msgspec
+import numpy as np
+
+from kubeadmiral_py.agent.pods import Request, WaitingPod
+from kubeadmiral_py.agent.table import Integers, Table
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.pods import PodShape
+
+_CONSTRAINTS_REMEMBERED = 512
+
+
+def charge(table: Table, pods: Iterable[WaitingPod]) -> None:
+    """Take each pod's request from the least allocated node that it fits, in kube-scheduler's order."""
+    row_of = {node.name: row for row, node in enumerate(table.nodes)}
+    allowed = lru_cache(_CONSTRAINTS_REMEMBERED)(partial(_allowed, table))
+    unfit: set[tuple[Request, bytes, str | None]] = set()  # room only shrinks, so their like will not fit either
+    for pod in sorted(pods, key=lambda pod: (-pod.priority, pod.created)):
+        likeness = pod.request, pod.constraints, pod.only_node
+        if likeness in unfit:
+            continue
+        rows = allowed(pod.constraints)
+        if pod.only_node is not None:
+            rows = rows[rows == row_of.get(pod.only_node, -1)]
+        if not _take(table, rows, pod.request):
+            unfit.add(likeness)
+
+
+def _allowed(table: Table, constraints: bytes) -> Integers:
+    """The rows of the nodes that a pod's selector, affinity and tolerations allow."""
+    try:
+        shape = PodShape.of(msgspec.json.decode(constraints))
+    except ValueError:  # kube-scheduler cannot place it either
+        return np.array([], np.int64)
+    return np.flatnonzero([shape.allows(node.labels, node.taints) for node in table.nodes])
+
+
+def _take(table: Table, rows: Integers, request: Request) -> bool:
+    """Charge the request to the best of these nodes, if it fits any."""
+    if any(name not in table.resources for name, _ in request):
+        return False
+    for name, amount in request:
+        rows = rows[table.free[rows, table.resources.index(name)] >= amount]
+    if not len(rows):
+        return False
+    needed = table.row(dict(request))
+    score = np.zeros(len(rows))
+    for column, name in enumerate(table.resources):
+        if name in (keys.CPU, keys.MEMORY):
+            score += (table.free[rows, column] - needed[column]) / np.maximum(table.allocatable[rows, column], 1)
+    table.free[rows[score.argmax()]] -= needed
+    return True

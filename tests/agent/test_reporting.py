@@ -1,0 +1,151 @@
+"""When the agent writes. One real API server is both the member and the hub."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from itertools import pairwise
+
+import pytest
+
+from kubeadmiral_py.agent.reporter import Agent, Timing
+from kubeadmiral_py.api import crds, kinds, times
+from kubeadmiral_py.errors import Error
+from kubeadmiral_py.kube.client import Scope
+from kubeadmiral_py.sandbox.plane import ControlPlane
+from kubeadmiral_py.sandbox.standins.kubelet import node, set_nodes
+from kubeadmiral_py.sandbox.standins.mirror import delete_now
+from tests.support import admin
+from tests.support.command import invoke
+from tests.support.live import Live, install, until
+from tests.support.nodes import free, pod
+from tests.support.proxy import Proxy
+
+
+@pytest.fixture(scope="module")
+def own_plane():
+    with ControlPlane("--disable-admission-plugins=TaintNodesByCondition") as started:
+        asyncio.run(install(started, crds.definitions(optional=True)))
+        yield started
+
+
+@pytest.fixture
+async def live(own_plane):
+    async with Live(own_plane) as emptied:
+        await set_nodes(emptied.client, [node("a")])
+        await emptied.client.delete(kinds.NODE_REPORT, "eu-1")
+        for each in await emptied.client.items(Scope(kinds.POD)):
+            await delete_now(emptied.client, kinds.POD, each)
+        yield emptied
+
+
+class Watched(Agent):
+    """An agent, with the time of each write that it sends."""
+
+    def __init__(self, live, member, hub):
+        super().__init__("eu-1", member, hub, Timing())
+        self.live, self.writes = live, []
+        hub.transport.on_reply = lambda request, status: self.writes.append(live.clock.monotonic())
+
+    async def reaches(self, condition):
+        """Hurry the clock until the condition holds."""
+
+        def hurried():
+            self.live.clock.advance(0.5)
+            return condition()
+
+        await until(hurried)
+
+    async def passes(self, seconds):
+        end = self.live.clock.monotonic() + seconds
+        await self.reaches(lambda: self.live.clock.monotonic() >= end)
+
+    async def reports(self, cpus):
+        async def is_reported():
+            found = await self.live.client.find(kinds.NODE_REPORT, "eu-1")
+            return found and free(found["status"]) == cpus
+
+        await self.reaches(is_reported)
+
+
+@asynccontextmanager
+async def running(live, member=None, hub=None):
+    agent, stop = Watched(live, await live.connect(member), await live.connect(hub)), asyncio.Event()
+    task = asyncio.create_task(agent.run(stop))
+    try:
+        yield agent
+    finally:
+        stop.set()
+        await task
+
+
+async def test_changes_are_written_at_most_every_ten_seconds(live):
+    async with running(live) as agent:
+        await agent.reports([16])
+        for number in range(1, 5):
+            await live.client.create(kinds.POD, pod(f"p{number}", nodeName="a" if number % 2 else ""))
+            await agent.reports([16 - number])
+        await live.client.patch(kinds.NODE, "a", {"spec": {"unschedulable": True}})
+        await agent.reports([])
+    assert len(agent.writes) >= 5
+    assert min(later - earlier for earlier, later in pairwise(agent.writes)) >= 10
+
+
+async def test_an_unchanged_report_is_renewed_within_a_minute_even_if_it_was_deleted(live):
+    async with running(live) as agent:
+        await agent.reports([16])
+        await live.client.delete(kinds.NODE_REPORT, "eu-1")
+        await agent.reports([16])
+        await until(lambda: len(agent.writes) == 2)
+        status = (await live.client.get(kinds.NODE_REPORT, "eu-1"))["status"]
+    assert 35 <= agent.writes[1] - agent.writes[0] <= 60
+    assert 0 <= live.clock.time() - times.parse_time(status["observedAt"]) < 30
+
+
+async def test_nothing_is_written_until_both_lists_are_in_or_while_a_watch_is_broken(live):
+    def pods_are_refused(request):
+        return request.path.endswith("/pods")
+
+    async with Proxy(live.plane) as proxy:
+        proxy.refuses = pods_are_refused
+        async with running(live, member=proxy.url) as agent:
+            await until(lambda: proxy.watches == 1)
+            await agent.passes(70)
+            assert (agent.writes, agent.unready()) == ([], "the cluster's pods are not being watched")
+            proxy.refuses = lambda request: False
+            await agent.reaches(lambda: not agent.unready())
+
+            proxy.refuses = pods_are_refused
+            proxy.cut_watches()
+            await until(agent.unready)
+            await live.client.create(kinds.POD, pod(nodeName="a"))
+            await agent.passes(70)
+            assert len(agent.writes) == 1
+            proxy.refuses = lambda request: False
+            await agent.reports([15])
+
+
+async def test_a_write_that_fails_is_explained_and_retried(live):
+    async with Proxy(live.plane) as proxy, running(live, hub=proxy.url) as agent:
+        proxy.failures.extend([404, 403])
+        await agent.reaches(lambda: "`kubeadmiral-py crds --all`" in agent.unready())
+        await agent.reaches(lambda: "needs permission to create and patch" in agent.unready())
+        await agent.reports([16])
+        await until(lambda: agent.unready() is None)
+
+
+async def test_without_rights_in_the_member_it_stops_and_says_so(live):
+    _, token = await admin.account(live.client)
+    member = await live.connect(path=live.plane.write_kubeconfig("powerless", {"token": token}))
+    with pytest.raises(Error, match=r"cannot read (nodes|pods): the account needs permission"):
+        await Agent("eu-1", member, await live.connect(), Timing()).run(asyncio.Event())
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--cluster=EU/1", "--hub-kubeconfig=absent"], "--cluster: it is not a valid name"),
+        (["--cluster=eu-1", "--hub-kubeconfig="], "--hub-kubeconfig: it is empty"),
+    ],
+)
+def test_bad_flags_are_refused(flags, message):
+    result = invoke("agent", *flags, "--kubeconfig=absent")
+    assert (result.exit_code, message in result.output) == (2, True)
