@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from kubeadmiral_py.api import jsondepth, keys, kinds, quantity, times
 from kubeadmiral_py.engine import FederatedObject, migration, parsing, pools, update, with_overrides
 from kubeadmiral_py.engine.formats import failover_record, pending_controllers, reservations, trigger_record
+from kubeadmiral_py.engine.store.watched_kinds import WATCHED_KINDS
 from kubeadmiral_py.engine.store.world import Options, World
 from kubeadmiral_py.errors import InputError, SchedulingError
 from kubeadmiral_py.offline import yamltext
@@ -211,7 +212,7 @@ def worlds():
 
 
 WORLDS = list(worlds())
-KINDS = {kind.name: kind for kind in (*kinds.CUSTOM_KINDS, kinds.CONFIG_MAP)}
+KINDS = {kind.name: kind for kind in WATCHED_KINDS}
 
 
 def is_checked_by_the_server(manifest):

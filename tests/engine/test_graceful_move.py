@@ -238,6 +238,4 @@ def test_going_back_after_a_failover_is_graceful():
     scene.apply(cluster("a", since=scene.now), collected({"b": 6, "c": 6})).now += 600
     assert scene.run() == scene.run() == SURGED
     assert scene.apply(collected(SURGED)).run() == EVEN
-    assert [annotation(scene.object(), name) for name in keys.PLUGIN_ANNOTATIONS] == [None] * len(
-        keys.PLUGIN_ANNOTATIONS
-    )
+    assert [name for name in keys.PLUGIN_ANNOTATIONS if annotation(scene.object(), name)] == [keys.PLACED_REQUEST]

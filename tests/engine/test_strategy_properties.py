@@ -161,7 +161,12 @@ def test_the_counts_are_the_references(strategy, story):
 @given(story=stories(limits=(None, None, None, 1, 2, 3)))
 def test_the_shared_rules_hold(strategy, story):
     case = Case(strategy, story)
+    left_behind = set()
     for step in case.steps():
+        # A cluster that was dropped while unready is listed with no replicas when it is back, to stop its copy.
+        assert {name for name, count in step.after.items() if not count} <= left_behind
+        left_behind |= {site.name for site in case.sites if not site.ready and site.name in step.before}
+        step.after = +step.after
         assert step.after.total() + pending(case.scene) == step.total
         assert all(0 < count <= step.room[name] for name, count in step.after.items())
         assert len(step.after) <= (case.limit or len(case.sites))
@@ -169,7 +174,7 @@ def test_the_shared_rules_hold(strategy, story):
             assert step.after >= step.before
         elif case.stable and strategy != "Ordinals":
             assert step.after <= step.before
-        assert case.shuffled.run() == step.after
+        assert case.shuffled.run() == case.scene.run()
         assert not preview(case.scene, DecideOptions(force=True)).moves
         case.scene.run()
         assert case.scene.decision.patch is None

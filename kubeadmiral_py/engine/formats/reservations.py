@@ -88,11 +88,8 @@ def after_move(
     for hold in reversed(read(text)):
         cancelled = min(hold.replicas, losses.get(hold.cluster, 0))
         losses[hold.cluster] = losses.get(hold.cluster, 0) - cancelled
-        if (
-            cancelled < hold.replicas
-            and hold.counts_at(now)
-            and not hold.is_shown_by(clusters.get(hold.cluster), observed.get(hold.cluster))
-        ):
+        is_shown = hold.is_shown_by(clusters.get(hold.cluster), observed.get(hold.cluster))
+        if cancelled < hold.replicas and hold.counts_at(now) and not is_shown:
             holds.append(msgspec.structs.replace(hold, replicas=hold.replicas - cancelled))
     holds.reverse()
     for name, gain in sorted(gains.items()):

@@ -61,12 +61,8 @@ class PlacementLimits(Hooks):
         if not workload.current and workload.whole and not is_pending:
             return Trigger("it was placed nowhere")  # perhaps by a limit that has been widened since
         # An untriggered cycle adds no copies.
-        if (
-            workload.total is None
-            and is_pending
-            and workload.current
-            and _allowance(cycle).replicas >= _next_step(cycle)
-        ):
+        lacks_copies = workload.total is None and is_pending and bool(workload.current)
+        if lacks_copies and _allowance(cycle).replicas >= _next_step(cycle):
             return Trigger("its namespace's quota has room again")
         return None
 
@@ -76,13 +72,14 @@ class PlacementLimits(Hooks):
         if obj.template.demand.unknown and any(limit.quota for limit in _limits(cycle)):
             target.warnings += (f"no quota counts it, since {obj.template.demand.unknown}",)
         may_lose = not cycle.constraints.untriggered or keys.REBALANCE in obj.annotations
-        allowed = (
-            allowance.replicas if may_lose else max(allowance.replicas, sum(obj.running(workload.current).values()))
-        )
+        kept = 0 if may_lose else sum(obj.running(workload.current).values())
+        allowed = max(allowance.replicas, kept)
         if target.counts == workload.current and not may_lose and obj.pending_replicas and workload.total is None:
             return replace(target, pending=obj.pending_replicas, waits_for_quota=True)
         if wanted <= allowed:
-            return replace(target, nearest="") if allowed < workload.whole else target
+            return (
+                replace(target, nearest="", waits_for_quota=wanted == allowed) if allowed < workload.whole else target
+            )
         counts = _within(cycle, target, allowed)
         pending = target.pending + wanted - sum(obj.running(counts).values())
         note = f"{pending} of {max(wanted, workload.whole)} replicas are pending: {allowance.why}"
@@ -104,9 +101,8 @@ class PlacementLimits(Hooks):
         written, outside = cycle.workload.written, _outside(cycle, target.counts)
         if all(name in written for name in outside):
             return target
-        return replace(
-            target, counts={n: count for n, count in target.counts.items() if n in written or n not in outside}
-        )
+        counts = {name: count for name, count in target.counts.items() if name in written or name not in outside}
+        return replace(target, counts=counts)
 
     def describe(self, cycle: CycleState) -> Description:
         allowance = _allowance(cycle)
@@ -150,14 +146,11 @@ def _allowance(cycle: CycleState) -> _Allowance:
     used, each = cycle.assume_cache.quotas.used_by_others(obj), per_replica(obj)
     for limit in quotas:
         for resource, most in limit.quota.items():
-            if (
-                each.get(resource)
-                and (replicas := max(0, most - used.get(resource, 0)) // each[resource]) < tightest.replicas
-            ):
+            request = each.get(resource)
+            if request and (replicas := max(0, most - used.get(resource, 0)) // request) < tightest.replicas:
                 allows = f"PlacementLimit {limit.name} allows {quantity.text(resource, most)} {resource}"
-                tightest = _Allowance(
-                    replicas, f"{allows}, and each replica requests {quantity.text(resource, each[resource])}"
-                )
+                why = f"{allows}, and each replica requests {quantity.text(resource, request)}"
+                tightest = _Allowance(replicas, why)
     return tightest
 
 
@@ -186,8 +179,7 @@ def _within(cycle: CycleState, target: ScheduleResult, allowed: int) -> Counts:
     most = list(wanted.values())
     least = [min(count, held.get(name, 0)) for name, count in wanted.items()]
     least, most = (least, most) if sum(least) <= allowed else ([0] * len(least), least)
-    counts = dict(
-        zip(wanted, apportion(allowed, [max(1, count) for count in wanted.values()], least, most), strict=True)
-    )
+    weights = [max(1, count) for count in wanted.values()]
+    counts = dict(zip(wanted, apportion(allowed, weights, least, most), strict=True))
     # A cluster that is dropped loses its volumes, so under `keeps` it stays with no replicas.
     return {name: count for name, count in counts.items() if count or (cycle.constraints.keeps and name in held)}

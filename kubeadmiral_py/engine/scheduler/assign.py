@@ -53,7 +53,7 @@ def _result(
         # KubeAdmiral's planners leave replicas out by design, so theirs are pending only because of a constraint.
         pending=missing if strategy.reserves or inputs.pinned or inputs.draining else 0,
         starts=assignment.starts,
-        annotations=_annotations(workload, assignment, strategy),
+        annotations=_annotations(cycle, assignment, strategy),
         reserves=strategy.reserves,
         cramped=cramped,
         full=assignment.full,
@@ -67,17 +67,14 @@ def _result(
     if strategy.reserves:
         asked = cycle.index.names_at(inputs.candidates[:_CLUSTERS_NAMED]) if missing else []
         result.warnings += tuple(room.report_warnings(cycle, dict.fromkeys((*counts, *asked))))
-    if strategy.interchangeable and strategy.reserves and not strategy.is_all_or_nothing:
+    shares_room = strategy.reserves and not strategy.is_all_or_nothing
+    if shares_room and strategy.interchangeable:
         result.counts = _with_unschedulable(workload, counts)
     if missing or inputs.draining:
         result.unused = _unused(cycle, assignment)
     if missing:
         why = selection.why_none_is_feasible() if selection.ranking is None else assignment.why_pending
-        if (
-            strategy.reserves
-            and not strategy.is_all_or_nothing
-            and (detail := room.why_no_room(cycle, cycle.index.names_at(inputs.candidates)))
-        ):
+        if shares_room and (detail := room.why_no_room(cycle, cycle.index.names_at(inputs.candidates))):
             why = f"{why} ({detail})"
         result.note = f"{missing} of {inputs.total} replicas are pending: {why}"
         result.fits_nowhere = not counts
@@ -86,12 +83,16 @@ def _result(
     return result
 
 
-def _annotations(workload: Workload, assignment: Assignment, strategy: Strategy) -> dict[str, str]:
+def _annotations(cycle: CycleState, assignment: Assignment, strategy: Strategy) -> Mapping[str, str]:
+    workload, obj = cycle.workload, cycle.workload.source
     if not assignment.counts:
         return {}
-    request = workload.source.template.demand.full
-    is_noted = strategy.reserves and not strategy.is_all_or_nothing
-    return assignment.annotations | ({keys.PLACED_REQUEST: placed_request.write(request)} if is_noted else {})
+    if strategy.is_all_or_nothing or not strategy.reserves:
+        return assignment.annotations
+    is_idle = cycle.constraints.untriggered and assignment.counts == workload.current
+    if is_idle and keys.PLACED_REQUEST not in obj.annotations:
+        return assignment.annotations  # the note alone is not worth a write
+    return assignment.annotations | {keys.PLACED_REQUEST: placed_request.write(obj.template.demand.full)}
 
 
 def _with_unschedulable(workload: Workload, counts: dict[str, int]) -> dict[str, int]:

@@ -57,11 +57,10 @@ class Capacity:
         for resource, amount in demand.full.items():
             if amount > 0:
                 np.minimum(fits, self.unreserved(fleet, resource, now) // min(amount, 4 * MAX_AMOUNT), out=fits)
-        fits[
-            index.autoscaled | (index.unlimited & ~self.reports.fresh(index, now))
-            if self.reports.by_cluster
-            else index.unlimited
-        ] = MAX_AMOUNT
+        unlimited = index.unlimited
+        if self.reports.by_cluster:
+            unlimited = index.autoscaled | (unlimited & ~self.reports.fresh(index, now))
+        fits[unlimited] = MAX_AMOUNT
         return np.maximum(fits, 0, out=fits)
 
     def on_nodes(self, cluster: str, demand: Demand, enough: int, now: float) -> int | None:
@@ -85,17 +84,14 @@ class Capacity:
         """Whether they would fit if the cluster were empty. One that says nothing of its size might hold anything."""
         traits, report = self._clusters[cluster].traits, self.reports.fresh_one(cluster, now)
         if report and traits.autoscaled:  # it can add nodes, but of the sizes that it has
-            return not len(report.counts) or all(
-                Nodes(report).could_ever_fit(((shape, 1),), 1) for shape, _ in demand.pods
-            )
+            fit = (Nodes(report).could_ever_fit(((shape, 1),), 1) for shape, _ in demand.pods)
+            return not len(report.counts) or all(fit)
         if report:
             return Nodes(report).could_ever_fit(demand.pods, replicas)
         size = self._clusters[cluster].allocatable
-        return (
-            traits.unlimited
-            or not size
-            or all(size.get(name, 0) >= each * replicas for name, each in demand.full.items())
-        )
+        if traits.unlimited or not size:
+            return True
+        return all(size.get(name, 0) >= each * replicas for name, each in demand.full.items())
 
     def after_growing(self, cluster: str, demand: Demand, earlier: Request | None, held: int, now: float) -> int:
         """How many replicas a cluster can hold now that each requests more. With no `earlier`, its size decides."""
@@ -114,9 +110,9 @@ class Capacity:
     def why_not(self, cluster: str, demand: Demand, now: float) -> str:
         """Why one of its pods fits on none of a cluster's nodes. Empty if each does, or there is no fresh report."""
         nodes = self._nodes(cluster, now)
-        if nodes is None or (
-            self._clusters[cluster].traits.autoscaled and self.could_ever_fit(cluster, demand, 1, now)
-        ):
+        if nodes is None:
+            return ""
+        if self._clusters[cluster].traits.autoscaled and self.could_ever_fit(cluster, demand, 1, now):
             return ""
         return next(filter(None, (nodes.why_not(shape) for shape, _ in demand.pods)), "")
 

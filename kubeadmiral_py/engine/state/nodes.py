@@ -24,12 +24,8 @@ class Nodes:
 
     def copy(self) -> "Nodes":
         other = Nodes(self.report)
-        other._counts, other._free, other._group, other._freed = (
-            self._counts,
-            self._free,
-            self._group,
-            dict(self._freed),
-        )
+        other._counts, other._free, other._group = self._counts, self._free, self._group
+        other._freed = dict(self._freed)
         return other
 
     def fitting(self, pods: Pods, enough: int) -> int:

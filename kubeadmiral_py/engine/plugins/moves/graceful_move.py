@@ -117,7 +117,7 @@ class GracefulMove(Hooks):
             return target
         move = _towards(cycle, target, move)
         known = availability(cycle, move.generation)
-        counts = self._step(cycle, move, known)
+        counts = self._step(cycle, move, known, is_capped=target.waits_for_quota)
         if counts == target.counts:
             return target
         if counts != workload.written:
@@ -149,7 +149,7 @@ class GracefulMove(Hooks):
         last_step = f"the last step was at {times.format_time(move.progressed)}"
         return Description(setting, [f"moving {way}, because {move.cause}", f"{last_step}; {waits_for}"])
 
-    def _step(self, cycle: CycleState, move: Move, known: Mapping[str, Availability]) -> Counts:
+    def _step(self, cycle: CycleState, move: Move, known: Mapping[str, Availability], *, is_capped: bool) -> Counts:
         workload, running = cycle.workload, cycle.workload.source.running
         written = running(workload.written)
         down = {name for name in (*written, *move.target) if is_down(cycle, name)}
@@ -162,8 +162,9 @@ class GracefulMove(Hooks):
         unavailable = _replicas(self._args.max_unavailable, workload.total, round_up=False)
         if not surge:
             unavailable = max(1, unavailable)  # as for a Deployment, whose percentages can both round to 0
-        # Replicas that are pending before and after the move cannot be waited for.
-        reachable = min(workload.total, max(sum(origin.values()), sum(target.values())))
+        # Replicas that are pending before and after the move cannot be waited for, and nor can those past a quota.
+        before = 0 if is_capped else sum(origin.values())
+        reachable = min(workload.total, max(before, sum(target.values())))
         budget = steps.Budget(reachable - unavailable, max(workload.total, sum(target.values())) + surge)
         return dict(steps.divided_step(written, target, origin, known, down, budget))
 

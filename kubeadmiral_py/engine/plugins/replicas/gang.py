@@ -81,9 +81,8 @@ def _in_place(inputs: AssignmentInput, held: dict[str, int]) -> Assignment:
     if largest not in inputs.pinned and found.most[position] >= held[largest] + missing:
         return Assignment(held | {largest: held[largest] + missing}, room=found)
     why = f"it grows only where it is, and {largest} lacks room for {missing} more"
-    return Assignment(
-        held, why_pending=why, full=found.by_resources & cycle.index.named([largest]), enough=missing, room=found
-    )
+    full = found.by_resources & cycle.index.named([largest])
+    return Assignment(held, why_pending=why, full=full, enough=missing, room=found)
 
 
 def _best(inputs: AssignmentInput, clusters: Indices) -> str | None:
@@ -102,9 +101,8 @@ def _best(inputs: AssignmentInput, clusters: Indices) -> str | None:
             break
         name = cycle.index.names[fitting[place]]
         room.look_at_nodes(cycle, [name])
-        if name not in cycle.on_nodes or cycle.on_nodes[name] + cycle.credit.get(
-            name, 0
-        ) >= inputs.total - cycle.workload.holding(name):
+        needed = inputs.total - cycle.workload.holding(name) - cycle.credit.get(name, 0)
+        if cycle.on_nodes.get(name, needed) >= needed:
             compared.append((-int(liking[place]), _stranded(inputs, name, resource, free[place]), len(compared), name))
     return min(compared)[-1] if compared else None
 
@@ -120,9 +118,8 @@ def _stranded(inputs: AssignmentInput, cluster: str, resource: str, free: float)
     capacity = cycle.assume_cache.capacity
     nodes = capacity.reports.nodes(cluster, cycle.now)
     if nodes is None or not demand.pods or cycle.index.traits[cycle.index.positions[cluster]].autoscaled:
-        return (
-            free - capacity.reserved(cluster, cycle.now).get(resource, 0) - demand.full.get(resource, 0) * inputs.total
-        )
+        reserved = capacity.reserved(cluster, cycle.now).get(resource, 0)
+        return free - reserved - demand.full.get(resource, 0) * inputs.total
     if capacity.reports.endangers_others(cluster, demand.pods, cycle.now):
         return math.inf
     shape = demand.pods[0][0]
@@ -135,20 +132,15 @@ def _stranded(inputs: AssignmentInput, cluster: str, resource: str, free: float)
 def _waiting(inputs: AssignmentInput, held: dict[str, int]) -> Assignment:
     """A gang that should move, but fits nowhere else, stays where it is."""
     cycle = inputs.cycle
-    room.look_at_nodes(
-        cycle,
-        cycle.index.names_at(
-            inputs.candidates[np.argsort(-room.room_of(cycle).most[inputs.candidates])[:_LARGE_FLEET]]
-        ),
-    )
+    roomiest = inputs.candidates[np.argsort(-room.room_of(cycle).most[inputs.candidates])]
+    room.look_at_nodes(cycle, cycle.index.names_at(roomiest[:_LARGE_FLEET]))
     found = room.room_of(cycle)
     full = cycle.index.none.copy()
     full[inputs.candidates] = found.by_resources[inputs.candidates]
     nearest = "" if held else _nearest(inputs, found)
     why = _why_pending(inputs, found, nearest) if len(inputs.candidates) else "no cluster is selected"
-    return Assignment(
-        held, why_pending=f"{why}; {_place_in_line(cycle)}", full=full, enough=inputs.total, nearest=nearest, room=found
-    )
+    why = f"{why}; {_place_in_line(cycle)}"
+    return Assignment(held, why_pending=why, full=full, enough=inputs.total, nearest=nearest, room=found)
 
 
 def _nearest(inputs: AssignmentInput, found: Room) -> str:
@@ -156,14 +148,12 @@ def _nearest(inputs: AssignmentInput, found: Room) -> str:
     cycle, obj = inputs.cycle, inputs.cycle.workload.source
     capacity, stored = cycle.assume_cache.capacity, waiting.read(obj.annotations.get(keys.WAITING))
     clusters = inputs.candidates[cycle.index.ready[inputs.candidates]]
-    names = cycle.index.names_at(
-        clusters[np.lexsort((-room.available(cycle, _scarce(cycle))[clusters], -found.gainable[clusters]))]
-    )
+    free = room.available(cycle, _scarce(cycle))
+    names = cycle.index.names_at(clusters[np.lexsort((-free[clusters], -found.gainable[clusters]))])
     maximums = cycle.workload.settings.listed.maximums
     for name in [stored.cluster, *names] if stored and stored.cluster in names else names:
-        if maximums.get(name, inputs.total) >= inputs.total and capacity.could_ever_fit(
-            name, obj.template.demand, inputs.total, cycle.now
-        ):
+        is_allowed = maximums.get(name, inputs.total) >= inputs.total
+        if is_allowed and capacity.could_ever_fit(name, obj.template.demand, inputs.total, cycle.now):
             return name
     return ""
 
@@ -174,18 +164,15 @@ def _why_pending(inputs: AssignmentInput, found: Room, nearest: str) -> str:
     hold = cycle.assume_cache.line.held_against(cycle.workload.source, cycle.now)
     never = "" if nearest or cycle.workload.current else ", and no cluster is large enough"
     for resource in sorted(demand.full, key=lambda name: (name != _scarce(cycle), name)):
-        needed, best = (
-            demand.full[resource] * inputs.total,
-            int(capacity.unreserved(cycle.fleet, resource, cycle.now)[candidates].max()),
-        )
+        needed = demand.full[resource] * inputs.total
+        best = int(capacity.unreserved(cycle.fleet, resource, cycle.now)[candidates].max())
         if best < needed and not cycle.index.unlimited[candidates].any():
             has = quantity.text(resource, max(0, best))
             return f"needs {quantity.text(resource, needed)} {resource}; the best cluster has {has}{never}"
     roomiest = cycle.index.names_at(candidates[np.argsort(-found.most[candidates], kind="stable")])
     why = room.why_no_room(cycle, roomiest if hold else [nearest or roomiest[0]])
-    return (
-        why or f"the best cluster has room for {int(found.most[candidates].max())} of its {inputs.total} replicas"
-    ) + never
+    why = why or f"the best cluster has room for {int(found.most[candidates].max())} of its {inputs.total} replicas"
+    return why + never
 
 
 def _place_in_line(cycle: CycleState) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import parse_integer
 from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput
-from kubeadmiral_py.engine.model.fleet import FleetIndex, Indices
+from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Indices
 from kubeadmiral_py.engine.plugins.replicas.sharing import Sharing, Window
 
 
@@ -33,9 +33,9 @@ class MaxFillUp(Sharing):
 
         return index.memo(("fill order", self._label), build)
 
-    def order(self, inputs: AssignmentInput, clusters: Indices) -> Indices:
+    def order(self, inputs: AssignmentInput, ties: Column) -> Indices:
         everyone, offered = self.in_order(inputs.cycle.index), inputs.cycle.index.none.copy()
-        offered[clusters] = True
+        offered[inputs.candidates] = True
         return everyone[offered[everyone]]
 
     def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]:

@@ -65,15 +65,14 @@ def outgrown(cycle: CycleState) -> dict[str, int]:
     is_changed = obj.stored is not None and obj.stored.record.request != demand.hash
     if cycle.constraints.untriggered or not (is_changed if earlier is None else earlier != demand.full):
         return {}
-    found = {}
+    capacity, found = cycle.assume_cache.capacity, {}
     for name in workload.current.keys() - cycle.index.unready:
         if name in cycle.index.positions:
             held = workload.holding(name)
-            fits = cycle.assume_cache.capacity.after_growing(name, demand, earlier, held, cycle.now)
+            fits = capacity.after_growing(name, demand, earlier, held, cycle.now)
             # Under `keeps` free capacity moves nothing, but a pod that could never run there must go.
-            if fits < held and not (
-                cycle.constraints.keeps and cycle.assume_cache.capacity.could_ever_fit(name, demand, 1, cycle.now)
-            ):
+            stays = cycle.constraints.keeps and capacity.could_ever_fit(name, demand, 1, cycle.now)
+            if fits < held and not stays:
                 found[name] = fits
     return found
 

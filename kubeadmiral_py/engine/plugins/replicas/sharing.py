@@ -25,18 +25,29 @@ class Sharing(Strategy):
     """A strategy whose replicas are alike, so that it only has to share out a number."""
 
     def divide(self, inputs: AssignmentInput) -> Assignment:
+        """Among equal clusters, the odd replica goes to the one with the fewest other workloads."""
+        cycle, index = inputs.cycle, inputs.cycle.index
+        others = cycle.assume_cache.residents.column(index) - index.named(cycle.workload.source.entries.placed)
+        assignment, present = self._divide(inputs, others), inputs.start | inputs.pinned
+        if not inputs.stable and assignment.counts != present and sum(present.values()) == inputs.total:
+            # Other workloads have come and gone since. That is no reason to move a replica between equals.
+            same = self._divide(inputs, -index.column(inputs.start))
+            return same if same.counts == present else assignment
+        return assignment
+
+    def _divide(self, inputs: AssignmentInput, ties: Column) -> Assignment:
         cycle, index, room = inputs.cycle, inputs.cycle.index, room_of(inputs.cycle)
         start, too_small = index.column(inputs.start), outgrown(cycle)
         most = self.cut(inputs, room.most, start)
         fitting = np.minimum(most, index.column(too_small, MAX_AMOUNT)) if too_small else most
-        wanted = self.order(inputs, inputs.candidates)
+        wanted = self.order(inputs, ties)
         chosen = usable = wanted[fitting[wanted] > 0]
         is_limited = inputs.limit is not None and len(usable) >= inputs.limit
         assignment, is_current = Assignment(dict(inputs.pinned), room=room), start > 0
         while True:
             if is_limited:
                 preferred = self.prefer(inputs, usable, is_current[usable])
-                stays = (is_current & (fitting == most))[usable] if inputs.stable else np.zeros(len(usable), np.bool_)
+                stays = (is_current & (fitting == most))[usable]
                 chosen = wanted = usable[np.sort(_admitted(inputs, preferred, fitting[usable], stays))]
             counts = self.share(inputs, _window(inputs, chosen, start, fitting), assignment)
             if inputs.stable or not is_limited or not is_current[emptied := chosen[np.equal(counts, 0)]].any():
@@ -45,9 +56,7 @@ class Sharing(Strategy):
             is_current[emptied] = False
             usable = usable[~np.isin(usable, emptied[room.gainable[emptied] == 0])]
         assignment.counts |= {name: count for name, count in zip(index.names_at(chosen), counts, strict=True) if count}
-        _put_back(
-            inputs, assignment, {name: int(most[index.positions[name]]) for name in too_small if name in inputs.start}
-        )
+        _put_back(inputs, assignment, too_small.keys() & inputs.start.keys(), most)
         assignment.full = index.none.copy()
         assignment.full[wanted] = (room.by_resources & (most == room.most))[wanted]
         if is_limited and len(usable) > len(chosen):
@@ -58,18 +67,12 @@ class Sharing(Strategy):
         """The most that each cluster may get. A strategy may lower it."""
         return most
 
-    def order(self, inputs: AssignmentInput, clusters: Indices) -> Indices:
-        """The candidates in the order in which the strategy wants them. By default, best first.
-
-        Among equals, its own clusters come first and then those with fewest workloads. The odd replica goes first.
-        """
+    def order(self, inputs: AssignmentInput, ties: Column) -> Indices:
+        """The candidates in the order in which the strategy wants them. By default, best first, and then by `ties`."""
+        clusters = inputs.candidates
         if inputs.scores is None:
             return clusters
-        cycle = inputs.cycle
-        others = cycle.assume_cache.residents.column(cycle.index)[clusters]
-        if inputs.start:
-            others = np.where(cycle.current[clusters], -cycle.index.column(inputs.start)[clusters], others)
-        return clusters[np.lexsort((others, -inputs.scores[clusters]))]
+        return clusters[np.lexsort((ties[clusters], -inputs.scores[clusters]))]
 
     def prefer(self, inputs: AssignmentInput, clusters: Indices, is_current: Mask) -> Indices:
         """Places in `clusters`, in the order in which `maxClusters` admits them."""
@@ -100,10 +103,11 @@ def _admitted(inputs: AssignmentInput, preferred: Indices, most: Column, stays: 
     return np.array(admitted, np.intp)
 
 
-def _put_back(inputs: AssignmentInput, assignment: Assignment, too_small: dict[str, int]) -> None:
+def _put_back(inputs: AssignmentInput, assignment: Assignment, too_small: set[str], room: Column) -> None:
     """Replicas that have outgrown their cluster, and fit in no other, stay: their old pods are still running there."""
     counts = assignment.counts
-    for name, most in sorted(too_small.items()):
+    for name in sorted(too_small):
+        most = int(room[inputs.cycle.index.positions[name]])
         has_place = name in counts or inputs.limit is None or len(counts) < inputs.limit + len(inputs.pinned)
         extra = min(inputs.total - sum(counts.values()), min(inputs.start[name], most) - counts.get(name, 0))
         if has_place and extra > 0:
