@@ -10,6 +10,7 @@ from kubeadmiral_py.engine import Status
 from kubeadmiral_py.offline import names
 from kubeadmiral_py.offline.explanation import Explanation, Standing, explain
 from kubeadmiral_py.offline.moving import Moving
+from kubeadmiral_py.offline.room import ClusterRoom
 from kubeadmiral_py.offline.runner import Runner
 
 _CLUSTERS_LISTED = 20
@@ -50,8 +51,14 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
         "move": explanation.move and _move_as_json(explanation.move),
         "failover": explanation.notes.get("Failover", []),
         "warnings": explanation.warnings,
-        "clusters": [{name: getattr(each, name) for name in _JSON_FIELDS} for each in explanation.clusters],
+        "clusters": [_cluster_as_json(each) for each in explanation.clusters],
     }
+
+
+def _cluster_as_json(standing: Standing) -> dict[str, object]:
+    source, replicas, why = standing.room or (None, None, None)
+    room = {"roomFrom": source, "room": replicas, "whyNoRoom": why}
+    return {name: getattr(standing, name) for name in _JSON_FIELDS} | room
 
 
 def _move_as_json(move: Moving) -> dict[str, object]:
@@ -106,6 +113,9 @@ def _print(explanation: Explanation, everything: bool) -> None:
     render.section(("CLUSTER", "SELECTED", "REPLICAS", "WEIGHT", "LIMITS", "SCORE", "FROM"), map(_row, passed[:listed]))
     if len(passed) > len(passed[:listed]):
         click.echo(f"and {len(passed) - _CLUSTERS_LISTED} more that pass the filters; --all lists them")
+    rooms = {each.name: each.room for each in passed[:listed] if each.room}
+    if explanation.checks_room or "Room" in explanation.notes:
+        render.section(("CLUSTER", "ROOM", "FROM", "WHY NO MORE FIT"), map(_room_row, rooms, rooms.values()))
     _print_refusals([each for each in explanation.clusters if each.plugin], listed)
 
 
@@ -119,6 +129,10 @@ def _row(each: Standing) -> tuple[object, ...]:
         sum(each.scores.values()) if each.scores else "-",
         " ".join(f"{plugin.removeprefix('ClusterResources')}={score}" for plugin, score in each.scores.items()),
     )
+
+
+def _room_row(name: str, room: ClusterRoom) -> tuple[object, ...]:
+    return name, "unlimited" if room.replicas is None else room.replicas, room.source, room.why or "-"
 
 
 def _print_refusals(refused: list[Standing], listed: int | None) -> None:

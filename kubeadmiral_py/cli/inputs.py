@@ -11,7 +11,7 @@ from kubeadmiral_py.api.advice import NO_CLUSTERS
 from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.cli import options, render
 from kubeadmiral_py.engine import Options
-from kubeadmiral_py.offline import census, files
+from kubeadmiral_py.offline import census, files, room
 from kubeadmiral_py.offline.inventory import Inventory
 
 
@@ -34,6 +34,11 @@ def from_files(paths: Sequence[str], recursive: bool, engine: Options) -> Invent
     return inventory
 
 
+def warn_of_reports(inventory: Inventory, now: float) -> None:
+    for warning in room.unused_reports(inventory.world, now):
+        render.say("warning", warning)
+
+
 @dataclass(frozen=True)
 class Source:
     """Where a command's input comes from: files if any are given, or else a control plane."""
@@ -46,6 +51,11 @@ class Source:
     enable_katalyst_support: bool
 
     def read(self) -> Inventory:
+        inventory = self._read()
+        warn_of_reports(inventory, self.now)
+        return inventory
+
+    def _read(self) -> Inventory:
         engine = options.engine(self.enable_katalyst_support)
         if self.paths and self.kubeconfig:
             raise click.UsageError("give -f or --kubeconfig, not both")

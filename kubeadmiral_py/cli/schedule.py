@@ -23,6 +23,7 @@ def command(
     Exits with 1 if some object failed or fits nowhere, and with 2 if input cannot be read.
     """
     inventory = inputs.from_files(paths, recursive, options.engine(enable_katalyst_support, triggers))
+    inputs.warn_of_reports(inventory, now)
     with Runner(inventory.world, now) as runner:
         passes = render.progress(runner.reconcile_all(), "Scheduling", len(inventory.world.objects))
         by_key = {key: report.row_for(runner, key, decision) for key, decision in passes}

@@ -10,7 +10,7 @@ from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.cli import inputs, options, render
 from kubeadmiral_py.cli.effects import show_tables, warn_of_stateful
 from kubeadmiral_py.errors import Error
-from kubeadmiral_py.offline import files
+from kubeadmiral_py.offline import files, room
 from kubeadmiral_py.offline.runner import Runner
 from kubeadmiral_py.offline.whatif import page, summary
 from kubeadmiral_py.offline.whatif.effects import Effects
@@ -70,9 +70,10 @@ def command(
         for key, why in simulation.failing_already.items():
             render.say("warning", f"{key} cannot be scheduled even before the change: {why}")
         if apply:
-            said = len(inventory.notes)
+            said, unused = len(inventory.notes), room.unused_reports(inventory.world, source.now)
             simulation.apply(files.read(apply, recursive=source.recursive))
-            for note in inventory.notes[said:]:
+            newly_unused = [each for each in room.unused_reports(inventory.world, source.now) if each not in unused]
+            for note in (*inventory.notes[said:], *newly_unused, *simulation.overruled()):
                 render.say("warning", note)
         simulation.scale(scale)
         if each:
@@ -117,13 +118,15 @@ def _report(effects: Effects, output: str, pace: int | None) -> None:
         return
     click.echo(summary.headline(effects, pace))
     show_tables(effects)
-    click.echo(f"\n{summary.CAVEAT}")
+    click.echo(f"\n{summary.caveat(effects)}")
 
 
 def _report_each(label: str, outcomes: Iterable[tuple[str, Effects]], output: str) -> bool:
     """Print the effects of losing each value of a label. True if the fleet survives them all."""
     losses, rows, is_fine, stateful = [], [], True, {}
+    caveat = summary.CAVEAT
     for value, effects in outcomes:
+        caveat = summary.caveat(effects)
         stateful.update({move.object: move for move in effects.moves if move.stateful})
         if not effects.is_survived:
             is_fine = False
@@ -137,6 +140,6 @@ def _report_each(label: str, outcomes: Iterable[tuple[str, Effects]], output: st
         render.as_json({"label": label, "losses": losses})
     else:
         render.table(("LOSING", "SURVIVES", "MOVES", "UNPLACED", "FAILED", "OVERCOMMITTED"), rows)
-        click.echo(f"\n{summary.CAVEAT}")
+        click.echo(f"\n{caveat}")
     warn_of_stateful(stateful.values())
     return is_fine

@@ -27,6 +27,7 @@ from kubeadmiral_py.engine.model.demand import Demand
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
+from kubeadmiral_py.engine.model.node_report import NodeReport
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.settings import Settings, with_overrides
 from kubeadmiral_py.engine.model.stateful import why_stateful
@@ -52,7 +53,7 @@ from kubeadmiral_py.engine.reconcile.waiting import Wait, WaitChecker
 from kubeadmiral_py.engine.scheduler.selection import Selection
 from kubeadmiral_py.engine.scheduler.stages import filter_score_select, run_filters
 from kubeadmiral_py.engine.scheduler.trace import Timing, Trace
-from kubeadmiral_py.engine.simulation import faults, pools, trial
+from kubeadmiral_py.engine.simulation import faults, on_nodes, pools, trial
 from kubeadmiral_py.engine.state.capacity import less
 from kubeadmiral_py.engine.state.checkpoints import covers
 from kubeadmiral_py.engine.store import parsing
@@ -89,6 +90,7 @@ __all__ = [
     "FleetRevision",
     "Mask",
     "NoEvidenceError",
+    "NodeReport",
     "Notice",
     "Options",
     "Permit",
@@ -126,6 +128,7 @@ __all__ = [
     "look_at_nodes",
     "migration",
     "moves",
+    "on_nodes",
     "parsing",
     "pending_controllers",
     "pools",

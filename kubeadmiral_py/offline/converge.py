@@ -18,6 +18,7 @@ class Passes:
     reasons: dict[str, str] = field(default_factory=dict)  # whatever else was said
     failed: dict[str, str] = field(default_factory=dict)
     evicted: set[str] = field(default_factory=set)
+    reserving: set[str] = field(default_factory=set)  # those whose strategy found and reserved their room
     graceful: set[str] = field(default_factory=set)  # those whose move takes steps, if that was asked
 
 
@@ -42,6 +43,8 @@ def converge(
             if decision.moves:
                 moved = True
                 passes.causes.setdefault(key, decision.trigger.cause or "")
+                if decision.result and decision.result.reserves:
+                    passes.reserving.add(key)
                 if decision.evicts:
                     passes.evicted.add(key)
             if decision.status in (Status.FAILED, Status.BLOCKED):

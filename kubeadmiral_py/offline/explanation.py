@@ -13,6 +13,7 @@ from kubeadmiral_py.engine import (
     CycleState,
     DecideOptions,
     Decision,
+    Profile,
     ResolvedObject,
     Selection,
     Status,
@@ -20,8 +21,9 @@ from kubeadmiral_py.engine import (
     spread_weights,
 )
 from kubeadmiral_py.errors import SchedulingError
-from kubeadmiral_py.offline import stateful
+from kubeadmiral_py.offline import room, stateful
 from kubeadmiral_py.offline.moving import Moving
+from kubeadmiral_py.offline.room import ClusterRoom
 from kubeadmiral_py.offline.runner import Runner
 
 
@@ -38,6 +40,7 @@ class Standing:
     replicas: int | None = None
     weight: int | None = None
     limits: dict[str, int] = field(default_factory=dict)
+    room: ClusterRoom | None = None
 
 
 @dataclass
@@ -54,6 +57,7 @@ class Explanation:
     settings: list[tuple[str, str, str]] = field(default_factory=list)  # each name, value and source
     notes: dict[str, list[str]] = field(default_factory=dict)  # by plugin
     clusters: list[Standing] = field(default_factory=list)
+    checks_room: bool = False  # KubeAdmiral's planners do not
 
     @property
     def differs(self) -> bool:
@@ -99,7 +103,23 @@ def explain(runner: Runner, key: str) -> Explanation:
                 explanation.notes[hooks.name] = list(notes)
         selection = trace.selection or Selection(cycle.index)
         explanation.clusters = _standings(cycle, selection, trace.assignment, explanation.today or {})
+        explanation.checks_room = _checks_room(cycle, resolved.profile)
+        _add_room(explanation, room.measure(cycle))
     return explanation
+
+
+def _checks_room(cycle: CycleState, profile: Profile) -> bool:
+    strategy = profile.strategy_for(cycle.workload)
+    return bool(strategy and strategy.reserves and (cycle.workload.total is not None or strategy.is_all_or_nothing))
+
+
+def _add_room(explanation: Explanation, rooms: dict[str, ClusterRoom]) -> None:
+    for standing in explanation.clusters:
+        found = standing.room = rooms[standing.name]
+        if explanation.checks_room and standing.feasible and found.replicas is not None:
+            standing.limits["room"] = found.replicas
+    if not explanation.checks_room and any(each.source == "NodeReport" for each in rooms.values()):
+        explanation.notes["Room"] = ["the answer goes by totals; only a replica strategy keeps to a NodeReport"]
 
 
 def _standings(
@@ -115,14 +135,14 @@ def _standings(
         standing.feasible = True
         standing.scores = {p: int(s if isinstance(s, int) else s[place]) for p, s in selection.scores.items()}
     weights = assignment.weights if assignment else _spread_weights(cycle, ranked)
-    listed, migration, room = workload.settings.listed, workload.migration, assignment and assignment.room
+    listed, migration = workload.settings.listed, workload.migration
     bounds = {
         "min": listed.minimums,
         "max": listed.maximums,
         "limit": migration.limits,
         "estimate": migration.estimates,
     }
-    for position, (name, standing) in enumerate(standings.items()):
+    for name, standing in standings.items():
         standing.plugin, standing.reason = refusals.get(name, (None, None))
         if workload.total is not None:
             standing.replicas, standing.weight = counts.get(name, 0), weights.get(name)
@@ -131,8 +151,6 @@ def _standings(
                 for kind, given in bounds.items()
                 if given.get(name, 0) or (kind != "min" and name in given)
             }
-            if room and standing.feasible and room.most[position] < 2**31:
-                standing.limits["room"] = int(room.most[position])
         if name in listed.priorities:
             standing.limits["priority"] = listed.priorities[name]
     return list(standings.values())

@@ -27,9 +27,8 @@ def admit(resolved: ResolvedObject, cycle: CycleState, asked: Mask, replicas: in
     passed, selection = yield from run_filters(cycle, resolved.profile, asked)
     if cycle.workload.total is None:
         demand = resolved.obj.template.demand
-        has_room = (
-            cycle.assume_cache.capacity.fitting(cycle.fleet, demand, replicas, cycle.now) >= replicas
-        ) & ~cycle.current
+        fitting = cycle.assume_cache.capacity.fitting(cycle.fleet, demand, replicas, cycle.now)
+        has_room = (fitting >= replicas) & ~cycle.current
     else:
         look_at_nodes(cycle, cycle.index.names_at(np.flatnonzero(passed)))
         room = room_of(cycle)
@@ -54,16 +53,14 @@ def _lacks(cycle: CycleState, position: int, replicas: int) -> tuple[str, ...]:
     """Why a cluster has no room."""
     if cycle.workload.total is None and cycle.current[position]:
         return ("it has a copy already",)
+    capacity, demand = cycle.assume_cache.capacity, cycle.workload.source.template.demand
     short = tuple(
         f"Insufficient {resource}"
-        for resource, amount in cycle.workload.source.template.demand.full.items()
-        if cycle.assume_cache.capacity.by_totals(cycle.fleet, Demand.of_request({resource: amount}), cycle.now)[
-            position
-        ]
-        < replicas
+        for resource, amount in demand.full.items()
+        if capacity.by_totals(cycle.fleet, Demand.of_request({resource: amount}), cycle.now)[position] < replicas
     )
-    demand, name = cycle.workload.source.template.demand, cycle.index.names[position]
-    on_nodes = cycle.assume_cache.capacity.on_nodes(name, demand, replicas, cycle.now)
+    name = cycle.index.names[position]
+    on_nodes = capacity.on_nodes(name, demand, replicas, cycle.now)
     if not short and on_nodes is not None and on_nodes < replicas:
-        return (cycle.assume_cache.capacity.why_not(name, demand, cycle.now) or f"its nodes have room for {on_nodes}",)
+        return (capacity.why_not(name, demand, cycle.now) or f"its nodes have room for {on_nodes}",)
     return short or ("it is unready or tainted, or the workload is at its limit there",)

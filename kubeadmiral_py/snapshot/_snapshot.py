@@ -149,14 +149,16 @@ class Snapshot:
             raise MisuseError(f"cluster {added.name} has a status, but no true Joined condition")
         self._world.put(kinds.CLUSTER, added.name, added)
         # An earlier cluster of that name may have left reservations behind.
-        self._charge(added.name, Demand.of_request(self._world.capacity.reserved(added.name, self._runner.now)), -1)
+        if reserved := self._world.capacity.reserved(added.name, self._runner.now):
+            self._charge(added.name, Demand.of_request(reserved), -1)
 
     def remove_cluster(self, name: str) -> None:
-        """Its placements go with it."""
+        """Its placements and its NodeReport go with it."""
         self._need_cluster(name)
         for obj in filter(None, map(self._world.object, list(self._world.indexes.by_cluster[name]))):
             self._shift(obj, name, -self._world.replicas_by_cluster(obj)[name], {})
         self._world.put(kinds.CLUSTER, name, None)
+        self._world.put(kinds.NODE_REPORT, name, None)
 
     def workloads(self, cluster: str | None = None) -> list[str]:
         """The names of the federated objects, sorted: all of them, or those on one cluster."""

@@ -8,6 +8,7 @@ from functools import partial
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.framework.profile import Profile
+from kubeadmiral_py.engine.model.demand import Demand
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Mask
 from kubeadmiral_py.engine.model.policy import Policy
@@ -16,7 +17,7 @@ from kubeadmiral_py.engine.reconcile.decide import decide
 from kubeadmiral_py.engine.reconcile.decision import DecideOptions, Status
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.scheduler.stages import run_filters
-from kubeadmiral_py.engine.simulation import faults, packing
+from kubeadmiral_py.engine.simulation import faults, on_nodes, packing
 from kubeadmiral_py.engine.simulation.trial import excerpt, take_write
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
@@ -69,7 +70,7 @@ def _pool(world: World, profile: Profile, strategy: MaxFillUp, users: list[str],
         pool.members.add(obj.key)
         used.update(obj.entries.placed)
         if obj.pending_replicas:
-            waiting.append((obj.template.demand.full, obj.pending_replicas))
+            waiting.append((obj.template.demand, obj.pending_replicas))
         alike = resolved.settings(), obj.template.type_id, obj.annotations.get(keys.APPLIED_MIGRATION)
         if alike not in usable:
             with suppress(SchedulingError):
@@ -82,10 +83,20 @@ def _pool(world: World, profile: Profile, strategy: MaxFillUp, users: list[str],
     pool.used = max((place for place, name in enumerate(pool.clusters, 1) if name in used), default=0)
     pool.pending = sum(replicas for _, replicas in waiting)
     if pool.clusters:
-        pool.desired = pool.used + packing.bins(waiting, world.clusters[pool.clusters[pool.used - 1]].allocatable)
+        pool.desired = pool.used + _clusters_like(world, pool.clusters[pool.used - 1], waiting, now)
     else:
         pool.desired = min(1, pool.pending)  # there is no size to go by
     return pool
+
+
+def _clusters_like(world: World, name: str, waiting: list[tuple[Demand, int]], now: float) -> int:
+    """How many empty clusters like this one the waiting replicas need."""
+    report, cluster = world.capacity.reports.fresh_one(name, now), world.clusters[name]
+    if report is None or not len(report.counts):
+        return packing.bins(((demand.full, replicas) for demand, replicas in waiting), cluster.allocatable)
+    shares, size = on_nodes.shares(report, [demand for demand, _ in waiting])
+    wanted = zip(shares, (replicas for _, replicas in waiting), strict=True)
+    return packing.bins(((share, replicas) for share, replicas in wanted if share is not None), size)
 
 
 def _divided(world: World, object_keys: list[str]) -> Iterator[ResolvedObject]:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import Cluster
-from kubeadmiral_py.engine import Counts, FederatedObject, ResolvedObject, World, less, why_stateful
+from kubeadmiral_py.engine import Counts, FederatedObject, NodeReport, ResolvedObject, World, less, why_stateful
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.offline.converge import Passes
+from kubeadmiral_py.offline.whatif.traffic import Traffic
 
 
 class Move(NamedTuple):
@@ -52,19 +53,26 @@ class Load:
     replicas: int  # before the change
     gained_replicas: int = 0
     gained: Counter[str] = field(default_factory=Counter)  # by resource, net
+    report: NodeReport | None = None  # if its room goes by one
+    stuck: str = ""  # why some pods that it gains would find no node
 
     def free(self, resource: str) -> int:
         return self.free_before.get(resource, 0)
 
     @property
     def short_of(self) -> list[str]:
-        if self.cluster.traits.unlimited:
+        if self.cluster.traits.autoscaled or (self.cluster.traits.unlimited and self.report is None):
             return []
         return sorted(name for name, amount in self.gained.items() if amount > max(0, self.free(name)))
 
+    @property
+    def is_overcommitted(self) -> bool:
+        return bool(self.short_of or self.stuck)
+
     def share(self, resource: str, *, after: bool) -> float | None:
         """The part of what is allocatable that is in use, or None if that is not known."""
-        if (allocatable := self.cluster.allocatable.get(resource, 0)) <= 0:
+        size = self.report.total_allocatable if self.report else self.cluster.allocatable
+        if (allocatable := size.get(resource, 0)) <= 0:
             return None
         used = allocatable - self.free(resource)
         if after:
@@ -84,7 +92,7 @@ class Effects:
 
     @property
     def overcommitted(self) -> list[str]:
-        return [name for name, load in self.loads.items() if load.short_of]
+        return [name for name, load in self.loads.items() if load.is_overcommitted]
 
     @property
     def is_survived(self) -> bool:
@@ -96,6 +104,7 @@ class Baseline:
     """The world at rest before the change, kept to compare with."""
 
     def __init__(self, world: World, now: float) -> None:
+        self._now = now
         self.objects, self.clusters = dict(world.objects), dict(world.clusters)
         self._counts = {obj.key: world.counts(obj) for obj in filter(None, map(world.object, world.objects))}
         self._reserved = {name: world.capacity.reserved(name, now) for name in world.clusters}
@@ -109,22 +118,20 @@ class Baseline:
     ) -> tuple[list[Move], list[Unplaced], dict[str, Load]]:
         """The moves, unplaced replicas and loads. `states` says which clusters run nothing any more, and why."""
         loads = {
-            name: Load(
-                cluster,
-                states.get(name, "" if name in self.clusters else "new"),
-                less(cluster.available, self._reserved.get(name, {})),
-                self._replicas[name],
-            )
+            name: self._load(world, cluster, states.get(name, "" if name in self.clusters else "new"))
             for name, cluster in sorted((self.clusters | world.clusters).items())
             if not cluster.traits.left
         }
-        moves, unplaced = [], []
+        moves, unplaced, traffic = [], [], Traffic(passes.reserving)
         for obj in filter(None, map(world.object, sorted(world.objects))):
             key, old = obj.key, self.objects.get(obj.key)
             before = after = self._counts.get(key, {})
             if not (isinstance(old, FederatedObject) and old.entries is obj.entries and old.template is obj.template):
                 after = world.counts(obj)
-                gains = _shift(loads, old if isinstance(old, FederatedObject) else None, before, obj, after)
+                old = old if isinstance(old, FederatedObject) else None
+                gains = _shift(loads, old, before, obj, after)
+                if world.node_reports:
+                    traffic.add(old, before, obj, after)
                 if before != after:
                     leaves = before.keys() - after.keys() or min(gains.values(), default=0) < 0 < max(gains.values())
                     stateful = why_stateful(obj) if leaves else ""
@@ -134,7 +141,14 @@ class Baseline:
                 stays = ", ".join(f"{name}, which is {states[name]}" for name in after if name in states)
                 why = ": ".join(filter(None, (stays and f"it stays on {stays}", reasons.get(key))))
                 unplaced.append(Unplaced(key, replicas, why, self.unplaced.get(key, 0)))
+        for name in traffic.arriving.keys() & loads.keys() & world.clusters.keys():
+            loads[name].stuck = traffic.why_stuck(world, name, self._now)
         return moves, unplaced, loads
+
+    def _load(self, world: World, cluster: Cluster, state: str) -> Load:
+        report = world.capacity.reports.fresh_one(cluster.name, self._now)
+        free = less(report.total_free if report else cluster.available, self._reserved.get(cluster.name, {}))
+        return Load(cluster, state, free, self._replicas[cluster.name], report=report)
 
 
 def _shift(

@@ -35,7 +35,7 @@ def render(effects: Effects, changes: Sequence[str], now: float, pace: int | Non
         tone=tone,
         verdict=verdict,
         headline=_text(summary.headline(effects, pace)),
-        caveat=_text(summary.CAVEAT),
+        caveat=_text(summary.caveat(effects)),
         # Without a "<", nothing in the data can end its element or start a comment.
         data=json.dumps(_spelled_out(_data(effects)), separators=(",", ":")).replace("<", "\\u003c"),
     )
@@ -106,11 +106,11 @@ def _resources(loads: Iterable[Load]) -> list[str]:
 def _urgency(load: Load, shown: Sequence[str]) -> tuple[bool, bool, float, int]:
     """A sort key: overcommitted clusters, then those whose state changes, then the largest shifts in load."""
     shift = max(abs((load.share(name, after=True) or 0) - (load.share(name, after=False) or 0)) for name in shown)
-    return not load.short_of, not load.state, -shift, -abs(load.gained_replicas)
+    return not load.is_overcommitted, not load.state, -shift, -abs(load.gained_replicas)
 
 
 def _cluster(name: str, load: Load, shown: Sequence[str]) -> dict[str, object]:
-    marks = ["overcommitted"] if load.short_of else []
+    marks = ["overcommitted"] if load.is_overcommitted else []
     if load.state:
         marks.append(load.state)
     return {

@@ -51,6 +51,18 @@ class Simulation:
         """Apply manifests. Like `scale`, this holds for every later `run`."""
         edits.apply(self._inventory, documents)
 
+    def overruled(self) -> list[str]:
+        """A warning for each cluster whose totals were edited in vain."""
+        world, clusters, reports = self._world, self._contents[kinds.CLUSTER], self._contents[kinds.NODE_REPORT]
+        return [
+            f"the room of {name} goes by its NodeReport, not by the status.resources applied; apply a NodeReport too"
+            for name, new in world.clusters.items()
+            if (old := clusters.get(name))
+            and (old.allocatable, old.available) != (new.allocatable, new.available)
+            and (report := world.capacity.reports.fresh_one(name, self._runner.now))
+            and report is reports.get(name)
+        ]
+
     def scale(self, scales: Iterable[tuple[str, int]]) -> None:
         for name, replicas in scales:
             edits.scale(self._world, name, replicas)

@@ -1,6 +1,7 @@
 """The sentences that the table and the page share."""
 
 from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.engine import EvictionLimit
 from kubeadmiral_py.offline.whatif.effects import Effects, Load
 
@@ -25,12 +26,24 @@ def headline(effects: Effects, pace: int | None) -> str:
     return text
 
 
+def caveat(effects: Effects) -> str:
+    """How far the figures can be trusted."""
+    by_totals = [name for name, load in effects.loads.items() if load.report is None]
+    if len(by_totals) == len(effects.loads):
+        return CAVEAT
+    if by_totals:
+        return f"{CAVEAT} Totals were used for {names_text(by_totals)}, and NodeReports for the rest."
+    return "This is an estimate: room goes by NodeReports, which do not say on which nodes leaving pods make room."
+
+
 def moving(effects: Effects) -> str:
     return _counted(len(effects.moves), "workload moves", "workloads move")
 
 
 def shortage(load: Load) -> str:
     """What an overcommitted cluster gains, against what it has free."""
+    if not load.short_of:
+        return load.stuck
     return "; ".join(
         f"gains {_amount(name, load.gained[name])} {name}, and has {_amount(name, max(0, load.free(name)))} free"
         for name in load.short_of

@@ -1,0 +1,53 @@
+"""What a NodeReport adds to a trial that counts in totals."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from kubeadmiral_py.api import quantity
+from kubeadmiral_py.api.pods import PodShape
+from kubeadmiral_py.api.podspec import Request
+from kubeadmiral_py.engine.model.demand import Demand
+from kubeadmiral_py.engine.model.node_report import PLENTY, NodeReport
+from kubeadmiral_py.engine.state.nodes import Nodes
+from kubeadmiral_py.engine.store.world import World
+
+_PARTS = 10**18  # a cluster's size in each resource, in `shares`
+
+
+def shares(report: NodeReport, demands: list[Demand]) -> tuple[list[Request | None], Request]:
+    """What each replica takes of the emptied cluster, with what it strands there, and the cluster's size in that unit.
+
+    A replica that none of the nodes could hold has None.
+    """
+    empty, size = Nodes(replace(report, free=report.allocatable)), report.total_allocatable
+    taken: list[Request | None] = []
+    for demand in demands:
+        fitting = empty.fitting(demand.pods, PLENTY)
+        parts = {name: amount * _PARTS // size[name] for name, amount in demand.full.items() if size.get(name)}
+        if parts and fitting:
+            parts[max(parts, key=parts.__getitem__)] = _PARTS // fitting
+        taken.append(parts if fitting else None)
+    return taken, dict.fromkeys(size, _PARTS)
+
+
+def why_stuck(world: World, cluster: str, arriving: Mapping[PodShape, int], makes_room: bool, now: float) -> str:
+    """Why some of these pods would find no node beside the reserved ones. Empty if all do, or with no fresh report.
+
+    A report does not say which node a pod is on. So where leaving pods make room, only the nodes' sizes are checked.
+    """
+    if (reported := world.capacity.reports.nodes(cluster, now)) is None:
+        return ""
+    is_autoscaled, nodes = world.clusters[cluster].traits.autoscaled, reported.copy()
+    if is_autoscaled and not len(reported.report.counts):
+        return ""
+    empty = Nodes(replace(reported.report, free=reported.report.allocatable))
+    for shape in sorted(arriving, key=lambda shape: empty.fitting(((shape, 1),), 1)):  # the hardest to place first
+        pod, count = ((shape, 1),), arriving[shape]
+        by_size = count if empty.fitting(pod, 1) else 0
+        fitting = by_size if is_autoscaled or makes_room else nodes.fitting(pod, count)
+        if fitting < count:
+            why = "" if fitting else (empty if is_autoscaled else nodes).why_not(shape)
+            gains = f"gains {count} {'pod' if count == 1 else 'pods'} of {quantity.listed(shape.request) or 'no size'}"
+            return f"{gains}, and its nodes have room for {fitting}" + (f" ({why})" if why else "")
+        nodes.add(pod, count)
+    return ""

@@ -1,0 +1,34 @@
+"""The pods that a change sends to each cluster, to be tried on its nodes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Set
+
+from kubeadmiral_py.api.pods import PodShape
+from kubeadmiral_py.engine import Counts, FederatedObject, World, on_nodes
+
+
+class Traffic:
+    """Pods by cluster and shape. Those that a strategy has reserved are on the nodes already, so do not count again."""
+
+    def __init__(self, reserving: Set[str]) -> None:
+        self._reserving = reserving
+        self.arriving: defaultdict[str, Counter[PodShape]] = defaultdict(Counter)
+        self._leaving: defaultdict[str, Counter[PodShape]] = defaultdict(Counter)
+
+    def add(self, old: FederatedObject | None, before: Counts, new: FederatedObject, after: Counts) -> None:
+        had, has = _pods(old, before) if old else Counter(), _pods(new, after)
+        for (cluster, shape), count in (had - has).items():
+            self._leaving[cluster][shape] += count
+        if new.key not in self._reserving:
+            for (cluster, shape), count in (has - had).items():
+                self.arriving[cluster][shape] += count
+
+    def why_stuck(self, world: World, cluster: str, now: float) -> str:
+        """A pod takes the place of a like one that leaves."""
+        arriving, leaving = self.arriving[cluster], self._leaving[cluster]
+        return on_nodes.why_stuck(world, cluster, arriving - leaving, bool(leaving - arriving), now)
+
+
+def _pods(obj: FederatedObject, counts: Counts) -> Counter[tuple[str, PodShape]]:
+    running, pods = obj.running(counts).items(), obj.template.demand.pods
+    return Counter({(cluster, shape): replicas * count for cluster, replicas in running for shape, count in pods})
