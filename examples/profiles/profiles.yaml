@@ -19,10 +19,11 @@ spec:
   pluginConfig:
   - {name: KeepPlacement}
 ---
-# For Jobs: a change elsewhere in the fleet does not restart them.
+# For Jobs: each starts whole in one cluster or waits, and a change elsewhere in the fleet does not restart it.
 apiVersion: core.kubeadmiral.io/v1alpha1
 kind: SchedulingProfile
 metadata: {name: batch}
 spec:
   pluginConfig:
+  - {name: Gang}
   - {name: KeepPlacement}

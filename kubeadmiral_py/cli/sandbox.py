@@ -61,7 +61,7 @@ async def _run(inventory: Inventory, no_controller: bool) -> None:
     stop = signals.stop_event()
     with ControlPlane() as plane:
         async with connect(str(plane.kubeconfig)) as client:
-            await seed.install_crds(client, crds.definitions())
+            await seed.install_crds(client, crds.definitions(optional=True))
             await seed.apply(client, server_form(inventory, time.time()))
             click.echo(f"export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}")
             log.info("paste that into another terminal, and try: kubectl get federatedobjects -A")

@@ -36,6 +36,10 @@ def server_form(inventory: Inventory, now: float) -> Iterator[Manifest]:
             manifest = merge(
                 merge({"spec": {"sourceType": _TYPE_DEFAULTS}}, manifest), {"spec": {"controllers": _ALONE}}
             )
+        elif kind is kinds.NODE_REPORT and manifest.get("status"):
+            manifest = merge(manifest, {"status": {"observedAt": times.format_time(now)}})  # or it would be stale
+        elif kind is kinds.PRIORITY_CLASS and kinds.key_of(manifest).startswith("system-"):
+            continue  # every API server has these, and lets nobody make others
         elif kind in kinds.OBJECTS:
             manifest = merge(
                 manifest, {"metadata": {"annotations": {keys.PENDING_CONTROLLERS: pending_controllers.write(_ALONE)}}}

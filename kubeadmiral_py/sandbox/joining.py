@@ -10,7 +10,7 @@ import tenacity
 
 from kubeadmiral_py.agent.reporter import Timing
 from kubeadmiral_py.api import crds, kinds
-from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.errors import Error, InputError
 from kubeadmiral_py.kube.client import Client, Scope, connect
@@ -67,14 +67,16 @@ async def joined(
     except ImportError:
         raise Error(programs.NEEDS_EXTRA) from None
     given = list(server_form(inventory, hub.transport.clock.time()))
-    clusters = {kinds.key_of(each): each for each in given if each["kind"] == kinds.CLUSTER.name}
+    clusters = {kinds.key_of(each): each for each in _of_kind(kinds.CLUSTER, given)}
     await seed.install_crds(hub, crds.definitions(optional=True))
     await seed.apply(hub, _type_configs(inventory))
     await seed.apply(hub, (federated_cluster(member, clusters.get(member.name)) for member in members))
+    await seed.apply(hub, _of_kind(kinds.NODE_REPORT, given))  # first, since a member's agent replaces its own
     async with AsyncExitStack() as stack:
         clients = {each.name: await stack.enter_async_context(connect(str(each.kubeconfig))) for each in members}
         for client in clients.values():
             await set_nodes(client)
+            await seed.apply(client, _of_kind(kinds.PRIORITY_CLASS, given))  # it refuses a pod whose class it lacks
         await stack.enter_async_context(agents.reporting(hub, clients, Timing()))
         try:
             async with asyncio.TaskGroup() as group:
@@ -86,6 +88,10 @@ async def joined(
                 stand_ins.cancel()
         except* Error as failures:
             raise failures.exceptions[0] from None
+
+
+def _of_kind(kind: Kind, manifests: Iterable[Manifest]) -> list[Manifest]:
+    return [each for each in manifests if each["kind"] == kind.name]
 
 
 def _type_configs(inventory: Inventory) -> list[Manifest]:
@@ -103,7 +109,7 @@ def _is_applied_as_given(inventory: Inventory, manifest: Manifest) -> bool:
     if kind in kinds.OBJECTS:
         # A plain workload goes to the hub as it is, and is wrapped there.
         return inventory.where(kind, kinds.key_of(manifest)).kind == kind.name
-    return kind not in (kinds.CLUSTER, kinds.TYPE_CONFIG)
+    return kind not in (kinds.CLUSTER, kinds.TYPE_CONFIG, kinds.NODE_REPORT)
 
 
 def _workloads(documents: Iterable[Document]) -> Iterable[Manifest]:
@@ -111,5 +117,5 @@ def _workloads(documents: Iterable[Document]) -> Iterable[Manifest]:
         if resources.delivered_kind(manifest):
             namespace = manifest.get("metadata", {}).get("namespace") or "default"
             yield without_server_fields(merge(manifest, {"metadata": {"namespace": namespace}}))
-        elif manifest["kind"] not in (*kinds.BY_NAME, kinds.NAMESPACE.name):
+        elif manifest["kind"] not in (*kinds.BY_NAME, kinds.NAMESPACE.name, kinds.PRIORITY_CLASS.name):
             log.warning("left out, as members do not get this kind", extra={"file": origin, "kind": manifest["kind"]})

@@ -12,7 +12,7 @@ from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.sandbox import resources
 
 _CONNECTIONS = 16
-_OTHER_KINDS = (kinds.NAMESPACE, kinds.CRD, *kinds.STATUSES, *resources.DELIVERED.values())
+_OTHER_KINDS = (kinds.NAMESPACE, kinds.CRD, kinds.PRIORITY_CLASS, *resources.DELIVERED.values())
 _KINDS = kinds.BY_NAME | {kind.name: kind for kind in _OTHER_KINDS}
 
 

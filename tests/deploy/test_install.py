@@ -116,6 +116,10 @@ async def test_the_account_may_do_only_what_the_controller_needs(live):
     release = await Release(live, "rights").apply()
     expected = {
         **{(kind, "shop"): "get list watch" for kind in (*kinds.CUSTOM_KINDS, *kinds.STATUSES)},
+        **{
+            (kind, "shop"): "get list watch"
+            for kind in (kinds.NODE_REPORT, kinds.PLACEMENT_LIMIT, kinds.PRIORITY_CLASS)
+        },
         **{(kind, "shop"): "get list watch update patch" for kind in kinds.OBJECTS},
         (kinds.EVENT, "shop"): "create",
         (kinds.CONFIG_MAP, SYSTEM): "get list watch create update delete",

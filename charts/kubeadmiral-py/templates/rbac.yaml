@@ -22,6 +22,12 @@ rules:
       - schedulerpluginwebhookconfigurations
       - schedulingprofiles
     verbs: [get, list, watch]
+  - apiGroups: [scheduler.kubeadmiral.io]
+    resources: [nodereports, placementlimits]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list, watch]
   {{- if not .Values.shadow }}
   - apiGroups: [core.kubeadmiral.io]
     resources: [clusterfederatedobjects, federatedobjects]
