@@ -43,7 +43,9 @@ class EventHandlers:
 
     def _sweep(self, kind: Kind) -> None:
         self.sweep_is_due = False
-        self._wake(kind, self._world.objects, QueueClass.BACKLOG)
+        world = self._world
+        first = world.in_serving_order(world.indexes.pending)  # whoever goes first gets any new room
+        self._wake(kind, dict.fromkeys([*first, *world.objects]), QueueClass.BACKLOG)
 
     def _wake(self, kind: Kind, object_keys: Collection[str], queue_class: QueueClass) -> None:
         if object_keys:

@@ -13,7 +13,7 @@ class UnschedulableQueue:
     def __init__(self, world: World, queue: WorkQueue, clock: Clock) -> None:
         self._world, self._queue, self._clock = world, queue, clock
         self._waits: dict[str, Wait] = {}
-        self._looked_at: tuple[Fleet, object] | None = None
+        self._looked_at: tuple[Fleet, object, bytes] | None = None
 
     def decided(self, key: str, decision: Decision) -> None:
         """Record what the object waits for after this decision, if anything."""
@@ -36,9 +36,13 @@ class UnschedulableQueue:
         """Queue the objects whose wait is over, by priority and then by age."""
         world, now = self._world, self._clock.time()
         world.capacity.expire(now)
-        if not self._waits or self._looked_at == (world.fleet, world.assume_cache.openings):
+        if not self._waits:
             return
-        self._looked_at = world.fleet, world.assume_cache.openings
+        reporting = world.capacity.reports.fresh(world.fleet.index, now)  # a report goes stale with no event
+        present = world.fleet, world.assume_cache.openings, reporting.tobytes()
+        if self._looked_at == present:
+            return
+        self._looked_at = present
         checker = WaitChecker(world, now)
         for key in world.in_serving_order(key for key, wait in self._waits.items() if checker.is_over(wait)):
             del self._waits[key]

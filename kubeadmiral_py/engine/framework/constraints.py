@@ -24,6 +24,9 @@ class PlacementConstraints:
     expired: frozenset[str] = frozenset()  # their NoExecute taint is tolerated no longer
     verdicts: tuple[tuple[str, Verdict], ...] = ()  # filters that come before the profile's, each under its name
     warnings: tuple[str, ...] = ()  # said for as long as they hold, whether or not anything is scheduled
+    # The placement breaks a PlacementLimit, so on a trigger the workload's own wish to be left alone gives way.
+    is_over_quota: bool = False
+    is_outside_limit: bool = False
     watchful: bool = False  # any cluster's change may matter, though no set here names one
     valid_until: float = math.inf  # time alone changes nothing here before this
 

@@ -132,7 +132,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
     @property
     def takes_room(self) -> bool:
         """False for a dry run, which KubeAdmiral never delivers, and for a Job that has finished."""
-        has_finished = keys.FINISHED in self.annotations and self.template.type_id.kind == "Job"
+        has_finished = keys.FINISHED in self.annotations and self.template.type_id.kind == "Job" and self.entries.placed
         return not has_finished and self.annotations.get(keys.DRY_RUN) != "true"
 
     def running(self, counts: Counts) -> dict[str, int]:

@@ -53,6 +53,8 @@ class PlacementLimits(Hooks):
             given,
             verdicts=(*given.verdicts, *verdicts),
             warnings=(*given.warnings, *violations(cycle)),
+            is_over_quota=_is_over(cycle, _allowance(cycle)),
+            is_outside_limit=bool(_outside(cycle, cycle.workload.current)),
             watchful=given.watchful or not cycle.workload.current,
         )
 
@@ -116,8 +118,12 @@ def violations(cycle: CycleState) -> Iterator[str]:
     for name, limit in _outside(cycle, workload.current).items():
         yield f"it runs on {name}, outside the clusterSelector of PlacementLimit {limit}; {advice}"
     allowance = _allowance(cycle)
-    if sum(workload.source.running(workload.current).values()) > allowance.replicas:
+    if _is_over(cycle, allowance):
         yield f"its namespace is over its quota, as {allowance.why}; {advice}"
+
+
+def _is_over(cycle: CycleState, allowance: _Allowance) -> bool:
+    return sum(cycle.workload.source.running(cycle.workload.current).values()) > allowance.replicas
 
 
 def _limits(cycle: CycleState) -> list[PlacementLimit]:

@@ -41,7 +41,17 @@ class Attempt:
             self._place(patch, None, ScheduleResult({}, "it has no policy label"))
         else:
             cycle.trigger = self._decision.trigger
+            if cycle.constraints.is_outside_limit:
+                _set_sticky(cycle, False)
             self._step(patch, cycle, (yield from self._target(cycle)))
+
+    def enforce_limits(self, patch: PatchBuilder) -> Steps[None]:
+        """For a workload that asks not to be scheduled: on a trigger, change only what breaks a PlacementLimit."""
+        if not self._profile.acts_without_trigger or (cycle := self._cycle()) is None:
+            return
+        if self._decision.trigger.cause and (cycle.constraints.is_over_quota or cycle.constraints.is_outside_limit):
+            _set_sticky(cycle, True)
+            yield from self.schedule(patch)
 
     def adjust(self, patch: PatchBuilder) -> Steps[None]:
         """What needs no trigger: placing pending replicas, emptying a cluster, and what the hooks ask for."""
@@ -144,6 +154,10 @@ class Attempt:
             decision.warnings += [Notice(text, CONSTRAINED_REASON) for text in cycle.constraints.warnings]
             decision.waits_for_clusters = cycle.constraints.watchful or not cycle.constraints.are_empty
         return decision.cycle
+
+
+def _set_sticky(cycle: CycleState, sticky: bool) -> None:
+    cycle.workload = replace(cycle.workload, settings=replace(cycle.workload.settings, sticky=sticky))
 
 
 def _disruption(cycle: CycleState, target: ScheduleResult, trigger: Trigger) -> Disruption | None:

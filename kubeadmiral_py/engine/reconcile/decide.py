@@ -59,6 +59,7 @@ def _decide(
     # 4. Schedule it if something triggered. Otherwise it may still adjust, at the cost of no running replica.
     if resolved.annotations.get(keys.NO_SCHEDULING) and not options.force:
         decision.message = f"annotation {keys.NO_SCHEDULING} is set"
+        yield from attempt.enforce_limits(patch)
     elif trigger.cause:
         yield from attempt.schedule(patch)
         patch.follow_policy()

@@ -72,5 +72,9 @@ class Quotas:
         if not (obj.entries.placed and obj.takes_room):
             return {}
         move = moves.move(obj.annotations)
-        replicas = sum(obj.running(move.target if move and move.target else self._counts(obj)).values())
+        replicas = sum(obj.running(self._counts(obj)).values())
+        if move and move.target:
+            # A surge is never larger than its target, whatever a forged record says.
+            target = sum(obj.running(move.target).values())
+            replicas = max(target, replicas - target)
         return {resource: amount * replicas for resource, amount in per_replica(obj).items()}

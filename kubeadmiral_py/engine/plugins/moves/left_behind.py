@@ -17,6 +17,7 @@ from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.model.stateful import why_stateful
 from kubeadmiral_py.engine.model.status import DELIVERED, Delivery
+from kubeadmiral_py.engine.state.quotas import namespace_of
 
 _NOT_LISTED = 0
 
@@ -88,7 +89,8 @@ def _clear_up(cycle: CycleState, result: ScheduleResult, name: str, listed_at: i
             return _NOT_LISTED
     elif is_ready and (cycle.instant or (listed_at and _is_delivered(cycle, name, listed_at))):
         return None
-    is_stopped = cycle.workload.total is not None or (can_stop and bool(why_stateful(obj)))
+    is_limited = namespace_of(obj) in cycle.assume_cache.quotas.limits  # listing it must start no pods there
+    is_stopped = cycle.workload.total is not None or (can_stop and (is_limited or bool(why_stateful(obj))))
     result.counts = {**result.counts, name: 0 if is_stopped else None}
     return listed_at or obj.generation + 1
 
