@@ -2,7 +2,7 @@
 
 from kubeadmiral_py.sdk._calling import Refusal
 from kubeadmiral_py.sdk._extender import Extender
-from kubeadmiral_py.sdk._models import Binding, Cluster, ClusterScore, Node, Pod, SchedulingUnit
+from kubeadmiral_py.sdk._models import Binding, Cluster, ClusterScore, Node, Pod, PodSet, SchedulingUnit
 from kubeadmiral_py.sdk._plugin import Plugin
 from kubeadmiral_py.sdk._server import application, serve
 
@@ -14,6 +14,7 @@ __all__ = [
     "Node",
     "Plugin",
     "Pod",
+    "PodSet",
     "Refusal",
     "SchedulingUnit",
     "application",

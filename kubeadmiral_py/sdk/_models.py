@@ -70,8 +70,20 @@ class ClusterScore(_Payload):
     score: int = 0
 
 
+class PodSet(_Payload):
+    """Alike pods: `count` of them in the whole workload, each of which requests `request`."""
+
+    name: str
+    count: int = 1
+    template: dict[str, Any] = Field(default={}, repr=False)
+    request: dict[str, str] = Field(default={})
+
+
 class SchedulingUnit(_Payload):
-    """The workload. Its name, labels and annotations are the template's."""
+    """The workload. Its name, labels and annotations are the template's.
+
+    `template` and `pod_sets` are None under the payload `v1alpha1`, and `pod_sets` is if the pods are not known.
+    """
 
     name: str
     namespace: str = ""
@@ -90,6 +102,8 @@ class SchedulingUnit(_Payload):
     tolerations: list[dict[str, Any]] = Field(default=[])
     max_clusters: int | None = None
     placements: list[dict[str, Any]] = Field(default=[])
+    template: dict[str, Any] | None = Field(default=None, repr=False)
+    pod_sets: list[PodSet] | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -42,7 +42,7 @@ def as_lambda(function):
 
 
 def test_the_public_names_are_pinned():
-    names = "Binding Cluster ClusterScore Extender Node Plugin Pod Refusal SchedulingUnit application serve"
+    names = "Binding Cluster ClusterScore Extender Node Plugin Pod PodSet Refusal SchedulingUnit application serve"
     assert sdk.__all__ == names.split()
     assert sorted(name for name in vars(sdk) if not name.startswith("_")) == sdk.__all__
 

@@ -1,10 +1,11 @@
 """A workload as remote plugins are shown it: a scheduling unit for webhooks, and a Pod for extenders."""
 
 from collections.abc import Container
+from contextlib import suppress
 
 import msgspec
 
-from kubeadmiral_py.api import keys, podspec, quantity
+from kubeadmiral_py.api import keys, podsets, podspec, quantity
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine.framework.cycle_state import Workload
 
@@ -44,6 +45,28 @@ def scheduling_unit(workload: Workload) -> Manifest:
         "placements": [{"cluster": name, "preferences": preferences(name)} for name in listed.clusters] or None,
     }
     return _without_none(unit)
+
+
+def template_and_pod_sets(workload: Workload) -> Manifest:
+    """What a scheduling unit also has for a plugin that does not speak only KubeAdmiral's protocol."""
+    type_id, template = workload.config.type_id, workload.source.template.manifest()
+    if type_id.kind == "Secret":
+        template = {name: value for name, value in template.items() if name not in ("data", "stringData")}
+    more = {"template": template}
+    with suppress(ValueError):  # pods that cannot be read are left out, which is not the same as having none
+        if found := podsets.find(type_id, template, workload.config.pod_sets):
+            return more | {"podSets": [_pod_set(each, found.replicas) for each in found.sets]}
+    return more if podsets.may_have_pods(type_id) else more | {"podSets": []}
+
+
+def _pod_set(found: podsets.Found, replicas: int) -> Manifest:
+    request = podspec.read(podspec.dig(found.template, ("spec",)), found.name).full_request()
+    return {
+        "name": found.name,
+        "count": found.pods * replicas,
+        "template": found.template,
+        "request": {name: quantity.text(name, amount) for name, amount in request.items()},
+    }
 
 
 def pod(workload: Workload) -> Manifest:

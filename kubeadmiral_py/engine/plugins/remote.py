@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kubeadmiral_py.api.calls import Call, ExtenderArgs, Installed, Stage, Target
+from kubeadmiral_py.api.calls import Call, ExtenderArgs, Installed, Stage, Target, takes_batches
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.resources.webhook import WebhookSpec
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
@@ -49,15 +49,21 @@ class _Remote:
 class _Webhook(_Remote):
     """A webhook or an installed plugin. Any failure keeps the placement."""
 
+    def _unit(self, cycle: CycleState) -> Manifest:
+        unit = payloads.scheduling_unit(cycle.workload)
+        if isinstance(self._target, WebhookSpec) and not takes_batches(self._target):
+            return unit  # exactly what KubeAdmiral sends
+        return unit | payloads.template_and_pod_sets(cycle.workload)
+
     def filter(self, cycle: CycleState, standing: Mask) -> Steps[Verdict | None]:
         by = "plugin" if isinstance(self._target, Installed) else "webhookPlugin"
-        return self._filter(cycle, payloads.scheduling_unit(cycle.workload), standing, by)
+        return self._filter(cycle, self._unit(cycle), standing, by)
 
     def score(self, cycle: CycleState, feasible: Indices) -> Steps[Column | int]:
-        return normalise((yield from self._score(cycle, payloads.scheduling_unit(cycle.workload), feasible)))
+        return normalise((yield from self._score(cycle, self._unit(cycle), feasible)))
 
     def select(self, cycle: CycleState, ranking: Ranking) -> Steps[Ranking]:
-        unit = payloads.scheduling_unit(cycle.workload)
+        unit = self._unit(cycle)
         call = self._call(cycle, "select", unit, ranking.clusters, ranking.scores.tolist())
         names: list[str] = yield call
         places = {cluster.name: place for place, cluster in enumerate(call.clusters)}
