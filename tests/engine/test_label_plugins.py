@@ -2,8 +2,9 @@
 
 import pytest
 
+from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.mergepatch import merge
-from tests.support.build import Scene, app, cluster, listed, policy, profile, scaled
+from tests.support.build import DRAIN, Scene, app, cluster, listed, policy, profile, scaled
 from tests.support.plugins import reason_for, scores_of
 
 GROUP = {"app.kubernetes.io/part-of": "store"}
@@ -64,7 +65,47 @@ AFFINITY = {
 @pytest.mark.parametrize("rule", AFFINITY)
 def test_service_affinity_follows_the_oldest_peer(rule):
     peers, passing = AFFINITY[rule]
-    assert "".join(scene_with("filter", "ServiceAffinity", {"labels": ["region", "zone"]}, peers).run()) == passing
+    scene = scene_with("filter", "ServiceAffinity", {"labels": ["region", "zone"]}, peers)
+    assert set(scene.run()) <= set(passing)
+    assert "".join(sorted(scene.decision.trace.selection.feasible_names)) == passing
+
+
+def first_member(*others, **spec):
+    return scene_with("filter", "ServiceAffinity", {"labels": ["region"]}, others, **spec)
+
+
+def test_a_groups_first_member_keeps_to_one_region_and_the_rest_follow():
+    scene = first_member()
+    assert scene.run() == {"a": 6, "b": 6}
+    assert scene.apply(app("db", labels=GROUP)).run("db") == {"a": 3, "b": 3}
+    assert first_member(mode="Duplicate").run() == {"a": None, "b": None}
+    assert list(first_member().apply(app(replicas=12)).run()) == list("abcd")  # it is in no group
+
+
+def test_the_first_member_takes_the_region_that_scores_best_of_those_with_room_and_weight():
+    def europe(free):
+        return cluster("a", {"region": "eu"}, cpu=free), cluster("b", {"region": "eu"}, cpu=free)
+
+    busy = cluster("c", {"region": "us"}, free=50)
+    assert list(first_member(*europe(100), busy).run()) == ["a", "b"]
+    assert first_member(*europe(5), busy).run() == {"c": 12}
+    assert first_member(busy, placement=listed(a={"weight": 0}, c={"weight": 1})).run() == {"c": 12}
+
+
+def test_the_first_member_stays_in_its_region_until_that_has_no_cluster_for_it():
+    scene = first_member()
+    scene.run()
+    assert scene.apply(cluster("a", {"region": "eu"}, taints=[DRAIN])).edit(scaled(13)).run() == {"b": 13}
+    assert scene.apply(cluster("b", {"region": "eu"}, taints=[DRAIN])).edit(scaled(14)).run() == {"c": 14}
+
+
+def test_a_first_member_that_is_spread_already_stays_so_and_spreads_no_further():
+    scene = first_member().delete(kinds.CLUSTER, "d").apply(app(replicas=12))
+    spread = scene.run()
+    assert list(spread) == list("abc")
+    scene.apply(cluster("e", {"region": "asia"})).edit({"spec": {"template": {"metadata": {"labels": GROUP}}}})
+    assert scene.run() == spread
+    assert list(scene.edit(scaled(30)).run()) == list("abc")
 
 
 def test_service_affinity_lets_the_cluster_selector_overrule_the_peer():
@@ -82,7 +123,8 @@ def test_service_affinity_groups_by_the_given_label_and_says_what_it_wanted():
 def test_a_workload_is_not_its_own_peer():
     scene = scene_with("filter", "ServiceAffinity", {"labels": ["region"]})
     scene.run()
-    assert list(scene.edit(scaled(16)).run()) == list("abcd")
+    scene.edit(scaled(16)).run()
+    assert sorted(scene.decision.trace.selection.feasible_names) == list("abcd")
     scene = scene_with("score", "ServiceAntiAffinity", {"label": "region"})
     scene.run()
     scene.edit(scaled(16)).run()

@@ -46,6 +46,8 @@ class Plugin(NamedTuple):
     filter: Filter | None = None
     score: Score | None = None
     select: Select | None = None
+    # Called between scoring and selecting, to cut a ranking that must not be spread over. No profile names this stage.
+    narrow: Callable[[CycleState, Ranking], Ranking] | None = None
     # Called with the clusters that the workload gains. Its calls are made before the write, which a failure stops.
     bind: Callable[[CycleState, Indices], list[Call]] | None = None
     target: Target | None = None  # what it calls

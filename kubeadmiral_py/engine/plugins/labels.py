@@ -3,15 +3,18 @@
 import numpy as np
 from pydantic import Field
 
+from kubeadmiral_py.api import podspec
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import Requirement
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
-from kubeadmiral_py.engine.framework.interfaces import MAX_SCORE, Plugin
+from kubeadmiral_py.engine.framework.interfaces import MAX_SCORE, Plugin, Ranking
 from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Indices, Mask
 from kubeadmiral_py.engine.plugins.affinity import meeting_all
 
 _GROUP_LABEL = "app.kubernetes.io/part-of"
+
+_Domain = tuple[str | None, ...]  # a cluster's value of each label
 
 
 class LabelsPresenceArgs(Model):
@@ -73,7 +76,52 @@ def service_affinity(_: str, args: ServiceAffinityArgs) -> Plugin:
         shown = ", ".join(f"{key}={value}" for key, value in wanted.items())
         return Verdict(passed, f"cluster(s) didn't match the service affinity {shown}")
 
-    return Plugin(filter=filter_clusters, reads_peers=True)
+    def narrow(cycle: CycleState, ranking: Ranking) -> Ranking:
+        obj = cycle.workload.source
+        is_in_group = isinstance(podspec.dig(obj.template.manifest(), ("metadata", "labels", args.group_label)), str)
+        is_first = is_in_group and not cycle.assume_cache.peers.first_cluster(obj, args.group_label)
+        goes_to_one = cycle.workload.settings.max_clusters == 1
+        return _one_domain(cycle, ranking, args.labels) if is_first and not goes_to_one else ranking
+
+    return Plugin(filter=filter_clusters, narrow=narrow, reads_peers=True)
+
+
+def _one_domain(cycle: CycleState, ranking: Ranking, labels: list[str]) -> Ranking:
+    """Keep a group's first workload to one value of each label, since the rest can follow it to only one.
+
+    It loses no cluster by this: one that is spread already stays within the values that it is on.
+    """
+    index, workload = cycle.index, cycle.workload
+
+    def domain(position: int) -> _Domain:
+        return tuple(index.traits[position].labels.get(key) for key in labels)
+
+    domains = [domain(position) for position in ranking.clusters.tolist()]
+    is_open = ~index.named(cycle.constraints.draining | cycle.constraints.cordoned)[ranking.clusters]
+    places: dict[_Domain, list[int]] = {}
+    for place in np.flatnonzero(is_open).tolist():
+        places.setdefault(domains[place], []).append(place)
+    if not places:
+        return ranking
+    kept = {domain(position) for position in np.flatnonzero(cycle.current).tolist()} & places.keys()
+    if not kept:
+        demand, whole = workload.source.template.demand, workload.whole
+        fitting = cycle.assume_cache.capacity.fitting(cycle.fleet, demand, whole, cycle.now).clip(max=whole)
+        if workload.total is not None:
+            fitting = np.minimum(fitting, index.column(workload.settings.listed.maximums, whole))
+        weights = index.column(workload.settings.listed.weights)
+
+        def merit(values: _Domain) -> tuple[bool, int, int, int]:
+            offered = ranking.take(np.array(places[values]))
+            room = fitting[offered.clusters].max() if workload.total is None else fitting[offered.clusters].sum()
+            has_weight = bool(weights[offered.clusters].any())
+            # Peers are bound by no label that the anchor lacks.
+            return has_weight, min(int(room), whole), -values.count(None), int(offered.scores.max())
+
+        kept = {max(places, key=merit)}
+    # Going back after a failover is no new choice.
+    is_known = (cycle.current | index.named(cycle.constraints.returning))[ranking.clusters]
+    return ranking.take(is_known | np.array([each in kept for each in domains]))
 
 
 def service_anti_affinity(_: str, args: ServiceAntiAffinityArgs) -> Plugin:

@@ -105,6 +105,9 @@ def _score_and_select(
         selection.scores[name] = column * profile.weights[name] if name in profile.weights else column
         total += selection.scores[name]
     ranking = Ranking(feasible, total)
+    if not (profile.strategy and profile.strategy.is_all_or_nothing):
+        for narrow in filter(None, (plugin.narrow for plugin in profile.plugins.values())):
+            ranking = narrow(cycle, ranking)
     for name, select in profile.selects:
         ranking = yield from trace.run("Select", name, select, cycle, ranking)
     selection.ranking, selection.limit = ranking, cycle.limit
