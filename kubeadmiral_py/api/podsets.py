@@ -71,7 +71,7 @@ def _unversioned(type_id: TypeId) -> tuple[str, str]:
     return type_id.api_version.rpartition("/")[0], type_id.kind
 
 
-def _at(value: Any, path: str) -> Any:
+def at(value: Any, path: str) -> Any:
     """Like `dig`, with dots, and with a number for an item of a list."""
     for step in filter(None, path.split(".")):
         is_item = isinstance(value, list) and step.isdecimal() and int(step) < len(value)
@@ -80,7 +80,7 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _count(value: Any, path: str, default: int = 1) -> int:
-    count = _at(value, path) if path else None
+    count = at(value, path) if path else None
     if count is None:
         return default
     if isinstance(count, bool) or not isinstance(count, int | float) or not 0 <= count < 2**31 or count != int(count):
@@ -89,12 +89,12 @@ def _count(value: Any, path: str, default: int = 1) -> int:
 
 
 def _items(value: Any, path: str) -> list[Any]:
-    found = _at(value, path)
+    found = at(value, path)
     return found[: MAX_POD_SETS + 1] if isinstance(found, list) else []
 
 
 def _replicated(workload: Manifest) -> PodSets:
-    return PodSets([Found("main", _at(workload, "spec.template"), 1)], _count(workload, "spec.replicas"))
+    return PodSets([Found("main", at(workload, "spec.template"), 1)], _count(workload, "spec.replicas"))
 
 
 def _pods_of_job(spec: Any) -> int:
@@ -103,52 +103,51 @@ def _pods_of_job(spec: Any) -> int:
 
 
 def _job(spec: Any) -> PodSets:
-    return PodSets([Found("main", _at(spec, "template"), 1)], _pods_of_job(spec))
+    return PodSets([Found("main", at(spec, "template"), 1)], _pods_of_job(spec))
 
 
 def _job_set(workload: Manifest) -> PodSets:
     sets = []
     for job in _items(workload, "spec.replicatedJobs"):
-        spec = _at(job, "template.spec")
-        sets.append(Found(str(_at(job, "name")), _at(spec, "template"), _count(job, "replicas") * _pods_of_job(spec)))
+        spec = at(job, "template.spec")
+        sets.append(Found(str(at(job, "name")), at(spec, "template"), _count(job, "replicas") * _pods_of_job(spec)))
     return PodSets(sets, 1)
 
 
 def _training_job(workload: Manifest) -> PodSets:
     """Kubeflow's kinds differ only in the name of the field, such as `pytorchReplicaSpecs`."""
-    spec = _at(workload, "spec")
+    spec = at(workload, "spec")
     fields = [value for name, value in spec.items() if name.endswith("ReplicaSpecs")] if isinstance(spec, dict) else []
     if not fields or not isinstance(fields[0], dict):
         raise ValueError("it has no field of replica specs")
-    return PodSets(
-        [Found(role, _at(each, "template"), _count(each, "replicas")) for role, each in fields[0].items()], 1
-    )
+    return PodSets([Found(role, at(each, "template"), _count(each, "replicas")) for role, each in fields[0].items()], 1)
 
 
 def _ray_cluster(spec: Any) -> PodSets:
-    sets = [Found("head", _at(spec, "headGroupSpec.template"), 1)]
+    sets = [Found("head", at(spec, "headGroupSpec.template"), 1)]
     for group in _items(spec, "workerGroupSpecs"):
         replicas = max(_count(group, "replicas", 0), _count(group, "minReplicas", 0))
-        sets.append(Found(str(_at(group, "groupName")), _at(group, "template"), replicas * _count(group, "numOfHosts")))
+        replicas = 0 if at(group, "suspend") is True else min(replicas, _count(group, "maxReplicas", replicas))
+        sets.append(Found(str(at(group, "groupName")), at(group, "template"), replicas * _count(group, "numOfHosts")))
     return PodSets(sets, 1)
 
 
 def _ray_job(workload: Manifest) -> PodSets:
     """One that selects an existing cluster runs no pods but its submitter."""
-    cluster, submitter = _at(workload, "spec.rayClusterSpec"), _at(workload, "spec.submitterPodTemplate")
+    cluster, submitter = at(workload, "spec.rayClusterSpec"), at(workload, "spec.submitterPodTemplate")
     sets = _ray_cluster(cluster).sets if cluster else []
     return PodSets([*sets, Found("submitter", submitter, 1)] if submitter else sets, 1)
 
 
 def _leader_worker_set(workload: Manifest) -> PodSets:
-    group = _at(workload, "spec.leaderWorkerTemplate")
-    worker, workers = _at(group, "workerTemplate"), max(0, _count(group, "size") - 1)
-    sets = [Found("leader", _at(group, "leaderTemplate") or worker, 1), Found("worker", worker, workers)]
+    group = at(workload, "spec.leaderWorkerTemplate")
+    worker, workers = at(group, "workerTemplate"), max(0, _count(group, "size") - 1)
+    sets = [Found("leader", at(group, "leaderTemplate") or worker, 1), Found("worker", worker, workers)]
     return PodSets(sets, _count(workload, "spec.replicas"))
 
 
 def _as_described(workload: Manifest, entries: tuple[Described, ...]) -> PodSets:
-    sets = [Found(entry.template, _at(workload, entry.template), _count(workload, entry.count)) for entry in entries]
+    sets = [Found(entry.template, at(workload, entry.template), _count(workload, entry.count)) for entry in entries]
     # The pods of a lone set are its replicas, so that it can be divided.
     return PodSets([sets[0]._replace(pods=1)], sets[0].pods) if len(sets) == 1 else PodSets(sets, 1)
 
@@ -161,10 +160,10 @@ _READERS: dict[tuple[str, str], Callable[[Manifest], PodSets]] = {
     ("", "ReplicationController"): _replicated,
     ("argoproj.io", "Rollout"): _replicated,
     ("", "Pod"): lambda pod: PodSets([Found("main", pod, 1)], 1),
-    ("batch", "Job"): lambda job: _job(_at(job, "spec")),
-    ("batch", "CronJob"): lambda cron_job: _job(_at(cron_job, "spec.jobTemplate.spec")),
+    ("batch", "Job"): lambda job: _job(at(job, "spec")),
+    ("batch", "CronJob"): lambda cron_job: _job(at(cron_job, "spec.jobTemplate.spec")),
     ("jobset.x-k8s.io", "JobSet"): _job_set,
-    ("ray.io", "RayCluster"): lambda cluster: _ray_cluster(_at(cluster, "spec")),
+    ("ray.io", "RayCluster"): lambda cluster: _ray_cluster(at(cluster, "spec")),
     ("ray.io", "RayJob"): _ray_job,
     ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): _leader_worker_set,
 }

@@ -80,7 +80,7 @@ class PodSpec(msgspec.Struct, rename="camel"):
 
     def _with_overhead(self, total: dict[str, int]) -> Request:
         _add(total, _nanos(self.overhead or {}))
-        return {name: quantity.in_units(name, amount) for name, amount in total.items() if _is_counted(name)}
+        return {name: quantity.in_units(name, amount) for name, amount in total.items() if is_counted(name)}
 
 
 def is_scalar(resource: str) -> bool:
@@ -121,7 +121,7 @@ def read(spec: Any, where: str) -> PodSpec:
     return pod
 
 
-def _is_counted(resource: str) -> bool:
+def is_counted(resource: str) -> bool:
     return resource in (keys.CPU, keys.MEMORY, keys.EPHEMERAL_STORAGE) or is_scalar(resource)
 
 

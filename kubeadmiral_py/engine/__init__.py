@@ -28,6 +28,7 @@ from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
 from kubeadmiral_py.engine.model.node_report import NodeReport
+from kubeadmiral_py.engine.model.placement_limit import PlacementLimit
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.settings import Settings, with_overrides
 from kubeadmiral_py.engine.model.stateful import why_stateful
@@ -36,7 +37,7 @@ from kubeadmiral_py.engine.model.template import Template
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.engine.model.unreadable import Unreadable
 from kubeadmiral_py.engine.plugins import basic, registry
-from kubeadmiral_py.engine.plugins.affinity import first_problem
+from kubeadmiral_py.engine.plugins.affinity import first_problem, meeting_all
 from kubeadmiral_py.engine.plugins.eviction_limit import EVICTION_WINDOW, EvictionLimit
 from kubeadmiral_py.engine.plugins.failover import Failover
 from kubeadmiral_py.engine.plugins.moves import rebalance
@@ -56,6 +57,7 @@ from kubeadmiral_py.engine.scheduler.trace import Timing, Trace
 from kubeadmiral_py.engine.simulation import faults, on_nodes, pools, trial
 from kubeadmiral_py.engine.state.capacity import less
 from kubeadmiral_py.engine.state.checkpoints import covers
+from kubeadmiral_py.engine.state.quotas import namespace_of, per_replica
 from kubeadmiral_py.engine.store import parsing
 from kubeadmiral_py.engine.store.affected import QueueClass
 from kubeadmiral_py.engine.store.watched_kinds import WATCHED_KINDS, bookkeeping_role
@@ -94,6 +96,7 @@ __all__ = [
     "Notice",
     "Options",
     "Permit",
+    "PlacementLimit",
     "Policy",
     "Profile",
     "Proportional",
@@ -126,11 +129,14 @@ __all__ = [
     "has_finished",
     "less",
     "look_at_nodes",
+    "meeting_all",
     "migration",
     "moves",
+    "namespace_of",
     "on_nodes",
     "parsing",
     "pending_controllers",
+    "per_replica",
     "pools",
     "rebalance",
     "registry",

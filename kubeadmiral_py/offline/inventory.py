@@ -67,7 +67,8 @@ class Inventory:
             kind, manifest = None, self._named(given)
             try:
                 kind = _kind_of(manifest)
-                is_workload = kind is None and wrapping.is_workload(manifest)
+                # Members need a PriorityClass too, so one may also be a workload.
+                is_workload = kind in (None, kinds.PRIORITY_CLASS) and wrapping.is_workload(manifest)
                 if repeated := repeats.check(origin, manifest, is_read=is_workload or kind is not None):
                     self.findings.append(repeated)
                 if kind:
@@ -204,10 +205,7 @@ def _kind_of(manifest: Manifest) -> Kind | None:
         if api_version != kind.api_version:
             raise InputError(f"apiVersion: should be {kind.api_version}, not {api_version!r}")
         return kind
-    if (api_version, name) == (
-        kinds.PRIORITY_CLASS.api_version,
-        kinds.PRIORITY_CLASS.name,
-    ) and not wrapping.is_workload(manifest):
+    if (api_version, name) == (kinds.PRIORITY_CLASS.api_version, kinds.PRIORITY_CLASS.name):
         return kinds.PRIORITY_CLASS
     if api_version in (kinds.API_VERSION, kinds.OUR_API_VERSION) and (
         close := get_close_matches(name, kinds.BY_NAME, 1, 0.85)

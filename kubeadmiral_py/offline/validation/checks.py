@@ -9,7 +9,7 @@ from kubeadmiral_py.engine import Options
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.findings import Finding, Where
 from kubeadmiral_py.offline.inventory import Inventory
-from kubeadmiral_py.offline.validation import names, profiles
+from kubeadmiral_py.offline.validation import capacity, names, profiles
 from kubeadmiral_py.offline.validation.workloads import Workloads
 
 
@@ -39,6 +39,7 @@ def validate(documents: Iterable[Document], options: Options, now: float) -> Rep
     workloads = Workloads(inventory, now, has_fleet=skipped is None)
     for check in (_clusters(inventory), profiles.check(inventory), workloads.check()):
         findings += check
+    findings += capacity.check(inventory, now, has_fleet=skipped is None)
     objects = sum(1 for origin in inventory.origins.values() if origin != Inventory.BUILT_IN)
     return Report(
         objects, sorted(dict.fromkeys(findings), key=lambda finding: finding.where), skipped, inventory.unlabelled

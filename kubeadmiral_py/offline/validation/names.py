@@ -12,9 +12,10 @@ from kubeadmiral_py.offline.findings import Finding, Where
 
 _BOOLEANS = (keys.STATEFUL, keys.DEFAULT_PROFILE)
 _ON_WORKLOADS = (*keys.USER_ANNOTATIONS, keys.STATEFUL)
+_ON_ONE_KIND = {keys.DEFAULT_PROFILE: kinds.PROFILE.name, keys.POD_SETS: kinds.TYPE_CONFIG.name}
 _TYPED_BY_USERS = {
     **dict.fromkeys(keys.POLICY_LABELS, "labels"),
-    **dict.fromkeys((*keys.USER_ANNOTATIONS, keys.AUTOSCALED, *_BOOLEANS), "annotations"),
+    **dict.fromkeys((*keys.USER_ANNOTATIONS, keys.AUTOSCALED, keys.POD_SETS, *_BOOLEANS), "annotations"),
 }
 _KNOWN = {name for name in vars(keys).values() if isinstance(name, str) and name.startswith(keys.PREFIX)}
 # KubeAdmiral's other controllers share the prefix, so an unknown name counts only if it is nearly one of ours.
@@ -43,8 +44,8 @@ def _labels_and_annotations(where: Where, manifest: Manifest) -> Iterator[Findin
                 yield where.warning(field, f"is ignored: it belongs under metadata.{_TYPED_BY_USERS[name]}")
             elif name in _ON_WORKLOADS and where.kind in kinds.BY_NAME and not _is_federated(where):
                 yield where.warning(field, "is ignored: it belongs on a workload")
-            elif name == keys.DEFAULT_PROFILE and where.kind != kinds.PROFILE.name:
-                yield where.warning(field, f"is ignored: it belongs on a {kinds.PROFILE.name}")
+            elif _ON_ONE_KIND.get(name, where.kind) != where.kind:
+                yield where.warning(field, f"is ignored: it belongs on a {_ON_ONE_KIND[name]}")
             elif name in _BOOLEANS:
                 yield from _boolean(where, field, manifest["metadata"][part][name])
         for name in _names(manifest, "spec", "template", "metadata", part):

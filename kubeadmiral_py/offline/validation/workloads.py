@@ -7,7 +7,7 @@ from functools import partial
 
 import msgspec
 
-from kubeadmiral_py.api import keys, kinds, times
+from kubeadmiral_py.api import keys, kinds, podspec, times
 from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine import (
@@ -162,6 +162,9 @@ class Workloads:
         if settings.divide and not config.replicas_path and multiplies:
             cause = f"FederatedTypeConfig {config.name} has no pathDefinition.replicasSpec"
             yield where.warning(field(keys.SCHEDULING_MODE), f"Divide acts as Duplicate: {cause}")
+        if resolved.is_divided and settings.max_clusters != 1 and _repeats_completions(resolved):
+            message = "each cluster does all of the Job's completions; only a replica strategy divides those"
+            yield where.warning(field(keys.SCHEDULING_MODE), message)
         if keys.PLACEMENTS in settings.overridden:
             for message in self._unknown(settings.listed.clusters):
                 yield where.error(_annotation(keys.PLACEMENTS), message)
@@ -171,6 +174,14 @@ class Workloads:
         for trap in self._traps(cycle, resolved.profile):
             if trap not in said or trap.setting in settings.overridden:
                 yield where.warning(field(trap.setting), trap.message)
+
+
+def _repeats_completions(resolved: ResolvedObject) -> bool:
+    """KubeAdmiral's planners divide only a Job's parallelism."""
+    template = resolved.obj.template
+    if resolved.profile.strategy or template.type_id != TypeId("batch/v1", "Job"):
+        return False
+    return podspec.dig(template.manifest(), ("spec", "completions")) is not None
 
 
 def _unread(where: Where, obj: FederatedObject) -> Iterator[Finding]:

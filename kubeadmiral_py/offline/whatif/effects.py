@@ -161,7 +161,7 @@ def _shift(
             gains[name] += sign * replicas
             if obj and name in loads:
                 loads[name].gained_replicas += sign * replicas
-                for resource, amount in obj.template.demand.full.items():
+                for resource, amount in obj.template.demand.full.items() if obj.takes_room else ():
                     loads[name].gained[resource] += sign * replicas * amount
     return {name: gain for name, gain in gains.items() if gain}
 

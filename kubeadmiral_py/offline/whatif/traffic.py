@@ -30,5 +30,5 @@ class Traffic:
 
 
 def _pods(obj: FederatedObject, counts: Counts) -> Counter[tuple[str, PodShape]]:
-    running, pods = obj.running(counts).items(), obj.template.demand.pods
+    running, pods = obj.running(counts).items(), obj.template.demand.pods if obj.takes_room else ()
     return Counter({(cluster, shape): replicas * count for cluster, replicas in running for shape, count in pods})
