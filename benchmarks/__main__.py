@@ -11,7 +11,7 @@ from benchmarks import agent, live, offline, plugins
 from benchmarks.figures import Figure
 from kubeadmiral_py.cli.main import ALLOCATIONS_BETWEEN_COLLECTIONS
 
-_PARTS = ("engine", "commands", "snapshot", "plugins", "agent", "live")
+_PARTS = ("engine", "nodes", "commands", "snapshot", "plugins", "agent", "live")
 
 
 def _figures(part: str, objects: int) -> Iterator[Figure]:

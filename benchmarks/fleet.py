@@ -107,6 +107,31 @@ def workload(r: random.Random, i: int, owner: Manifest) -> Manifest:
     )
 
 
+def node_report(r: random.Random, member: Manifest, groups: int, at: str) -> Manifest:
+    """So many groups of nodes in four pools, one of them tainted, with about the cluster's own totals."""
+    nodes = []
+    for i in range(groups):
+        cpu = r.choice([8, 16, 32, 64])
+        taints = [{"key": "dedicated", "effect": "NoSchedule"}] if i % 4 == 3 else []
+        free = {"cpu": f"{r.randrange(cpu * 10) * 100}m", "memory": f"{r.randrange(cpu * 4)}Gi", "pods": "80"}
+        size = {"cpu": str(cpu), "memory": f"{cpu * 4}Gi", "pods": "110"}
+        count = max(1, int(member["status"]["resources"]["allocatable"]["cpu"]) // cpu // groups)
+        labels = {"pool": f"pool-{i % 4}"}
+        nodes.append({"count": count, "labels": labels, "taints": taints, "allocatable": size, "free": free})
+    return {
+        "apiVersion": "scheduler.kubeadmiral.io/v1alpha1",
+        "kind": "NodeReport",
+        "metadata": {"name": member["metadata"]["name"]},
+        "status": {"observedAt": at, "nodes": nodes},
+    }
+
+
+def node_reports(manifests: list[Manifest], groups: int, at: str) -> list[Manifest]:
+    """A report for each of the clusters among these manifests."""
+    r = random.Random(1)
+    return [node_report(r, each, groups, at) for each in manifests if each["kind"] == "FederatedCluster"]
+
+
 def generate(clusters: int, objects: int, seed: int = 1) -> list[Manifest]:
     """The manifests of a fleet of this size. The same seed gives the same fleet."""
     r = random.Random(seed)

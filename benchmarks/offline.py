@@ -16,6 +16,7 @@ from benchmarks.figures import Figure
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.api.times import format_time
 from kubeadmiral_py.engine import Options, Status
 from kubeadmiral_py.offline import files
 from kubeadmiral_py.offline.inventory import Inventory
@@ -24,6 +25,7 @@ from kubeadmiral_py.snapshot import Snapshot
 
 COMMAND = Path(sys.executable).with_name("kubeadmiral-py")
 _RUNS = 3
+_NODE_GROUPS = 200
 _STRATEGIES: dict[str, Manifest] = {
     "Proportional": {},
     "EvenSpread": {"topologyKeys": ["region", "zone"]},
@@ -43,6 +45,16 @@ def engine() -> Iterator[Figure]:
         for shape, selective in (("the standard policies", True), ("the whole fleet", False)):
             default, chosen = (_decision(_under(entry, selective)) for entry in ([], [{"name": name, "args": args}]))
             yield Figure(f"A decision under {name}, against the default's, on {shape}", chosen / default, at_most=3)
+
+
+def nodes() -> Iterator[Figure]:
+    """What it costs to fit pods on nodes, when every cluster reports as many groups of them as an agent may."""
+    plain = _under([], selective=True)
+    reports, default = fleet.node_reports(plain, _NODE_GROUPS, format_time(0)), _decision(plain)
+    for name, args in (*_STRATEGIES.items(), ("Gang", {})):
+        chosen = _decision([*_under([{"name": name, "args": args}], selective=True), *reports])
+        title = f"A decision under {name} with {_NODE_GROUPS} node groups a cluster, against the default's"
+        yield Figure(title, chosen / default, at_most=5)
 
 
 def _under(entries: list[Manifest], selective: bool) -> list[Manifest]:

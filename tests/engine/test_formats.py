@@ -9,6 +9,7 @@ from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import DRAIN, START, Scene, annotation, app, cluster, clusters, counts_of, profile, scaled
+from tests.support.capacity import gpu_cluster, training, with_pod
 from tests.support.moves import collected, serving_jobs
 
 FORMATS = Path(__file__).parent / "formats"
@@ -41,6 +42,7 @@ def due(scene):
         ("left-behind", FAILED_OVER, {"b": 6}),
         ("overstay", START, {"a": 6}),
         ("finished", START, {"a": None}),
+        ("placed-request", START + 60, {"a": 6}),
     ],
 )
 def test_reading_it_back_moves_and_writes_nothing(name, now, counts):
@@ -132,3 +134,20 @@ def test_a_finished_job_stays_with_no_status():
     tainted = serving_jobs(cluster("a", taints=[DRAIN]))
     assert stored("finished").apply(tainted).run() == {"a": None}
     assert without(stored("finished"), keys.FINISHED).apply(tainted).run() == {"b": None}
+
+
+def test_the_placed_request_says_what_an_edit_frees():
+    doubled = with_pod({}, containers=[{"name": "main", "resources": {"requests": {"cpu": "2"}}}])
+
+    def edited(scene):
+        return scene.apply(cluster("b")).edit(doubled).run()
+
+    assert edited(stored("placed-request", START + 60)) == {"a": 3, "b": 3}
+    assert edited(without(stored("placed-request", START + 60), keys.PLACED_REQUEST)) == {"a": 6}
+
+
+def test_a_waiting_gang_keeps_its_age_and_its_cluster():
+    scene = stored("waiting", START + 60)
+    assert (scene.run(), scene.decision.patch) == ({}, None)
+    assert scene.apply(training("small", created=START + 60)).run("small") == {}
+    assert scene.apply(gpu_cluster("a", 16)).run() == {"a": None}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine import Status
+from kubeadmiral_py.engine import DecideOptions, Status
 from tests.support.build import (
     DIVISIBLE,
     START,
@@ -25,7 +25,7 @@ from tests.support.build import (
 from tests.support.capacity import GPU, nodes, report, with_pod
 from tests.support.moves import JOB_TYPE, job, serving_jobs
 from tests.support.properties import examples
-from tests.support.strategies import SHARING, UNSTABLE, member, members, pending, under
+from tests.support.strategies import SHARING, UNSTABLE, member, members, pending, preview, under
 
 sharing = pytest.mark.parametrize("strategy", SHARING)
 TAINTED = {"labels": {"pool": "gpu"}, "taints": [{"key": "gpu", "effect": "NoSchedule"}]}
@@ -138,6 +138,15 @@ def test_odd_replicas_are_spread_over_equal_clusters(strategy, spec):
     scene.run()
     placed = [next(iter(counts_of(scene.object(name)))) for name in scene.decisions]
     assert [placed.count(name) for name in "abc"] == [20, 20, 20]
+
+
+@pytest.mark.parametrize("strategy", ["Proportional", "EvenSpread"])
+def test_a_trigger_moves_no_odd_replica_between_equal_clusters(strategy):
+    scene = under(strategy, members(a=100, b=100), 3, **UNSTABLE)
+    assert scene.run() == {"a": 2, "b": 1}
+    scene.apply(app("neighbour", 1, placements=[{"cluster": "a"}])).run()
+    scene.now += 400
+    assert not preview(scene, DecideOptions(force=True)).moves
 
 
 @sharing

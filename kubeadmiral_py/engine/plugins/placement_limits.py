@@ -79,9 +79,9 @@ class PlacementLimits(Hooks):
         if target.counts == workload.current and not may_lose and obj.pending_replicas and workload.total is None:
             return replace(target, pending=obj.pending_replicas, waits_for_quota=True)
         if wanted <= allowed:
-            return (
-                replace(target, nearest="", waits_for_quota=wanted == allowed) if allowed < workload.whole else target
-            )
+            if allowed >= workload.whole:
+                return target
+            return replace(target, nearest="", waits_for_quota=wanted == allowed)  # it holds no cluster past the quota
         counts = _within(cycle, target, allowed)
         pending = target.pending + wanted - sum(obj.running(counts).values())
         note = f"{pending} of {max(wanted, workload.whole)} replicas are pending: {allowance.why}"
