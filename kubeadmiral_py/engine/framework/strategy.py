@@ -65,6 +65,7 @@ class Assignment:
     full: Mask | None = None  # where more free resources could change the answer
     enough: int = 1  # how many replicas must fit in one of those for that
     nearest: str = ""  # the cluster that comes nearest to fitting all of them, if that matters
+    choices: Indices | None = None  # the clusters that it would take, in order, if not simply the candidates
     weights: dict[str, int] = field(default_factory=dict)  # for `explain`
     room: Room | None = None
 

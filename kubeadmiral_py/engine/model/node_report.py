@@ -1,6 +1,7 @@
 """A NodeReport, as arrays with a row for each group of nodes."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -99,6 +100,12 @@ class NodeReport:
             total_allocatable=_totals(names, allocatable, counts),
             total_free=_totals(names, free, counts),
         )
+
+    @cached_property
+    def scored_sizes(self) -> dict[str, Column]:
+        """The allocatable amounts by which kube-scheduler ranks nodes. None is 0."""
+        scored = (name for name in (keys.CPU, keys.MEMORY) if name in self.rows)
+        return {name: np.maximum(self.allocatable[self.rows[name]], 1) for name in scored}
 
     def is_fresh(self, now: float) -> bool:
         return self.observed - CLOCK_SKEW <= now < self.observed + GOOD_FOR

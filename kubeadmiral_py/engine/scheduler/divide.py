@@ -1,12 +1,11 @@
 """Asking a strategy, again if need be, so that clusters of last resort and draining ones get as little as possible."""
 
-import itertools
 from dataclasses import replace
 
 from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Room, Strategy
 from kubeadmiral_py.engine.plugins.replicas.room import look_at_nodes
 
-_LOOKING_AHEAD = 8
+_AHEAD_SHARE = 4  # each round looks at a quarter more at least, so that a large fleet needs few rounds
 _MOST_AVOIDED = 4  # rounds of passing over the clusters where it could displace a larger pod
 
 
@@ -30,19 +29,29 @@ def divide(inputs: AssignmentInput, strategy: Strategy) -> Assignment:
 
 def _on_nodes(inputs: AssignmentInput, strategy: Strategy) -> Assignment:
     cycle, assignment = inputs.cycle, _sparing_last_resort(inputs, strategy)
-    for round_number in itertools.count(1):
+    while True:
         gains = {name: count - cycle.workload.holding(name) for name, count in assignment.counts.items()}
         looked_at = len(cycle.on_nodes)
         look_at_nodes(cycle, (name for name, gain in gains.items() if gain > 0))
-        fits = all(gain <= cycle.on_nodes.get(name, gain) + cycle.credit.get(name, 0) for name, gain in gains.items())
-        if fits and sum(assignment.counts.values()) >= inputs.total and not inputs.draining:
-            break
-        # Each round looks further down the list. What waits for room needs the truth about all of it.
-        look_at_nodes(cycle, cycle.index.names_at(inputs.candidates[: None if fits else _LOOKING_AHEAD**round_number]))
+        if any(gain > cycle.on_nodes.get(name, gain) + cycle.credit.get(name, 0) for name, gain in gains.items()):
+            _look_ahead(inputs, assignment, len(gains))
+        elif assignment.full is not None and (inputs.draining or sum(assignment.counts.values()) < inputs.total):
+            look_at_nodes(cycle, cycle.index.names_at(assignment.full.nonzero()[0]))  # where it will wait for room
         if len(cycle.on_nodes) == looked_at:
-            break
+            return assignment
         assignment = _sparing_last_resort(inputs, strategy)
-    return assignment
+
+
+def _look_ahead(inputs: AssignmentInput, assignment: Assignment, clusters: int) -> None:
+    """Go down the strategy's choices until so many have room, and room enough, so that it need not divide often."""
+    cycle, missing, seen = inputs.cycle, inputs.total, len(inputs.cycle.on_nodes)
+    for position in inputs.candidates if assignment.choices is None else assignment.choices:
+        name = cycle.index.names[position]
+        look_at_nodes(cycle, (name,))
+        if room := cycle.on_nodes.get(name, missing) + cycle.workload.holding(name):
+            clusters, missing = clusters - 1, missing - room
+        if clusters <= 0 and missing <= 0 and len(cycle.on_nodes) >= seen + seen // _AHEAD_SHARE:
+            return
 
 
 def _sparing_last_resort(inputs: AssignmentInput, strategy: Strategy) -> Assignment:

@@ -137,10 +137,11 @@ class Capacity:
 
     def _nodes(self, cluster: str, now: float) -> Nodes | None:
         nodes = self.reports.nodes(cluster, now)
-        if nodes and (overdue := [each for each in self.reservations.overdue(now) if each[0] == cluster]):
+        if nodes and not self.reservations.all_count_at(now):
             nodes = nodes.copy()
-            for _, demand, replicas in overdue:
-                nodes.add(demand.pods, -replicas)
+            for name, demand, replicas in self.reservations.overdue(now):
+                if name == cluster:
+                    nodes.add(demand.pods, -replicas)
         return nodes
 
 

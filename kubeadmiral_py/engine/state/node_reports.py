@@ -81,10 +81,10 @@ class NodeReports:
         nodes, reserved = self.nodes(cluster, now), self._reserved.get(cluster)
         if nodes is None or not reserved or len(reserved) > _MOST_SHAPES_COMPARED or not pods:
             return False
-        untouched = Nodes(nodes.report)
         sent = [(other, replicas) for other, replicas in reserved.items() if replicas > 0 and other]
         if all(nodes.fitting(other, 1) for other, _ in sent):
             return False
+        untouched = Nodes(nodes.report)
         sent.sort(key=lambda each: -untouched.fitting(each[0], 1))  # the easiest first
         with_them = untouched.copy()
         with_them.add(pods, 1)

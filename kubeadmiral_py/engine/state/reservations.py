@@ -45,7 +45,7 @@ class Reservations:
         return {resource: amount for resource, amount in amounts.items() if amount}
 
     def column(self, index: FleetIndex, resource: str, now: float) -> Column:
-        if not self._all_count_at(now):
+        if not self.all_count_at(now):
             totals = Counter(self._reserved.get(resource, ()))
             for cluster, demand, replicas in self.overdue(now):
                 totals[cluster] -= demand.full.get(resource, 0) * replicas
@@ -58,7 +58,7 @@ class Reservations:
 
     def overdue(self, now: float) -> Iterator[tuple[str, Demand, int]]:
         """The replicas that are still in the totals, by cluster, though their reservations have run out."""
-        if not self._all_count_at(now):
+        if not self.all_count_at(now):
             for holds, demand in self.holders.values():
                 for hold in holds:
                     if not hold.counts_at(now) and not self._is_shown(hold):
@@ -81,7 +81,7 @@ class Reservations:
 
     def expire(self, now: float) -> None:
         self._expired_until = now
-        if self._all_count_at(now):
+        if self.all_count_at(now):
             return
         self._last_start, self._next_expiry = -math.inf, math.inf
         for key, (holds, demand) in list(self.holders.items()):
@@ -119,7 +119,7 @@ class Reservations:
     def _is_shown(self, hold: Hold) -> bool:
         return hold.is_shown_by(self._clusters.get(hold.cluster), self._reports.observed.get(hold.cluster))
 
-    def _all_count_at(self, now: float) -> bool:
+    def all_count_at(self, now: float) -> bool:
         return self._last_start <= now < self._next_expiry
 
     def _note_times(self, holds: list[Hold]) -> None:

@@ -122,11 +122,11 @@ def _stranded(inputs: AssignmentInput, cluster: str, resource: str, free: float)
         return free - reserved - demand.full.get(resource, 0) * inputs.total
     if capacity.reports.endangers_others(cluster, demand.pods, cycle.now):
         return math.inf
-    shape = demand.pods[0][0]
+    left = nodes.left_on_chosen_node(demand.pods[0][0])
     if resource == keys.CPU:
         # It must not take the CPU from a node whose GPUs are free. Its own waste only breaks ties.
-        return nodes.left_on_chosen_node(shape, keys.GPU) * 2.0**20 + nodes.left_on_chosen_node(shape, keys.CPU)
-    return nodes.left_on_chosen_node(shape, resource)
+        return left.get(keys.GPU, 0) * 2.0**20 + left.get(keys.CPU, 0)
+    return left.get(resource, 0)
 
 
 def _waiting(inputs: AssignmentInput, held: dict[str, int]) -> Assignment:

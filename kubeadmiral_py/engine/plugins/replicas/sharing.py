@@ -43,10 +43,11 @@ class Sharing(Strategy):
         wanted = self.order(inputs, ties)
         chosen = usable = wanted[fitting[wanted] > 0]
         is_limited = inputs.limit is not None and len(usable) >= inputs.limit
-        assignment, is_current = Assignment(dict(inputs.pinned), room=room), start > 0
+        assignment, is_current = Assignment(dict(inputs.pinned), choices=usable, room=room), start > 0
         while True:
             if is_limited:
                 preferred = self.prefer(inputs, usable, is_current[usable])
+                assignment.choices = usable[preferred]
                 stays = (is_current & (fitting == most))[usable]
                 chosen = wanted = usable[np.sort(_admitted(inputs, preferred, fitting[usable], stays))]
             counts = self.share(inputs, _window(inputs, chosen, start, fitting), assignment)
