@@ -65,3 +65,11 @@ def format_time(instant: float, timespec: str = "seconds") -> str:
 
 def seconds_text(seconds: float) -> str:
     return "never" if seconds == float("inf") else format_duration(round(seconds * SECOND))
+
+
+def age_text(seconds: float) -> str:
+    """Such as `20 minutes`, in the largest unit of which there are at least two."""
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{int(seconds // size)} {unit}"
+    return "1 second" if int(seconds) == 1 else f"{max(0, int(seconds))} seconds"

@@ -4,6 +4,9 @@ This is the engine's facade: other packages import from here, and never from the
 `reconcile/decide.py`; docs/architecture.md has the map.
 """
 
+from kubeadmiral_py.engine.diagnosis.diagnose import Diagnosis, diagnose
+from kubeadmiral_py.engine.diagnosis.problem import Problem, ProblemKind
+from kubeadmiral_py.engine.diagnosis.shortage import Preview, wanted_replicas
 from kubeadmiral_py.engine.formats import fleet_revision, moves, pending_controllers, trigger_record
 from kubeadmiral_py.engine.formats.checkpoint import Checkpoint, Shard, shard_of
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
@@ -43,6 +46,7 @@ from kubeadmiral_py.engine.plugins.failover import Failover
 from kubeadmiral_py.engine.plugins.moves import rebalance
 from kubeadmiral_py.engine.plugins.moves.availability import Availability, availability
 from kubeadmiral_py.engine.plugins.moves.finished import has_finished
+from kubeadmiral_py.engine.plugins.moves.graceful_move import Progress
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import spread_weights
 from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
 from kubeadmiral_py.engine.plugins.replicas.room import look_at_nodes, room_of
@@ -83,6 +87,7 @@ __all__ = [
     "Decision",
     "Delivery",
     "Demand",
+    "Diagnosis",
     "Disruption",
     "EvictionLimit",
     "Failover",
@@ -98,7 +103,11 @@ __all__ = [
     "Permit",
     "PlacementLimit",
     "Policy",
+    "Preview",
+    "Problem",
+    "ProblemKind",
     "Profile",
+    "Progress",
     "Proportional",
     "QueueClass",
     "ResolvedObject",
@@ -122,6 +131,7 @@ __all__ = [
     "bookkeeping_role",
     "covers",
     "decide",
+    "diagnose",
     "faults",
     "filter_score_select",
     "first_problem",
@@ -147,6 +157,7 @@ __all__ = [
     "trial",
     "trigger_record",
     "update",
+    "wanted_replicas",
     "why_stateful",
     "with_overrides",
 ]

@@ -153,6 +153,19 @@ class Failover(Hooks):
             notes.append(f"the next deadline is at {times.format_time(constraints.valid_until)}")
         return Description(setting, notes)
 
+    def outlook(self, cycle: CycleState) -> str:
+        """A sentence on what becomes of the replicas that are on unready clusters."""
+        leaves_at = min(self._leaving_times(cycle).values(), default=math.inf)
+        if self.is_suspended(cycle.index):
+            return f"Failover is suspended: {self._suspension()} (maxUnreadyPercent)"
+        if not self.moves(cycle.workload.source):
+            return f"Failover has stateful: false, and {why_stateful(cycle.workload.source)}"
+        if leaves_at == math.inf:
+            return "Failover cannot tell since when" if self.is_timed else "Failover has after: never"
+        if leaves_at > cycle.now:
+            return f"Failover moves it at {times.format_time(leaves_at)}"
+        return "Failover is due, and moves only what has room elsewhere, as fast as the eviction limit allows"
+
     def _leaving_times(self, cycle: CycleState) -> dict[str, float]:
         """When the workload leaves each of its unready clusters."""
         index = cycle.index

@@ -122,8 +122,18 @@ def violations(cycle: CycleState) -> Iterator[str]:
         yield f"its namespace is over its quota, as {allowance.why}; {advice}"
 
 
+def excess(cycle: CycleState) -> tuple[int, str]:
+    """The replicas that it has past the tightest quota, and what to say of that quota."""
+    allowance = _allowance(cycle)
+    return max(0, _held(cycle) - allowance.replicas), allowance.why
+
+
+def _held(cycle: CycleState) -> int:
+    return sum(cycle.workload.source.running(cycle.workload.current).values())
+
+
 def _is_over(cycle: CycleState, allowance: _Allowance) -> bool:
-    return sum(cycle.workload.source.running(cycle.workload.current).values()) > allowance.replicas
+    return _held(cycle) > allowance.replicas
 
 
 def _limits(cycle: CycleState) -> list[PlacementLimit]:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import msgspec
 from pydantic import PlainValidator, model_validator
@@ -59,6 +59,17 @@ class GracefulMoveArgs(Model):
         if times.parse_duration(self.stalled_after) <= 0:
             raise ValueError("stalledAfter must be more than 0")
         return self
+
+
+class Progress(NamedTuple):
+    """How far a move has got."""
+
+    move: Move
+    replicas: int  # that change cluster
+    arrived: int  # of those, the ones that are available where they are going
+    gaining: tuple[str, ...]
+    waits_for: str
+    is_stalled: bool
 
 
 class GracefulMove(Hooks):
@@ -127,7 +138,7 @@ class GracefulMove(Hooks):
         result.annotations = {**target.annotations, keys.MOVE: moves.write(move)}
         moving = f"moving to {placement_text(move.target)}" if move.target else "it should leave"
         result.note = "; ".join(filter(None, (f"{moving}: {waits_for}", target.note)))
-        if cycle.now >= move.progressed + self._stalled_after:
+        if self._is_stalled(move, cycle.now):
             since = times.format_time(move.progressed)
             stalled = f"its move has made no progress since {since}, and nothing is removed meanwhile; {result.note}"
             result.notices += (Notice(stalled, STALLED_REASON),)
@@ -148,6 +159,27 @@ class GracefulMove(Hooks):
         waits_for = _waits_for(cycle, move, availability(cycle, move.generation))
         last_step = f"the last step was at {times.format_time(move.progressed)}"
         return Description(setting, [f"moving {way}, because {move.cause}", f"{last_step}; {waits_for}"])
+
+    def progress(self, cycle: CycleState) -> Progress | None:
+        """Of the move that is stored, if there is one."""
+        if (move := _stored(cycle.workload)) is None:
+            return None
+        origin, target = map(cycle.workload.source.running, (move.origin, move.target))
+        known = availability(cycle, move.generation)
+        gains = {name: count - origin.get(name, 0) for name, count in target.items() if count > origin.get(name, 0)}
+        extra = {name: max(0, each.available - origin.get(name, 0)) for name, each in known.items()}
+        losses = sum(max(0, count - target.get(name, 0)) for name, count in origin.items())
+        return Progress(
+            move=move,
+            replicas=max(sum(gains.values()), losses),
+            arrived=sum(min(gain, extra.get(name, 0)) for name, gain in gains.items()),
+            gaining=tuple(sorted(gains)),
+            waits_for=_waits_for(cycle, move, known),
+            is_stalled=self._is_stalled(move, cycle.now),
+        )
+
+    def _is_stalled(self, move: Move, now: float) -> bool:
+        return now >= move.progressed + self._stalled_after
 
     def _step(self, cycle: CycleState, move: Move, known: Mapping[str, Availability], *, is_capped: bool) -> Counts:
         workload, running = cycle.workload, cycle.workload.source.running

@@ -1,0 +1,62 @@
+"""What the members have, where that is not the placement: a copy that was refused, or one that was left behind."""
+
+from collections.abc import Iterator, Mapping
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.text import names_text
+from kubeadmiral_py.engine.diagnosis.problem import CLUSTERS_NAMED, Problem, ProblemKind
+from kubeadmiral_py.engine.formats import failover_record, moves
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.stateful import why_stateful
+from kubeadmiral_py.engine.model.status import DELIVERED, Delivery
+from kubeadmiral_py.engine.store.world import World
+
+# The sync controller's states that are no refusal. Any other is, so that a new one is not passed over.
+_NO_REFUSAL = frozenset({"", DELIVERED, "PendingCreate", "WaitingForRemoval", "ClusterNotReady", "ClusterTerminating"})
+_REMOVALS = ("Deletion", "LabelRemoval")
+_ADVICE = {
+    "AlreadyExists": "Delete the object of that name there, or let KubeAdmiral adopt it",
+    "ApplyOverridesFailed": "Correct the OverridePolicy that applies to it",
+}
+_USUAL_ADVICE = "The member's reason, such as a quota or an admission rule, is in the federated object's Events"
+
+
+def problems(world: World, obj: FederatedObject, running: Mapping[str, int]) -> Iterator[Problem]:
+    entries = Delivery.decode(obj.delivery).clusters or () if obj.delivery else ()
+    failed = {each.cluster: each.status for each in entries if each.status not in _NO_REFUSAL}
+    if not failed and keys.LEFT_BEHIND not in obj.annotations:
+        return
+    undeleted = {name: status for name, status in failed.items() if status.startswith(_REMOVALS)}
+    if not obj.deleting and (refused := {name: failed[name] for name in sorted(failed.keys() - undeleted.keys())}):
+        replicas = sum(running.get(name, obj.copy_size) for name in refused)
+        advice = _ADVICE.get(next(iter(refused.values())), f"{_USUAL_ADVICE}. Put that right, and it is sent again")
+        message = f"it could not be written to {_listed(refused)}. {advice}"
+        yield Problem(obj.key, ProblemKind.UNDELIVERED, replicas, message, tuple(refused))
+    noted = {name: listed for name, listed in moves.left_behind(obj.annotations).items() if name in world.clusters}
+    if clusters := tuple(sorted({*noted, *undeleted})):
+        before = failover_record.read(obj.annotations.get(keys.FAILED_OVER_FROM)).before
+        # Only a failover records what a cluster had. One that is listed again has been told to stop.
+        had = obj.running({name: before[name] for name in clusters if name in before and not noted.get(name)})
+        message = _left_behind(world, obj, sorted(noted)) if noted else _undeleted(undeleted)
+        yield Problem(obj.key, ProblemKind.LEFTOVER, sum(had.values()), message, clusters)
+
+
+def _listed(statuses: Mapping[str, str]) -> str:
+    return names_text([f"{name} ({status:.80})" for name, status in statuses.items()], CLUSTERS_NAMED)
+
+
+def _undeleted(statuses: Mapping[str, str]) -> str:
+    return f"its old copy could not be deleted from {_listed(statuses)}. {_USUAL_ADVICE}. Put that right"
+
+
+def _left_behind(world: World, obj: FederatedObject, clusters: list[str]) -> str:
+    names = names_text(clusters, CLUSTERS_NAMED)
+    left = f"it was dropped from {names} while that was unready, and may still have a copy there"
+    if why := why_stateful(obj):
+        return (
+            f"{left}, which is kept for its data, as {why}. To delete it with its volume claims, annotate the federated"
+            f" object {keys.DISCARD_COPIES}={clusters[0]}"
+        )
+    if world.fleet.index.unready.isdisjoint(clusters):
+        return f"{left}. Now that it is ready again, the scheduler clears that up or goes back to it, so wait"
+    return f"{left}. Bring {names} back, and the scheduler clears it up; or delete the FederatedCluster if it is lost"

@@ -1,0 +1,85 @@
+"""Finding one object's problems. It changes nothing, runs no cycle and calls no plugin, so it is cheap."""
+
+from typing import NamedTuple
+
+from kubeadmiral_py.api import kinds, times
+from kubeadmiral_py.api.text import placement_text
+from kubeadmiral_py.engine.diagnosis import copies, shortage, stranded, violations
+from kubeadmiral_py.engine.diagnosis.problem import Problem, ProblemKind
+from kubeadmiral_py.engine.diagnosis.shortage import Preview
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.plugins.moves.graceful_move import GracefulMove, Progress
+from kubeadmiral_py.engine.reconcile.resolve import MissingReferenceError, ResolvedObject, readable
+from kubeadmiral_py.engine.store.world import World
+from kubeadmiral_py.errors import SchedulingError
+
+
+class Diagnosis(NamedTuple):
+    """An object's problems, worst first, with what was worked out on the way."""
+
+    problems: list[Problem]
+    cycle: CycleState | None = None  # None if it has no policy, or what it names cannot be found
+    move: Progress | None = None
+
+
+def diagnose(world: World, key: str, now: float, failure: str = "", preview: Preview | None = None) -> Diagnosis:
+    """What is wrong with the object as it is stored: at most one problem of each kind.
+
+    Two things are not stored, so a caller that has run a pass gives them. `failure` is why that pass failed.
+    `preview` changes only a message: it tells why replicas have no cluster.
+    """
+    obj = world.object(key)
+    if obj and (obj.deleting or obj.policy_key is None):  # not ours to place, but members may still refuse it
+        return Diagnosis(list(copies.problems(world, obj, world.replicas_by_cluster(obj))))
+    try:
+        obj = readable(world, key)
+        resolved = ResolvedObject.find(world, key)
+        cycle = resolved.cycle(now)
+    except SchedulingError as error:
+        return Diagnosis(_without_cycle(world, key, obj, now, error))
+    running, found = obj.running(cycle.workload.written), list[Problem]()
+    graceful = next((hooks for hooks in resolved.profile.hooks if isinstance(hooks, GracefulMove)), None)
+    move = graceful.progress(cycle) if graceful else None
+    if obj.takes_room and not cycle.workload.frozen:
+        found += stranded.problems(cycle, resolved.profile, running)
+        found += violations.problems(cycle, resolved.profile)
+    if failure:
+        found.append(_failing(key, sum(running.values()) or cycle.workload.whole, bool(running), failure))
+    if running or not failure:
+        found += shortage.problems(cycle, preview)
+    if move and move.is_stalled:
+        found.append(_stalled(key, move, now))
+    found += copies.problems(world, obj, running)
+    return Diagnosis(sorted(found, key=Problem.rank), cycle, move)
+
+
+def _without_cycle(
+    world: World, key: str, obj: FederatedObject | None, now: float, error: SchedulingError
+) -> list[Problem]:
+    """A dead cluster matters no less to a workload whose policy is missing."""
+    if obj is None:
+        return [Problem(key, ProblemKind.FAILING, 0, f"{error}. Correct {kinds.object_kind(key).name} {key}")]
+    running = world.replicas_by_cluster(obj)
+    advice = "Create that, or name one that exists" if isinstance(error, MissingReferenceError) else ""
+    found = [_failing(key, sum(running.values()) or obj.copy_size, bool(running), str(error), advice)]
+    if obj.takes_room:
+        found += stranded.without_policy(world.fleet.index, key, running, now)
+    return sorted((*found, *copies.problems(world, obj, running)), key=Problem.rank)
+
+
+def _failing(key: str, replicas: int, is_placed: bool, why: str, advice: str = "") -> Problem:
+    state = "it cannot be scheduled, and stays as it is" if is_placed else "it cannot be scheduled, and has no cluster"
+    advice = advice or "Put that right, and it is tried again by itself"
+    return Problem(key, ProblemKind.FAILING, replicas, f"{state}: {why}. {advice}")
+
+
+def _stalled(key: str, progress: Progress, now: float) -> Problem:
+    move = progress.move
+    advice = "See why its pods do not start there, or undo the cause" if move.target else "Give it somewhere to go"
+    message = (
+        f"its move to {placement_text(move.target) or 'no cluster'} has made no progress for "
+        f"{times.age_text(now - move.progressed)}: {progress.waits_for}. Nothing is removed meanwhile. {advice}"
+        + (f" ({move.cause})" if move.cause else "")
+    )
+    return Problem(key, ProblemKind.STALLED, progress.replicas - progress.arrived, message, progress.gaining)

@@ -1,0 +1,69 @@
+"""Replicas that have no cluster: some of a workload's, or all."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.text import placement_text
+from kubeadmiral_py.engine.diagnosis.problem import CLUSTERS_NAMED, Problem, ProblemKind, policy_text, share_text
+from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
+from kubeadmiral_py.engine.reconcile.decision import Decision, Status
+
+
+class Preview(NamedTuple):
+    """A pass that ran a cycle, and so can tell why replicas have no cluster."""
+
+    decision: Decision
+    is_due: bool  # the scheduler would run it by itself
+
+
+def wanted_replicas(workload: Workload) -> int:
+    """Over the whole fleet. A duplicated workload wants a whole copy on each of its clusters."""
+    obj = workload.source
+    if workload.total is not None or not workload.current:
+        return workload.whole
+    return sum(obj.running(workload.current).values()) + obj.pending_replicas
+
+
+def problems(cycle: CycleState, preview: Preview | None) -> Iterator[Problem]:
+    workload, obj = cycle.workload, cycle.workload.source
+    wanted = wanted_replicas(workload)
+    placed = sum(obj.running(workload.current or workload.written).values())
+    if placed >= wanted or workload.frozen:
+        return
+    cause = _cause(cycle, preview)
+    if workload.written:
+        message = f"{share_text(cycle, wanted - placed, wanted)} pending{cause}"
+        yield Problem(obj.key, ProblemKind.PENDING, wanted - placed, message)
+    else:
+        yield Problem(obj.key, ProblemKind.UNPLACED, wanted, f"it has no cluster{cause}")
+
+
+def _cause(cycle: CycleState, preview: Preview | None) -> str:
+    """The rest of the message."""
+    workload, policy = cycle.workload, policy_text(cycle)
+    if workload.source.annotations.get(keys.NO_SCHEDULING):
+        return f", as annotation {keys.NO_SCHEDULING} is set. Remove that"
+    if workload.is_sticky:
+        return f", as {workload.why_sticky} under {policy}. Lift that, or scale it back"
+    if preview is None:
+        return f" under {policy}. `explain` says why"
+    decision = preview.decision
+    if (result := decision.result) is None:
+        return f" under {policy}: {decision.message}. Put that right"
+    counts = dict(result.counts if result.target is None else result.target)
+    misses = [text for text in (result.note, *result.warnings) if " replicas are p" in text]
+    if not (misses or result.pending or decision.status is Status.UNSCHEDULABLE) and counts:
+        fits = f", though {policy} would now give it {placement_text(counts, CLUSTERS_NAMED)}"
+        if not preview.is_due:
+            return f"{fits}. Nothing has triggered, so run `rebalance`, or edit it"
+        return f"{fits}. The scheduler has not acted yet: if this lasts, check that it is running"
+    # Such a note begins with the same count as the problem does.
+    why = misses[0].partition(": ")[2] if misses else result.note
+    if result.waits_for_quota:
+        advice = "Raise that quota, or scale something in the namespace down"
+    elif result.feasible is not None and not len(result.feasible):
+        advice = "Change the policy, or give a cluster what it asks for"
+    else:
+        advice = "Add room, let the policy use more clusters, or scale it down"
+    return f" under {policy}: {why or 'it waits for room'}. {advice}"

@@ -1,0 +1,76 @@
+"""Placements that the workload's policy or a PlacementLimit would no longer allow."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.text import names_text
+from kubeadmiral_py.engine.diagnosis.problem import CLUSTERS_NAMED, Problem, ProblemKind, policy_text
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.profile import Profile
+from kubeadmiral_py.engine.framework.verdict import Verdict
+from kubeadmiral_py.engine.plugins import placement_limits
+from kubeadmiral_py.errors import SchedulingError
+
+
+def problems(cycle: CycleState, profile: Profile) -> Iterator[Problem]:
+    """A cluster that a move is leaving does not count."""
+    workload, constraints = cycle.workload, cycle.constraints
+    if not workload.current:
+        return
+    refused = _refused(cycle, profile)
+    most = workload.settings.max_clusters
+    # A failover or a drain may rightly hold one cluster more for a while.
+    has_too_many = most is not None and len(workload.current) > most and constraints.are_empty
+    if not (refused or has_too_many or constraints.is_over_quota):
+        return
+    running, causes = workload.source.running(workload.current), []
+    replicas = sum(running[name] for name in refused)
+    if refused:
+        names = names_text(list(refused), CLUSTERS_NAMED)
+        causes.append(f"it is on {names}, where it would no longer be put: {next(iter(refused.values()))}")
+    if has_too_many:
+        causes.append(f"it is on {len(running)} clusters, and {policy_text(cycle)} has maxClusters: {most}")
+        replicas = max(replicas, sum(sorted(running.values(), reverse=True)[most:]))
+    if constraints.is_over_quota:
+        excess, why = placement_limits.excess(cycle)
+        causes.append(f"its namespace is over its quota, as {why}")
+        replicas = max(replicas, excess)
+    message = f"{'; and '.join(causes)}. {_advice(cycle)}"
+    yield Problem(workload.source.key, ProblemKind.VIOLATING, replicas, message, tuple(refused))
+
+
+def _refused(cycle: CycleState, profile: Profile) -> dict[str, str]:
+    """Its clusters that a filter refuses, with why. Only the filters that go by what people have written are asked."""
+    refused: dict[str, str] = {}
+    for name, verdict in (*cycle.constraints.verdicts, *_verdicts(cycle, profile)):
+        failing = cycle.current > verdict.passed
+        if np.count_nonzero(failing):
+            source = "" if name == placement_limits.PlacementLimits.name else f" ({name}, under {policy_text(cycle)})"
+            for position in np.flatnonzero(failing).tolist():
+                refused.setdefault(cycle.index.names[position], verdict.reason_for(position) + source)
+    return dict(sorted(refused.items()))
+
+
+def _verdicts(cycle: CycleState, profile: Profile) -> Iterator[tuple[str, Verdict]]:
+    for name, run in profile.filters:
+        plugin = profile.plugins[name]
+        if not (plugin.target or plugin.reads_peers or plugin.reads_status):
+            try:
+                verdict = run(cycle, cycle.current)
+            except SchedulingError:
+                continue  # it cannot tell, which is no refusal
+            if isinstance(verdict, Verdict):
+                yield name, verdict
+
+
+def _advice(cycle: CycleState) -> str:
+    workload = cycle.workload
+    if workload.is_sticky:
+        return f"Nothing moves it, as {workload.why_sticky}. Lift that, or undo the change"
+    if workload.source.annotations.get(keys.NO_SCHEDULING):
+        return f"Nothing moves it, as annotation {keys.NO_SCHEDULING} is set. Remove that, or undo the change"
+    if cycle.constraints.evicting:
+        return "It leaves as soon as it has somewhere to go. Make room elsewhere, or undo the change"
+    return "Run `rebalance` to put that right, or undo the change"
