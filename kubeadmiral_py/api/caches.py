@@ -10,17 +10,22 @@ import msgspec
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
+_SCALARS, _COLLECTIONS = {str, int, bytes, type(None)}, (tuple, list, set, frozenset)
+
 
 def footprint(value: object) -> int:
     """Roughly the bytes that a value keeps alive. A class with large parts says so in `__sizeof__`."""
-    size = sys.getsizeof(value)
-    if isinstance(value, msgspec.Struct):
-        return size + sum(map(footprint, msgspec.structs.astuple(value)))
-    if isinstance(value, dict):
-        return size + sum(map(footprint, (*value, *value.values())))
-    if isinstance(value, tuple | list | set | frozenset):
-        return size + sum(map(footprint, value))
-    return size
+    parts = [value]
+    for part in parts:  # which grows on the way
+        if type(part) in _SCALARS:
+            continue
+        if isinstance(part, _COLLECTIONS):
+            parts += part
+        elif isinstance(part, dict):
+            parts += (*part, *part.values())
+        elif isinstance(part, msgspec.Struct):
+            parts += msgspec.structs.astuple(part)
+    return sum(map(sys.getsizeof, parts))
 
 
 class SizedCache:
@@ -31,7 +36,7 @@ class SizedCache:
         self.entries: dict[Hashable, Any] = {}
 
     def add(self, key: Hashable, value: T) -> T:
-        size = max(self._least, footprint(key) + footprint(value))
+        size = max(self._least, footprint((key, value)))
         if self._used + size > self._budget:
             self.entries.clear()
             self._used = 0

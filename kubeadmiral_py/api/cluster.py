@@ -67,7 +67,10 @@ class Cluster:
     @classmethod
     def of(cls, manifest: Manifest, *, from_file: bool = False, problem: str | None = None) -> "Cluster":
         """Parse a manifest. In a file, a cluster with no status counts as joined, ready and serving every type."""
-        resource = validate(FederatedCluster, manifest, exact=from_file)
+        listed = podspec.dig(manifest, ("status", "apiResourceTypes"))
+        rest = merge(manifest, {"status": {"apiResourceTypes": None}}) if listed else manifest
+        resource = validate(FederatedCluster, rest, exact=from_file)
+        types, types_hash = _served(msgspec.json.encode(listed or []), from_file)
         assume_healthy = from_file and not manifest.get("status")
         status, labels = resource.status, resource.metadata.labels
         conditions = {condition.type: condition for condition in status.conditions}
@@ -75,11 +78,10 @@ class Cluster:
         taints = tuple(Taint(t.key, t.effect, t.value, _instant(t.time_added)) for t in resource.spec.taints)
         ours = {taint.key for taint in taints if (taint.key, taint.effect) in _OUR_TAINTS}
         taints = tuple(taint for taint in taints if (taint.key, taint.effect) not in _OUR_TAINTS)
-        types, types_hash = _served(tuple(map(_type_row, status.api_resource_types)))
         ready, terminating = conditions.get("Ready"), resource.metadata.deletion_timestamp is not None
         joined, is_ready = assume_healthy or "Joined" in holds, "Ready" in holds and problem is None
         has_left = not joined and (terminating or ("Joined" in conditions and conditions["Joined"].status == "False"))
-        gap = "" if assume_healthy or has_left else _gap(status, joined, ready is not None, is_ready)
+        gap = "" if assume_healthy or has_left else _gap(status, types, joined, ready is not None, is_ready)
         traits = Traits(
             labels=labels,
             taints=taints,
@@ -136,13 +138,13 @@ class Cluster:
         )
 
 
-def _gap(status: ClusterStatus, joined: bool, has_ready_condition: bool, is_ready: bool) -> str:
+def _gap(status: ClusterStatus, types: frozenset[TypeId], joined: bool, has_ready_condition: bool, is_ready: bool) -> str:
     """A ready cluster's empty lists are taken at their word, as KubeAdmiral takes them."""
     if not joined:
         return "has no Joined condition that is True or False"
     if not has_ready_condition:
         return "has no Ready condition"
-    if not is_ready and not status.api_resource_types:
+    if not is_ready and not types:
         return "is unready and lists no types"
     if not is_ready and not (status.resources.allocatable and status.resources.available):
         return "is unready and lists no resources"
@@ -178,8 +180,10 @@ def _type_row(served: APIResource) -> tuple[str, ...]:
 
 
 @sized_cache(32 * MIB)
-def _served(rows: tuple[tuple[str, ...], ...]) -> tuple[frozenset[TypeId], str]:
-    """Most clusters serve the same types, so they share one set and one hash."""
+def _served(encoded: bytes, exact: bool) -> tuple[frozenset[TypeId], str]:
+    """Most clusters serve the same types, so they share one check, one set and one hash."""
+    status = validate(ClusterStatus, {"apiResourceTypes": msgspec.json.decode(encoded)}, exact=exact, path="status")
+    rows = [_type_row(served) for served in status.api_resource_types]
     names = ("group", "version", "kind", "pluralName", "scope")
     listed = [{n: v for n, v in zip(names, row, strict=True) if v or n != "group"} for row in sorted(rows)]
     return frozenset(TypeId.of(*row[:3]) for row in rows), gojson.digest(listed)

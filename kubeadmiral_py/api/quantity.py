@@ -1,8 +1,6 @@
 """Kubernetes resource quantities, with Go's rounding."""
 
 import re
-from decimal import Decimal
-from fractions import Fraction
 from functools import lru_cache
 
 from kubeadmiral_py.api import keys
@@ -26,9 +24,11 @@ def _parse(text: str) -> int:
     if not match or abs(int(match[3] or 0)) > _MAX_EXPONENT:
         raise ValueError(f"{text[:_MAX_LENGTH]!r} is not a quantity such as 500m, 2 or 4Gi")
     number, suffix, exponent = match.groups()
-    scale = _BINARY.get(suffix) or Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix])
-    exact = Fraction(Decimal(number)) * scale * NANO
-    return max(-_MAX_NANOS, min(_MAX_NANOS, round_up(exact.numerator, exact.denominator)))
+    whole, _, fraction = number.partition(".")
+    digits = int(whole + fraction) * _BINARY.get(suffix, 1) * NANO
+    power = (int(exponent) if exponent else _DECIMAL.get(suffix, 0)) - len(fraction)
+    amount: int = digits * 10**power if power >= 0 else round_up(digits, 10**-power)
+    return max(-_MAX_NANOS, min(_MAX_NANOS, amount))
 
 
 def nanos(value: object) -> int:
