@@ -1,38 +1,41 @@
 """Runs the benchmarks, and prints each figure beside its target: python -m benchmarks [PART...]"""
 
 import asyncio
+import compileall
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 
 import click
 
-from benchmarks import agent, live, offline, plugins
+import kubeadmiral_py
+from benchmarks import agent, features, live, offline, plugins
 from benchmarks.figures import Figure
 from kubeadmiral_py.cli.main import ALLOCATIONS_BETWEEN_COLLECTIONS
 
-_PARTS = ("engine", "nodes", "commands", "snapshot", "plugins", "agent", "live")
+# Each part is given the number of objects, which only `live` goes by.
+_PARTS: dict[str, Callable[[int], Iterator[Figure]]] = {
+    "engine": lambda _: offline.engine(),
+    "nodes": lambda _: offline.nodes(),
+    "commands": lambda _: offline.commands(),
+    "snapshot": lambda _: offline.snapshot(),
+    "plugins": lambda _: plugins.measure(),
+    "agent": lambda _: agent.measure(),
+    "live": lambda objects: _awaited(live.measure(objects)),
+    "features": lambda _: _awaited(features.measure()),
+}
 
 
-def _figures(part: str, objects: int) -> Iterator[Figure]:
-    if part == "plugins":
-        yield from plugins.measure()
-    elif part == "agent":
-        yield from agent.measure()
-    elif part == "live":
-        figures = aiter(live.measure(objects))
+def _awaited(figures: AsyncIterator[Figure]) -> Iterator[Figure]:
+    async def following() -> Figure | None:
+        return await anext(figures, None)
 
-        async def following() -> Figure | None:
-            return await anext(figures, None)
-
-        with asyncio.Runner() as loop:
-            yield from iter(lambda: loop.run(following()), None)
-    else:
-        yield from getattr(offline, part)()
+    with asyncio.Runner() as loop:
+        yield from iter(lambda: loop.run(following()), None)
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(_PARTS))
+@click.argument("parts", nargs=-1, type=click.Choice(list(_PARTS)))
 @click.option(
     "--objects",
     type=click.IntRange(min=live.OBJECTS),
@@ -43,9 +46,10 @@ def _figures(part: str, objects: int) -> Iterator[Figure]:
 def main(parts: tuple[str, ...], objects: int) -> None:
     """Run these parts, or all of them. Exits with 1 if a target is missed."""
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    compileall.compile_dir(kubeadmiral_py.__path__[0], quiet=1)  # as pip does, so that no start-up includes it
     missed = False
     for part in parts or _PARTS:
-        for figure in _figures(part, objects):
+        for figure in _PARTS[part](objects):
             print(figure, flush=True)
             if figure.is_missed:
                 missed = True

@@ -27,7 +27,12 @@ async def read(plane: ControlPlane) -> list[Manifest]:
 
 async def write(plane: ControlPlane, manifests: Iterable[Manifest]) -> None:
     puts = (
-        {"requestPut": {"key": _text((_PREFIX + kinds.key_of(each)).encode()), "value": _text(msgspec.json.encode(each))}}
+        {
+            "requestPut": {
+                "key": _text((_PREFIX + kinds.key_of(each)).encode()),
+                "value": _text(msgspec.json.encode(each)),
+            }
+        }
         for each in manifests
     )
     while batch := list(islice(puts, _BATCH)):

@@ -7,8 +7,10 @@ weight over 4 named clusters, 15% divide over the best 5 of the fleet, and 10% d
 import json
 import random
 import sys
+import time
 
 from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.times import format_time
 
 API = "core.kubeadmiral.io/v1alpha1"
 PREFIX = "kubeadmiral.io/"
@@ -105,6 +107,20 @@ def workload(r: random.Random, i: int, owner: Manifest) -> Manifest:
         labels={PREFIX + "propagation-policy-name": owner["metadata"]["name"]},
         annotations={PREFIX + "pending-controllers": json.dumps(CONTROLLERS)},
     )
+
+
+def heartbeat(member: Manifest) -> Manifest:
+    """Change a cluster as KubeAdmiral's next probe of it would."""
+    available = member["status"]["resources"]["available"]
+    available["cpu"] = f"{int(available['cpu'][:-1]) + 1}m"
+    for condition in member["status"]["conditions"]:
+        condition["lastProbeTime"] = format_time(time.time())
+    return member
+
+
+def waiting_for(controllers: list[list[str]]) -> Manifest:
+    """A patch that says which controllers have yet to see an object."""
+    return {"metadata": {"annotations": {PREFIX + "pending-controllers": json.dumps(controllers)}}}
 
 
 def node_report(r: random.Random, member: Manifest, groups: int, at: str) -> Manifest:

@@ -4,31 +4,25 @@ import asyncio
 import statistics
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator
 from contextlib import aclosing
 from itertools import count
-from typing import TypeVar
 
 import msgspec
 
-from benchmarks import fleet
+from benchmarks import fleet, startup
 from benchmarks.figures import Figure
 from benchmarks.scheduler import Scheduler
-from kubeadmiral_py.api import crds, gojson, keys, kinds
+from benchmarks.yardsticks import listing_seconds, on_every_connection, write_ceiling
+from kubeadmiral_py.api import crds, kinds
 from kubeadmiral_py.api.kinds import Manifest
-from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.api.times import format_time
 from kubeadmiral_py.engine import FederatedObject
 from kubeadmiral_py.kube.client import Client, Scope, connect
 from kubeadmiral_py.kube.reflector import Item
-from kubeadmiral_py.kube.transport import Request
 from kubeadmiral_py.sandbox import seed
 from kubeadmiral_py.sandbox.plane import ControlPlane
 
-T = TypeVar("T")
-
 CLUSTERS, OBJECTS = 1000, 5000
-_CONNECTIONS = 16
 _HEARTBEAT_SECONDS = 30
 _EDITS = 41
 _PAUSE_BETWEEN_EDITS = 0.1
@@ -40,59 +34,26 @@ async def measure(objects: int) -> AsyncIterator[Figure]:
     with ControlPlane() as plane:
         async with connect(str(plane.kubeconfig)) as client:
             await seed.install_crds(client, crds.definitions())
-            await seed.apply(client, fleet.generate(CLUSTERS, objects))
-            ceiling = await _ceiling(client)
+            manifests = fleet.generate(CLUSTERS, objects)
+            await seed.apply(client, manifests)
+            ceiling = await write_ceiling(client)
             yield Figure(f"The write ceiling for {objects:,} objects, writes a second", ceiling)
+            listing, version = await listing_seconds(client), await startup.latest_version(client)
             run = _Run(plane, client, objects, ceiling)
             try:
                 # The edits' stage rewrites every object twice, and shows nothing new on a larger input.
                 edits = [run.edits] if objects == OBJECTS else []
-                for stage in (run.backlog, run.taint, run.heartbeats, *edits, run.restart):
+                for stage in (lambda: run.backlog(version, listing), run.taint, run.heartbeats, *edits, run.restart):
                     for figure in await asyncio.wait_for(stage(), 60 + 10 * objects / ceiling):
                         yield figure
             finally:
                 run.scheduler.kill()
             if edits:
-                yield Figure("The same updates once the objects are scheduled, writes a second", await _ceiling(client))
-
-
-async def _on_every_connection(items: Iterable[T], work: Callable[[T], Awaitable[object]]) -> None:
-    remaining = iter(items)
-
-    async def connection() -> None:
-        for item in remaining:
-            await work(item)
-
-    await asyncio.gather(*(connection() for _ in range(_CONNECTIONS)))
-
-
-def _pending_controllers_patch(controllers: list[list[str]]) -> Manifest:
-    return {"metadata": {"annotations": {keys.PENDING_CONTROLLERS: gojson.encode(controllers)}}}
-
-
-async def _ceiling(client: Client) -> float:
-    """The most updates a second that this API server takes.
-
-    The bodies are made beforehand and the replies left unread, so that the client costs as little as it can.
-    """
-    updates = []
-    async for page in client.pages(_OBJECTS):
-        for manifest in map(msgspec.json.decode, page.items):
-            path = "/apis/{}/namespaces/{namespace}/federatedobjects/{name}".format(
-                kinds.API_VERSION, **manifest["metadata"]
-            )
-            body = msgspec.json.encode(
-                merge(manifest, {"metadata": {"annotations": {"benchmark": manifest["metadata"]["resourceVersion"]}}})
-            )
-            updates.append(Request("PUT", path, "", {"Content-Type": "application/json"}, body=body))
-
-    async def send(update: Request) -> None:
-        async with client.transport.open(update) as response:
-            await response.read()
-
-    started = time.perf_counter()
-    await _on_every_connection(updates, send)
-    return len(updates) / (time.perf_counter() - started)
+                yield Figure(
+                    "The same updates once the objects are scheduled, writes a second", await write_ceiling(client)
+                )
+                async for figure in startup.large_restart(plane, client, manifests[-1]):
+                    yield figure
 
 
 class _Run:
@@ -104,8 +65,10 @@ class _Run:
         self._started = time.perf_counter()
         self.scheduler = Scheduler(plane)
 
-    async def backlog(self) -> list[Figure]:
+    async def backlog(self, version: str, listing: float) -> list[Figure]:
         """Schedule every object from a cold start."""
+        await startup.next_change(self._client, version)
+        first = time.perf_counter() - self._started
         await self.scheduler.reaches("writes_total", self._objects)
         seconds = time.perf_counter() - self._started
         in_writes, sizes = self._ceiling / self._objects, []
@@ -119,10 +82,11 @@ class _Run:
         if not all(self._placed.values()):
             raise RuntimeError("some objects were not placed")
         return [
+            *startup.figures("on a cold start", first, listing),
             Figure("Backlog from process start, seconds", seconds),
-            Figure("Backlog, percent of the ceiling", 100 * self._objects / seconds / self._ceiling, at_least=60),
-            Figure("CPU for one object over that time, in writes", cpu * in_writes, at_most=0.5),
-            Figure("That with the Events, which are written afterwards", with_events * in_writes),
+            Figure("Backlog, percent of the ceiling", 100 * self._objects / seconds / self._ceiling, at_least=75),
+            Figure("CPU for one object over that time, in writes", cpu * in_writes),
+            Figure("That with the Events, which are written afterwards", with_events * in_writes, at_most=0.5),
             Figure("Size of an object with its managed fields, mean kB", statistics.mean(sizes) / 1000, at_most=5.5),
             Figure("Size of an object with its managed fields, largest kB", max(sizes) / 1000, at_most=5.5),
         ]
@@ -134,7 +98,7 @@ class _Run:
         name = min(held, key=lambda name: abs(held[name] - self._objects / 50))
         residents = {key for key, placed in self._placed.items() if name in placed}
         writes, moved = await self.scheduler.writes(), len(residents)
-        version = await self._version()
+        version = await startup.latest_version(self._client)
         started = time.perf_counter()
         await self._client.patch(kinds.CLUSTER, name, {"spec": {"taints": [{"key": "drain", "effect": "NoExecute"}]}})
         async with aclosing(self._client.watch(_OBJECTS, version, 600)) as events:
@@ -162,13 +126,9 @@ class _Run:
         async def beat(numbered: tuple[int, Manifest]) -> None:
             number, cluster = numbered
             await asyncio.sleep(started + number * _HEARTBEAT_SECONDS / len(clusters) - time.perf_counter())
-            status = cluster["status"]
-            status["resources"]["available"]["cpu"] = f"{int(status['resources']['available']['cpu'][:-1]) + 1}m"
-            for condition in status["conditions"]:
-                condition["lastProbeTime"] = format_time(time.time())
-            await self._client.update(kinds.CLUSTER, cluster, status=True)
+            await self._client.update(kinds.CLUSTER, fleet.heartbeat(cluster), status=True)
 
-        await _on_every_connection(enumerate(clusters), beat)
+        await on_every_connection(enumerate(clusters), beat)
         share = (self.scheduler.cpu_seconds - cpu) / (time.perf_counter() - started)
         return [
             Figure("Writes while every cluster reports each 30 s", await self.scheduler.writes() - writes, at_most=0),
@@ -186,7 +146,7 @@ class _Run:
         async def edit_policy(policy: Manifest) -> None:
             await self._client.patch(kinds.POLICY, kinds.key_of(policy), {"spec": {"disableFollowerScheduling": True}})
 
-        await _on_every_connection(await self._client.items(Scope(kinds.POLICY)), edit_policy)
+        await on_every_connection(await self._client.items(Scope(kinds.POLICY)), edit_policy)
         busy = await self._waits(key, replicas)
         if not await self.scheduler.metric(r"queue_depth\S+"):
             raise RuntimeError("the backlog ended before the edits did")
@@ -203,13 +163,11 @@ class _Run:
         """From sending a new replica count until a watch shows it divided."""
         spans = []
         async with aclosing(
-            self._client.watch(_OBJECTS._replace(selector="edited"), await self._version(), 600)
+            self._client.watch(_OBJECTS._replace(selector="edited"), await startup.latest_version(self._client), 600)
         ) as events:
             for _ in range(_EDITS):
                 wanted, started = next(replicas), time.perf_counter()
-                edit = _pending_controllers_patch(fleet.CONTROLLERS) | {
-                    "spec": {"template": {"spec": {"replicas": wanted}}}
-                }
+                edit = fleet.waiting_for(fleet.CONTROLLERS) | {"spec": {"template": {"spec": {"replicas": wanted}}}}
                 await self._client.patch(kinds.OBJECT, key, edit)
                 async for event in events:
                     manifest = msgspec.json.decode(event.object)
@@ -244,10 +202,5 @@ class _Run:
         waiting = []
         async for page in self._client.pages(_OBJECTS):
             waiting += [Item.of(item).key for item in page.items if b'pending-controllers":"[]"' not in bytes(item)]
-        await _on_every_connection(
-            waiting, lambda key: self._client.patch(kinds.OBJECT, key, _pending_controllers_patch([]))
-        )
+        await on_every_connection(waiting, lambda key: self._client.patch(kinds.OBJECT, key, fleet.waiting_for([])))
         await self.scheduler.rests()
-
-    async def _version(self) -> str:
-        return (await anext(self._client.pages(_OBJECTS))).version

@@ -138,7 +138,9 @@ class Cluster:
         )
 
 
-def _gap(status: ClusterStatus, types: frozenset[TypeId], joined: bool, has_ready_condition: bool, is_ready: bool) -> str:
+def _gap(
+    status: ClusterStatus, types: frozenset[TypeId], joined: bool, has_ready_condition: bool, is_ready: bool
+) -> str:
     """A ready cluster's empty lists are taken at their word, as KubeAdmiral takes them."""
     if not joined:
         return "has no Joined condition that is True or False"
