@@ -73,6 +73,7 @@ class Reflector:
         self._client, self._scope, self._store, self._watch_seconds = client, scope, store, watch_seconds
         self._clock, self._optional = client.transport.clock, optional
         self.is_refused = False  # an optional kind, whose CRD or permission is missing
+        self.last_error: ApiError | None = None  # why it was last refused, or its list or watch last broke
         self._version: str | None = None
         self._following: asyncio.Task[None] | None = None
         self._relisted = asyncio.Event()
@@ -134,6 +135,7 @@ class Reflector:
                 await self._confirm_watchable(version)
             await self._watch(version)
         except ApiError as error:
+            self.last_error = error
             if self._optional and error.status in NOT_SERVED:
                 await self._go_without(error)
                 return
