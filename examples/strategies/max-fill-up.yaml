@@ -3,7 +3,7 @@
 #   $ kubeadmiral-py schedule -f examples/strategies/max-fill-up.yaml
 #   KIND         WORKLOAD     STATUS      CLUSTERS              NOTE
 #   Deployment   shop/web     scheduled   cloud=4, on-prem=10
-#   Deployment   shop/batch   scheduled   cloud=6               2 of 8 replicas are pending: no cluster that it may use has room
+#   Deployment   shop/batch   scheduled   cloud=6               2 of 8 replicas are pending: no cluster that it may use has room (no more replicas of 1 cpu fit on cloud, on-prem: add capacity, lower the request, or allow more clusters)
 apiVersion: core.kubeadmiral.io/v1alpha1
 kind: SchedulingProfile
 metadata: {name: packed}

@@ -7,6 +7,7 @@ import msgspec
 from kubeadmiral_py.api.caches import sized_cache
 from kubeadmiral_py.api.gojson import Int64, Value
 from kubeadmiral_py.api.limits import MIB
+from kubeadmiral_py.api.text import few
 
 NO_SCHEDULE = "NoSchedule"
 PREFER_NO_SCHEDULE = "PreferNoSchedule"
@@ -41,6 +42,11 @@ class Requirement(msgspec.Struct, frozen=True):
     key: str = ""
     operator: str = ""
     values: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        if self.operator == "In" and len(self.values) == 1:
+            return f"{self.key}={self.values[0]}"
+        return f"{self.key} {self.operator} ({few(self.values)})" if self.values else f"{self.key} {self.operator}"
 
     def matches(self, value: str | None) -> bool:
         """Whether a label with this value, or its absence, meets a valid requirement."""
@@ -104,6 +110,10 @@ class Taint(Value, frozen=True):
     effect: str
     value: str = ""
     added: float | None = None
+
+    def __str__(self) -> str:
+        """As `kubectl taint` takes it."""
+        return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
 
 
 class Toleration(Value, frozen=True):

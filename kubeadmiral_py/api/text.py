@@ -1,8 +1,10 @@
 """Putting users' text into messages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 _CLUSTERS_SHOWN = 12
+_FEW = 3
+_LONGEST_VALUE = 200
 
 
 def printable(text: str) -> str:
@@ -20,3 +22,20 @@ def placement_text(counts: Mapping[str, int | None], limit: int | None = _CLUSTE
 def names_text(names: Sequence[str], limit: int | None = _CLUSTERS_SHOWN) -> str:
     shown = ", ".join(names[:limit])
     return f"{shown}, and {len(names) - limit} more" if limit is not None and len(names) > limit else shown
+
+
+def few(names: Sequence[str]) -> str:
+    """A list that is short enough to stand inside a sentence."""
+    return names_text(names, _FEW)
+
+
+def clipped(text: str, limit: int = _LONGEST_VALUE) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def for_each(clusters: Sequence[str], say: Callable[[str], str]) -> list[str]:
+    """A message for each of the first few clusters. The last one names the rest, so a large fleet makes no flood."""
+    said = [say(name) for name in clusters[:_FEW]]
+    if rest := clusters[_FEW:]:
+        said[-1] += f" (likewise for {few(rest)})"
+    return said

@@ -14,7 +14,7 @@ from tests.support.moves import DRAINED, JOB_TYPE, SERVICE, collected, delivered
 EVEN, SURGED = {"a": 4, "b": 4, "c": 4}, {"a": 4, "b": 6, "c": 6}
 HALFWAY, MOVED = {"a": 2, "b": 6, "c": 6}, {"b": 6, "c": 6}
 B_IS_UP = {"a": 4, "b": 6, "c": 4}
-TAINTED = "a cluster's taints changed, or it left"
+TAINTED = "the taints of a changed (it now has drain:NoExecute)"
 STALLED_AFTER, MINUTE = 600, 61
 ELECTED = {"elect": True, "lease_timing": Timing(3)}
 

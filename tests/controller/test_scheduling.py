@@ -142,7 +142,7 @@ async def test_there_is_one_event_when_the_decision_changes_and_it_reaches_the_o
     assert [(e["type"], e["reason"], e["source"]["component"]) for e in warnings] == [
         ("Warning", "ScheduleFederatedObject", "scheduler")
     ] * 2
-    assert warnings[0]["message"].startswith("0/1 clusters are available: 1 cluster(s) had taint")
+    assert warnings[0]["message"].startswith("0/1 clusters are available: a has taint")
     assert live.controller.metric("unplaced_objects") == 1
 
 

@@ -63,23 +63,27 @@ def test_an_invalid_annotation_is_named_in_a_warning():
 def test_replicas_that_no_cluster_takes_are_warned_of():
     scene = Scene(*clusters("ab"), policy(placement=listed(a={"weight": 1, "maxReplicas": 2}, b={})), app())
     assert scene.run() == {"a": 2}
-    assert scene.warnings == ["only 2 of 6 replicas are placed: the other selected clusters have weight 0"]
+    assert scene.warnings == [
+        "only 2 of 6 replicas are placed: PropagationPolicy shop/p gives weight 0 to b, and no other may take more"
+    ]
 
 
 def test_a_maximum_that_avoid_disruption_oversteps_is_warned_of():
     scene = Scene(*clusters("ab"), policy(), app())
     scene.run()
     assert scene.apply(policy(placement=listed(a={"maxReplicas": 1}, b={}))).run() == {"a": 3, "b": 3}
-    assert scene.warnings[0].startswith("a has 3 replicas, above its maximum of 1: avoidDisruption")
+    assert scene.warnings[0].startswith("a has 3 replicas, above its maximum of 1 in PropagationPolicy shop/p: avoid")
 
 
-def test_fitting_nowhere_counts_the_reasons():
+def test_fitting_nowhere_gives_the_reasons():
     scene = Scene(*clusters("ab", ready=False), cluster("c", taints=[DRAIN]), policy(), app())
     assert scene.run() == {}
     assert scene.decision.status is Status.UNSCHEDULABLE
     assert scene.decision.message == (
-        "0/3 clusters are available: 2 cluster(s) were unready, "
-        "1 cluster(s) had taint {drain: }, that the schedulingUnit didn't tolerate"
+        "0/3 clusters are available: "
+        "a is not ready: see the Ready condition of its FederatedCluster (ClusterReady also refuses b); "
+        "c has taint drain:NoExecute, which PropagationPolicy shop/p does not tolerate: "
+        "add a toleration, or remove the taint"
     )
 
 

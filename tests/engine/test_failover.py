@@ -346,7 +346,8 @@ def test_toleration_seconds_count_from_time_added(strategy):
     scene = three_each(strategy, tolerations=BRIEFLY).apply(TAINTED)
     assert (wait(scene, 119), scene.decision.requeue_at) == (EVEN, START + 120)
     assert "a" not in wait(scene, 1)
-    assert (scene.decision.trigger.cause, scene.decision.evicts) == ("a toleration's seconds ran out", True)
+    assert scene.decision.trigger.cause == "the tolerationSeconds in PropagationPolicy shop/p ran out on a"
+    assert scene.decision.evicts
     assert "a" not in scene.edit(scaled(30)).run()
 
 

@@ -55,8 +55,8 @@ def test_reading_it_back_moves_and_writes_nothing(name, now, counts):
 
 
 def test_the_record_still_tells_what_changed():
-    assert due(stored("record").edit(scaled(7))) == {"web": "the replica count changed"}
-    assert due(stored("record").apply(profile())) == {"web": "the policy or its profile was edited"}
+    assert due(stored("record").edit(scaled(7))) == {"web": "the replica count changed from 6 to 7"}
+    assert due(stored("record").apply(profile())) == {"web": "its profile changed (it is now x)"}
 
 
 def test_the_revision_still_tells_labels_from_taints():
@@ -71,7 +71,7 @@ def test_a_lost_record_is_a_trigger():
 
 
 def test_the_checkpoint_speaks_for_all_but_its_exceptions_and_newer_objects():
-    tainted = "a cluster's taints changed, or it left"
+    tainted = "the taints of b changed (it now has none)"
     assert due(stored("settled")) == {"web": None, "busy": tainted}
     assert due(stored("settled").edit({"metadata": {"creationTimestamp": "2026-01-02T00:00:00Z"}}))["web"] == tainted
     assert due(stored("settled").delete(kinds.CONFIG_MAP, CHECKPOINT))["web"] == tainted

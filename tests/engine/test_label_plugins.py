@@ -117,7 +117,7 @@ def test_service_affinity_groups_by_the_given_label_and_says_what_it_wanted():
     peers = peer("api", 1, a=1) + peer("db", 2, {"team": "x"}, c=1)
     scene = scene_with("filter", "ServiceAffinity", {"labels": ["region"], "groupLabel": "team"}, peers)
     assert scene.apply(app(labels={"team": "x"})).run() == {"c": 6}
-    assert reason_for(scene, "a").endswith("service affinity region=us")
+    assert reason_for(scene, "a").endswith("asks for region=us, since its group (label team) began on c")
 
 
 def test_a_workload_is_not_its_own_peer():

@@ -71,7 +71,7 @@ def test_even_spread_refuses_a_cluster_that_lacks_a_key():
     scene = under("EvenSpread", [member("a", {"region": "r"}), member("b")], args=REGIONS)
     assert scene.run() == {"a": 6}
     assert scene.apply(app(), member("a")).run() == {}
-    assert "lacked a topology label" in scene.decision.message
+    assert "lacks one of EvenSpread's topology labels" in scene.decision.message
 
 
 def test_even_spread_picks_max_clusters_across_domains():

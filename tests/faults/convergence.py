@@ -23,7 +23,7 @@ def differences(dump, malformed=()):
     with Runner(inventory.world, time.time()) as runner:
         for key, decision in runner.reconcile_all():
             # A cluster that is restored after an object whose revision is lost counts as joining, which is deferred.
-            is_late = decision.message == "clusterJoined:false" and key in restored
+            is_late = decision.trigger.deferred == ("clusterJoined:false",) and key in restored
             is_at_rest = decision.status is Status.UNCHANGED or is_late or kinds.split_key(key)[1] in malformed
             if decision.patch or not is_at_rest:
                 found.append(f"{key}: `schedule` gives {decision.status} {decision.message} {decision.patch}")

@@ -17,7 +17,7 @@ def test_nothing_would_move_although_the_free_capacity_has_changed():
 def test_a_move_is_listed_with_its_cause():
     answer, code, table = ask(left_by_kubeadmiral().apply(cluster("a", taints=[DRAIN])), "diff")
     assert (answer["moves"], code) == ([{"object": "shop/web", "before": {"a": 3, "b": 3}, "after": {"b": 6}}], 1)
-    assert "a cluster's taints changed" in table
+    assert "the taints of a changed (it now has drain:NoExecute)" in table
 
 
 def test_an_object_that_cannot_be_scheduled_does_not_move_and_is_warned_of():

@@ -27,7 +27,7 @@ def test_why_here_and_why_not_there():
         (False, False, 0, "TaintToleration"),
     ]
     assert [by_name[name]["scores"]["ClusterResourcesLeastAllocated"] for name in "ab"] == [100, 55]
-    assert "had taint {drain: }" in by_name["c"]["reason"]
+    assert "has taint drain:NoExecute" in by_name["c"]["reason"]
     assert "mode Divide PropagationPolicy shop/p" in table
     assert f"maxClusters 1 annotation {keys.MAX_CLUSTERS}" in table
 
@@ -50,7 +50,7 @@ def test_a_sticky_workload_says_so_and_still_shows_the_refusals():
     scene = scheduled(*clusters("ab"), policy(), app(sticky_cluster="true")).apply(cluster("b", taints=[DRAIN]))
     answer, by_name, table = explain(scene)
     assert (by_name["b"]["selected"], by_name["b"]["plugin"], answer["differs"]) == (True, "TaintToleration", False)
-    assert "sticky, so it keeps its clusters" in table
+    assert "it is sticky (annotation kubeadmiral.io/sticky-cluster), so it keeps its clusters" in table
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,8 @@ def test_a_large_fleets_refusals_are_grouped():
     fleet = [cluster(f"c{n:03}", ready=n % 2 == 0, taints=[DRAIN] * (n < 30)) for n in range(200)]
     scene = Scene(*fleet, policy(maxClusters=2), app())
     table = explain(scene)[2]
-    assert "85 ClusterReady cluster(s) were unready c031, c033, c035, and 82 more" in table
+    reason = "is not ready: see the Ready condition of its FederatedCluster"
+    assert f"85 ClusterReady {reason} c031, c033, c035, and 82 more" in table
     assert "and 65 more that pass the filters" in table
     assert "c199" not in table
     assert "c199 ClusterReady" in explain(scene, "--all")[2]

@@ -110,8 +110,12 @@ WEIGHTS = listed(**{"eu-1": {"weight": 0}, "us-1": {"weight": 1}})
 WARNINGS = [
     ([policy(clusterSelector={"region": "mars"})], "spec.clusterSelector", "matches no cluster: 0/2"),
     ([app(), app("two"), policy(clusterAffinity=[term("In", "mars")])], "spec.clusterAffinity", "matches no cluster"),
-    ([*(cluster(name, taints=[DRAIN]) for name in BOTH), policy()], "spec.tolerations", "had taint {drain: }"),
-    ([profile(config={"EvenSpread": {}}), policy(schedulingProfile="x")], "spec", "lacked a topology label"),
+    ([*(cluster(name, taints=[DRAIN]) for name in BOTH), policy()], "spec.tolerations", "has taint drain:NoExecute"),
+    (
+        [profile(config={"EvenSpread": {}}), policy(schedulingProfile="x")],
+        "spec",
+        "lacks one of EvenSpread's topology labels",
+    ),
     ([app(clusterSelector={"region": "mars"})], note("clusterSelector"), "matches no cluster"),
     ([policy(clusterSelector={"region": "eu"}, placement=WEIGHTS)], "spec.placement", "feasible cluster has weight 0"),
     ([policy(placement=WEIGHTS), app(clusterSelector={"region": "eu"})], LABEL, "feasible cluster has weight 0"),
@@ -207,7 +211,7 @@ def test_valid_annotations_and_other_controllers_names_are_not_reported():
 def test_a_policy_is_not_tied_to_one_type():
     only_config_maps = {"status": {"apiResourceTypes": [TYPES[2]["spec"]["sourceType"]]}}
     _, findings = validate(merge(cluster("a"), only_config_maps), policy(), app())
-    assert [(f["kind"], "didn't support" in f["message"]) for f in findings] == [("FederatedObject", True)]
+    assert [(f["kind"], "does not serve" in f["message"]) for f in findings] == [("FederatedObject", True)]
 
 
 def test_a_webhook_cannot_take_a_plugins_name():

@@ -56,7 +56,7 @@ WRONG = [
     (
         [limit(region="eu"), policy(clusterSelector={"region": "us"})],
         f"warning FederatedObject shop/web {LABEL}",
-        "outside the clusterSelector of PlacementLimit team",
+        "but the clusterSelector of PlacementLimit team",
     ),
     ([with_pod(app(), priorityClassName="hihg")], f"warning FederatedObject shop/web {CLASS_NAME}", "mean high?"),
     ([priority_class("low", "1")], "error PriorityClass low value", "integer"),

@@ -105,7 +105,8 @@ def test_changes_combine(tmp_path):
 def test_a_change_that_breaks_scheduling_is_not_called_harmless(tmp_path):
     broken = saved(tmp_path / "p.json", policy(schedulingProfile="gone"))
     answer, code, _ = what_if(cluster("a"), policy(), app(), flags=["--apply", broken])
-    assert (answer["failed"], code) == ([{"object": "shop/web", "reason": "SchedulingProfile gone does not exist"}], 1)
+    reason = "SchedulingProfile gone does not exist: create it, or name another in PropagationPolicy shop/p"
+    assert (answer["failed"], code) == ([{"object": "shop/web", "reason": reason}], 1)
 
 
 def test_failover_and_the_eviction_limit_show():

@@ -82,8 +82,12 @@ def test_only_the_listed_nodes_survive(reply, survivors):
 def test_both_failure_maps_give_reasons():
     scene = fleet()
     run(scene, Stub(filter={"failedNodes": {"a": "full"}, "FailedAndUnresolvableNodes": {"b": "wrong chip"}}))
-    lead = "cluster(s) were filtered by extender(ext)"
-    assert [reason_for(scene, name) for name in "abc"] == [f"{lead}: full", f"{lead}: wrong chip", lead]
+    lead = "is refused by extender ext"
+    assert [reason_for(scene, name) for name in "abc"] == [
+        f"{lead}: full",
+        f"{lead}: wrong chip",
+        f"{lead}, which gave no reason",
+    ]
 
 
 @pytest.mark.parametrize("ignorable", [False, True])

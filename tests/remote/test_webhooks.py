@@ -58,7 +58,7 @@ def test_a_filter_is_asked_about_each_cluster_still_standing():
         scene = scene_with(webhook(url), "filter", cluster("c", taints=[DRAIN]))
         assert scene.run() == {"a": 6}
     assert sorted(name_of(body["cluster"]) for body in stub.bodies("filter")) == ["a", "b"]
-    assert reason_for(scene, "b") == "cluster(s) were filtered by webhookPlugin(hook)"
+    assert reason_for(scene, "b") == "is refused by webhook hook, which gave no reason"
 
 
 @pytest.mark.parametrize("versions", [PER_CLUSTER, BATCH])
@@ -87,7 +87,7 @@ def test_a_batch_filter_makes_one_call_and_gives_reasons():
         assert scene.run() == {"a": 3, "c": 3}
     (body,) = stub.bodies("filter")
     assert (list(body), list(map(name_of, body["clusters"]))) == (["schedulingUnit", "clusters"], ["a", "b", "c"])
-    assert reason_for(scene, "b") == "cluster(s) were filtered by webhookPlugin(hook): too far"
+    assert reason_for(scene, "b") == "is refused by webhook hook: too far"
 
 
 def test_batches_are_sent_only_if_listed_first():

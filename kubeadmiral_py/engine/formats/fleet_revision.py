@@ -33,12 +33,13 @@ class NewerFormatError(InputError):
 
 
 class FleetChange(NamedTuple):
-    """The ways in which two revisions differ. A cluster's removal counts as a change of labels, taints and types."""
+    """The clusters in which two revisions differ. One that left counts as a change of labels, taints and types."""
 
-    labels: bool = False
-    taints: bool = False
-    types: bool = False
-    joined: bool = False
+    labels: tuple[str, ...] = ()
+    taints: tuple[str, ...] = ()
+    types: tuple[str, ...] = ()
+    joined: tuple[str, ...] = ()  # as in KubeAdmiral, none if any left
+    left: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)
@@ -95,14 +96,14 @@ class FleetRevision:
         return self._compared[1]
 
     def _compare(self, present: dict[str, Hashes]) -> FleetChange:
-        if not self.clusters.keys() <= present.keys():
-            return FleetChange(labels=True, taints=True, types=True)
-        pairs = [(hashes, present[name]) for name, hashes in self.clusters.items() if hashes != present[name]]
+        left = tuple(name for name in self.clusters if name not in present)
+        changed = [(name, old, present[name]) for name, old in self.clusters.items() if present.get(name, old) != old]
         return FleetChange(
-            labels=any(old.labels != new.labels for old, new in pairs),
-            taints=any(old.taints != new.taints for old, new in pairs),
-            types=any(old.types != new.types for old, new in pairs),
-            joined=len(present) > len(self.clusters),
+            labels=(*left, *(name for name, old, new in changed if old.labels != new.labels)),
+            taints=(*left, *(name for name, old, new in changed if old.taints != new.taints)),
+            types=(*left, *(name for name, old, new in changed if old.types != new.types)),
+            joined=() if left else tuple(name for name in present if name not in self.clusters),
+            left=left,
         )
 
 

@@ -13,7 +13,7 @@ from kubeadmiral_py.api.slim import shared
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 
 _FORMAT = 1
-_SCHEDULING_ANNOTATIONS = sorted((*keys.OVERRIDES, keys.FOLLOWS_OBJECT, keys.DRY_RUN, keys.APPLIED_MIGRATION))
+SCHEDULING_ANNOTATIONS = sorted((*keys.OVERRIDES, keys.FOLLOWS_OBJECT, keys.DRY_RUN, keys.APPLIED_MIGRATION))
 _NO_ANNOTATIONS = gojson.digest({})
 _BASIC = (keys.CPU, keys.MEMORY, keys.EPHEMERAL_STORAGE)
 
@@ -36,16 +36,8 @@ class TriggerRecord(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_
 
 
 AUTO_MIGRATION_CAUSE = "the auto-migration report changed"
-# The fields in which any change triggers, whatever the policy says, each with the cause that is reported.
-ALWAYS_TRIGGER = (
-    ("annotations", "a scheduling annotation changed"),
-    ("replicas", "the replica count changed"),
-    ("request", "the resource request changed"),
-    ("policy", "the object names another policy"),
-    ("auto_migration", AUTO_MIGRATION_CAUSE),
-    ("first_ordinal", "the first ordinal changed"),
-    ("ended_migrations", "a migration's validUntil passed"),
-)
+# The fields in which any change triggers, whatever the policy says.
+ALWAYS_TRIGGER = ("annotations", "replicas", "request", "policy", "auto_migration", "first_ordinal", "ended_migrations")
 
 
 class StoredRecord(msgspec.Struct, frozen=True, gc=False):
@@ -100,7 +92,7 @@ def short_hash(value: object) -> str:
 
 
 def annotations_hash(annotations: dict[str, str]) -> str:
-    present = {name: annotations[name] for name in _SCHEDULING_ANNOTATIONS if name in annotations}
+    present = {name: annotations[name] for name in SCHEDULING_ANNOTATIONS if name in annotations}
     return gojson.digest(present) if present else _NO_ANNOTATIONS
 
 

@@ -42,7 +42,8 @@ class Workload:
         if self.frozen:
             return f"it is {self.frozen}"
         by_annotation = keys.STICKY_CLUSTER in self.settings.overridden
-        return f"it is sticky ({f'annotation {keys.STICKY_CLUSTER}' if by_annotation else 'disableRescheduling:true'})"
+        source = self.settings.source(keys.STICKY_CLUSTER)
+        return f"it is sticky ({source if by_annotation else f'disableRescheduling:true in {source}'})"
 
     @property
     def whole(self) -> int:

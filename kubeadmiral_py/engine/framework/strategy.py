@@ -11,6 +11,8 @@ from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
 
+NO_ROOM = "no cluster that it may use has room"
+
 
 class Room(NamedTuple):
     """How many of one workload's replicas each cluster of the fleet can hold."""
@@ -60,7 +62,7 @@ class Assignment:
     starts: dict[str, int] = field(default_factory=dict)  # each cluster's `spec.ordinals.start`
     # Of `keys.ASSIGNMENT_ANNOTATIONS`. They describe these counts, and last for as long as the counts are kept.
     annotations: dict[str, str] = field(default_factory=dict)
-    why_pending: str = "no cluster that it may use has room"
+    why_pending: str = NO_ROOM
     warnings: list[str] = field(default_factory=list)
     full: Mask | None = None  # where more free resources could change the answer
     enough: int = 1  # how many replicas must fit in one of those for that

@@ -10,3 +10,4 @@ class Trigger(NamedTuple):
     deferred: tuple[str, ...] = ()  # KubeAdmiral's reasons for the changes that the policy does not act on
     by_cluster: bool = False  # a cluster's change is the only cause
     by_fleet: bool = False  # and it was found by comparing fleet revisions, not by a plugin
+    why_deferred: str = ""  # `deferred`, for people

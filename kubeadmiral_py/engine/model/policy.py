@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from kubeadmiral_py.api import gojson, times
+from kubeadmiral_py.api import gojson, kinds, times
 from kubeadmiral_py.api.resources.policy import PolicySpec, PropagationPolicy
 from kubeadmiral_py.api.selectors import Term, Toleration
 from kubeadmiral_py.engine.model.settings import Listed, Placement, Settings
@@ -27,7 +27,10 @@ class Policy:
         plain = spec.model_dump(by_alias=True, exclude_none=True)
         terms = msgspec.convert(plain["clusterAffinity"], tuple[Term, ...])
         placements = msgspec.convert(plain["placement"], tuple[Placement, ...])
+        is_cluster_wide = resource.kind == kinds.CLUSTER_POLICY.name
+        key = kinds.make_key("" if is_cluster_wide else resource.metadata.namespace, resource.metadata.name)
         settings = Settings(
+            policy=f"{(kinds.CLUSTER_POLICY if is_cluster_wide else kinds.POLICY).name} {key}",
             divide=spec.scheduling_mode == "Divide",
             binpack=spec.replicas_strategy == "Binpack",
             sticky=spec.reschedule_policy.disable_rescheduling,

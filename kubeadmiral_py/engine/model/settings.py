@@ -53,6 +53,7 @@ class Listed(NamedTuple):
 class Settings:
     """Objects with the same policy and overrides share one instance, whose identity keys the fleet's caches."""
 
+    policy: str  # its kind and key, for messages
     divide: bool
     binpack: bool
     sticky: bool
@@ -66,6 +67,10 @@ class Settings:
     preferred_terms: tuple[PreferredTerm, ...] = ()
     overridden: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
+
+    def source(self, annotation: str) -> str:
+        """Where the setting that this annotation can override comes from."""
+        return f"annotation {annotation}" if annotation in self.overridden else self.policy
 
     def __sizeof__(self) -> int:
         """With all its parts, which a cache that has it for a key keeps alive."""

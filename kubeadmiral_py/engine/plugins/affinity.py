@@ -1,10 +1,12 @@
 """ClusterAffinity: the cluster selector, required terms and preferred terms."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
+from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.selectors import Requirement, Term, expression_problem, field_problem
+from kubeadmiral_py.api.text import clipped
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import normalise
 from kubeadmiral_py.engine.framework.verdict import Verdict
@@ -17,7 +19,7 @@ def filter_affinity(cycle: CycleState, _: Mask) -> Verdict:
     """Pass the clusters that match the selector and, if there are required terms, one of them."""
     index, settings = cycle.index, cycle.workload.settings
     passed = index.memo(("affinity", settings), lambda: _allowed(index, settings))
-    return Verdict(passed, "cluster(s) didn't match cluster selector")
+    return Verdict(passed, lambda position: _why_refused(index, settings, position))
 
 
 def score_affinity(cycle: CycleState, feasible: Indices) -> Column | int:
@@ -40,8 +42,48 @@ def first_problem(check: Callable[[Requirement], str | None], requirements: Iter
     return next(filter(None, map(check, requirements)), None)
 
 
+def equal_to(labels: Mapping[str, str]) -> list[Requirement]:
+    return [Requirement(key, "In", (value,)) for key, value in labels.items()]
+
+
+def unmet(index: FleetIndex, position: int, requirements: Iterable[Requirement], asker: str) -> str:
+    """The reason for the first of these requirements that a cluster fails. Empty if it meets them all."""
+    labels = index.traits[position].labels
+    for requirement in requirements:
+        key = requirement.key
+        if not requirement.matches(labels.get(key)):
+            has = f"has label {key}={labels[key]}" if key in labels else f"has no label {clipped(key)}"
+            return f"{has}, but {asker} asks for {clipped(str(requirement))}"
+    return ""
+
+
+def _why_refused(index: FleetIndex, settings: Settings, position: int) -> str:
+    selector = f"the clusterSelector of {settings.source(keys.CLUSTER_SELECTOR)}"
+    if why := unmet(index, position, equal_to(settings.selector), selector):
+        return f"{why}: change either"
+    affinity = f"the clusterAffinity of {settings.source(keys.AFFINITY)}"
+    terms = [term for term in settings.required_terms or () if term.match_expressions or term.match_fields]
+    if not terms:
+        return f"is refused by {affinity}, whose terms are empty and match nothing: fill one in"
+    if problem := index.memo(("invalid term", settings), lambda: _invalid(terms)):
+        return f"is refused by {affinity}, which has an invalid term ({clipped(problem)}): mend it"
+    why = unmet(index, position, terms[0].match_expressions, affinity)
+    if not why:
+        field = next(each for each in terms[0].match_fields if not _meeting_field(index, each)[position])
+        why = f"does not meet {clipped(str(field))}, which {affinity} asks for"
+    return f"{why}, and no other term matches: change either" if terms[1:] else f"{why}: change either"
+
+
+def _invalid(terms: list[Term]) -> str:
+    problems = (
+        first_problem(expression_problem, term.match_expressions) or first_problem(field_problem, term.match_fields)
+        for term in terms
+    )
+    return next(filter(None, problems), "")
+
+
 def _allowed(index: FleetIndex, settings: Settings) -> Mask:
-    selected = meeting_all(index, (Requirement(key, "In", (value,)) for key, value in settings.selector.items()))
+    selected = meeting_all(index, equal_to(settings.selector))
     return selected if settings.required_terms is None else selected & _matching_any(index, settings.required_terms)
 
 

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, Field
 from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import NO_EXECUTE
+from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.engine.formats import failover_record
 from kubeadmiral_py.engine.formats.failover_record import FailoverRecord
 from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
@@ -100,8 +101,9 @@ class Failover(Hooks):
         )
 
     def due(self, cycle: CycleState, filters: Sequence[str]) -> Trigger | None:
-        if "TaintToleration" in filters and not cycle.constraints.expired.isdisjoint(cycle.workload.current):
-            return Trigger("a toleration's seconds ran out", by_cluster=True)
+        if "TaintToleration" in filters and (expired := cycle.constraints.expired.intersection(cycle.workload.current)):
+            source = cycle.workload.settings.source(keys.TOLERATIONS)
+            return Trigger(f"the tolerationSeconds in {source} ran out on {_listed(expired)}", by_cluster=True)
         return None
 
     def adjustment(self, cycle: CycleState) -> Trigger | None:
@@ -240,7 +242,7 @@ def _due(deadlines: Mapping[str, float], now: float) -> frozenset[str]:
 
 
 def _listed(clusters: Iterable[str]) -> str:
-    return ", ".join(sorted(clusters))
+    return names_text(sorted(clusters))
 
 
 def _is_ready(index: FleetIndex, name: str) -> bool:

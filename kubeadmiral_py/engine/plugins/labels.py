@@ -9,8 +9,8 @@ from kubeadmiral_py.api.selectors import Requirement
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import MAX_SCORE, Plugin, Ranking
 from kubeadmiral_py.engine.framework.verdict import Verdict
-from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Indices, Mask
-from kubeadmiral_py.engine.plugins.affinity import meeting_all
+from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
+from kubeadmiral_py.engine.plugins.affinity import equal_to, meeting_all, unmet
 
 _GROUP_LABEL = "app.kubernetes.io/part-of"
 
@@ -45,21 +45,26 @@ class ServiceAntiAffinityArgs(Model):
     group_label: str = _GROUP_LABEL
 
 
-def _presence(index: FleetIndex, labels: list[str], presence: bool) -> Mask:
-    return meeting_all(index, (Requirement(key, "Exists" if presence else "DoesNotExist") for key in labels))
+def _presence(labels: list[str], presence: bool) -> list[Requirement]:
+    return [Requirement(key, "Exists" if presence else "DoesNotExist") for key in labels]
 
 
-def labels_presence(_: str, args: LabelsPresenceArgs) -> Plugin:
+def labels_presence(name: str, args: LabelsPresenceArgs) -> Plugin:
     """Filter clusters by whether they have some labels, whatever the values."""
-    reason = f"cluster(s) {'lacked' if args.presence else 'had'} one of the labels {', '.join(args.labels)}"
-    return Plugin(filter=lambda cycle, _: Verdict(_presence(cycle.index, args.labels, args.presence), reason))
+    wanted, advice = _presence(args.labels, args.presence), "add the label" if args.presence else "remove the label"
+
+    def filter_clusters(cycle: CycleState, _: Mask) -> Verdict:
+        index = cycle.index
+        return Verdict(meeting_all(index, wanted), lambda at: f"{unmet(index, at, wanted, f'plugin {name}')}: {advice}")
+
+    return Plugin(filter=filter_clusters)
 
 
 def label_preference(_: str, args: LabelPreferenceArgs) -> Plugin:
     """Score clusters by whether they have a label, whatever its value."""
 
     def score(cycle: CycleState, feasible: Indices) -> Column:
-        return _presence(cycle.index, [args.label], args.presence)[feasible].astype(np.int64) * MAX_SCORE
+        return meeting_all(cycle.index, _presence([args.label], args.presence))[feasible].astype(np.int64) * MAX_SCORE
 
     return Plugin(score=score)
 
@@ -71,10 +76,15 @@ def service_affinity(_: str, args: ServiceAffinityArgs) -> Plugin:
         index = cycle.index
         anchor = index.positions.get(cycle.assume_cache.peers.first_cluster(cycle.workload.source, args.group_label))
         known = ({} if anchor is None else index.traits[anchor].labels) | cycle.workload.settings.selector
-        wanted = {key: known[key] for key in args.labels if key in known}
-        passed = meeting_all(index, (Requirement(key, "In", (value,)) for key, value in wanted.items()))
-        shown = ", ".join(f"{key}={value}" for key, value in wanted.items())
-        return Verdict(passed, f"cluster(s) didn't match the service affinity {shown}")
+        wanted = equal_to({key: known[key] for key in args.labels if key in known})
+
+        def reason(position: int) -> str:
+            why = unmet(index, position, wanted, "the service affinity")
+            if anchor is None:
+                return f"{why}, as its clusterSelector does: change either"
+            return f"{why}, since its group (label {args.group_label}) began on {index.names[anchor]}"
+
+        return Verdict(meeting_all(index, wanted), reason)
 
     def narrow(cycle: CycleState, ranking: Ranking) -> Ranking:
         obj = cycle.workload.source

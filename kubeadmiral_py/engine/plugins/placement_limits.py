@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from kubeadmiral_py.api import keys, quantity
 from kubeadmiral_py.api.cluster import MAX_AMOUNT
 from kubeadmiral_py.api.schema import Model
-from kubeadmiral_py.api.text import names_text
+from kubeadmiral_py.api.text import for_each, names_text
 from kubeadmiral_py.engine.framework.constraints import PlacementConstraints
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.hooks import Description, Hooks, Need
@@ -15,9 +16,10 @@ from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model.entries import Counts
+from kubeadmiral_py.engine.model.fleet import FleetIndex
 from kubeadmiral_py.engine.model.placement_limit import PlacementLimit
 from kubeadmiral_py.engine.model.unreadable import Unreadable
-from kubeadmiral_py.engine.plugins.affinity import meeting_all
+from kubeadmiral_py.engine.plugins.affinity import meeting_all, unmet
 from kubeadmiral_py.engine.plugins.replicas.apportion import apportion
 from kubeadmiral_py.engine.state.quotas import namespace_of, per_replica
 from kubeadmiral_py.errors import SchedulingError
@@ -47,7 +49,7 @@ class PlacementLimits(Hooks):
         given, verdicts = cycle.constraints, []
         for limit in _limits(cycle):
             if limit.requirements:
-                reason = f"cluster(s) were outside the clusterSelector of PlacementLimit {limit.name}"
+                reason = partial(_why_outside, cycle.index, limit)
                 verdicts.append((self.name, Verdict(meeting_all(cycle.index, limit.requirements), reason)))
         return replace(
             given,
@@ -115,8 +117,11 @@ class PlacementLimits(Hooks):
 def violations(cycle: CycleState) -> Iterator[str]:
     """How the workload's present placement breaks its namespace's limits."""
     workload, advice = cycle.workload, "`rebalance` or its next trigger puts that right"
-    for name, limit in _outside(cycle, workload.current).items():
-        yield f"it runs on {name}, outside the clusterSelector of PlacementLimit {limit}; {advice}"
+    outside = _outside(cycle, workload.current)
+    yield from for_each(
+        list(outside),
+        lambda name: f"it runs on {name}, outside the clusterSelector of PlacementLimit {outside[name]}; {advice}",
+    )
     allowance = _allowance(cycle)
     if _is_over(cycle, allowance):
         yield f"its namespace is over its quota, as {allowance.why}; {advice}"
@@ -130,6 +135,11 @@ def excess(cycle: CycleState) -> tuple[int, str]:
 
 def _held(cycle: CycleState) -> int:
     return sum(cycle.workload.source.running(cycle.workload.current).values())
+
+
+def _why_outside(index: FleetIndex, limit: PlacementLimit, position: int) -> str:
+    why = unmet(index, position, limit.requirements, f"the clusterSelector of PlacementLimit {limit.name}")
+    return f"{why}: ask that limit's owner to widen it"
 
 
 def _is_over(cycle: CycleState, allowance: _Allowance) -> bool:

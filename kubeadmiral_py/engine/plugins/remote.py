@@ -32,11 +32,11 @@ class _Remote:
         if not standing.any():
             return None
         refused: dict[str, str] = yield self._call(cycle, "filter", subject, np.flatnonzero(standing))
-        lead = f"cluster(s) were filtered by {by}({self._name})"
+        lead = f"is refused by {by} {self._name}"
 
         def reason(position: int) -> str:
             detail = refused[cycle.index.names[position]]
-            return f"{lead}: {detail}" if detail else lead
+            return f"{lead}: {detail}" if detail else f"{lead}, which gave no reason"
 
         return Verdict(~cycle.index.named(refused), reason)
 
@@ -56,7 +56,7 @@ class _Webhook(_Remote):
         return unit | payloads.template_and_pod_sets(cycle.workload)
 
     def filter(self, cycle: CycleState, standing: Mask) -> Steps[Verdict | None]:
-        by = "plugin" if isinstance(self._target, Installed) else "webhookPlugin"
+        by = "plugin" if isinstance(self._target, Installed) else "webhook"
         return self._filter(cycle, self._unit(cycle), standing, by)
 
     def score(self, cycle: CycleState, feasible: Indices) -> Steps[Column | int]:

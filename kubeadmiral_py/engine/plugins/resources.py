@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kubeadmiral_py.api import keys
+from kubeadmiral_py.api import keys, quantity
 from kubeadmiral_py.api.cluster import MAX_AMOUNT
 from kubeadmiral_py.api.podspec import Request
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
@@ -36,7 +36,8 @@ def fit(cycle: CycleState, _: Mask) -> Verdict | None:
     short = {name: wanted > capacity for name, (capacity, wanted) in loads.items() if request.get(name, 1) > 0}
 
     def reason(position: int) -> str:
-        return ", ".join(f"Insufficient {name}" for name, mask in short.items() if mask[position])
+        lacking = quantity.listed({name: request.get(name, 0) for name, mask in short.items() if mask[position]})
+        return f"has less free than the {lacking} that one replica requests: add capacity, or lower the request"
 
     return Verdict(~np.logical_or.reduce(list(short.values())) | cycle.current, reason)
 
@@ -50,7 +51,7 @@ def katalyst_exists(cycle: CycleState, _: Mask) -> Verdict | None:
         "katalyst",
         lambda: np.array([not c.allocatable.keys().isdisjoint(keys.KATALYST_RESOURCES) for c in clusters], np.bool_),
     )
-    return Verdict(has_one | cycle.current, "Katalyst resource does not exist")
+    return Verdict(has_one | cycle.current, "reports no Katalyst resource, and the workload requests one")
 
 
 def _shared(column: Callable[[_Loads], Column]) -> Score:

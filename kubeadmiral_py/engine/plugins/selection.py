@@ -25,6 +25,6 @@ def max_cluster(cycle: CycleState, ranking: Ranking) -> Ranking:
     """Keep the best `maxClusters` clusters, unless the replica strategy applies that limit itself."""
     limit = cycle.workload.settings.max_clusters
     if limit is not None and limit < 0:
-        raise SchedulingError(f"maxClusters is {limit}, and must be 0 or more")
+        raise SchedulingError(f"maxClusters is {limit} in {cycle.workload.settings.policy}, and must be 0 or more")
     cycle.limit = limit
     return ranking.take(np.argsort(-ranking.scores, kind="stable")[: None if cycle.defers_limit else limit])

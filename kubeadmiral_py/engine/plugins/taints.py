@@ -1,6 +1,8 @@
 """TaintToleration: keep workloads off the clusters whose taints they do not tolerate."""
 
+from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.selectors import NO_EXECUTE, NO_SCHEDULE, PREFER_NO_SCHEDULE
+from kubeadmiral_py.api.text import few
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.interfaces import MAX_SCORE, normalise
 from kubeadmiral_py.engine.framework.verdict import Verdict
@@ -23,16 +25,18 @@ def filter_taints(cycle: CycleState, _: Mask) -> Verdict:
     """An untolerated NoSchedule taint keeps a workload out. NoExecute also evicts one that is there."""
 
     def reason(position: int) -> str:
+        settings, taints = cycle.workload.settings, cycle.index.traits[position].taints
+        source = settings.source(keys.TOLERATIONS)
         if cycle.index.names[position] in cycle.constraints.expired:
-            return "cluster(s) had a taint whose tolerationSeconds ran out"
+            has = few([str(taint) for taint in taints if taint.effect == NO_EXECUTE])
+            return f"has taint {has}, whose tolerationSeconds in {source} ran out: raise those, or remove the taint"
         effects = (NO_EXECUTE,) if cycle.current[position] else (NO_EXECUTE, NO_SCHEDULE)
-        tolerations = cycle.workload.settings.tolerations
         taint = next(
             taint
-            for taint in cycle.index.traits[position].taints
-            if taint.effect in effects and not any(toleration.tolerates(taint) for toleration in tolerations)
+            for taint in taints
+            if taint.effect in effects and not any(toleration.tolerates(taint) for toleration in settings.tolerations)
         )
-        return f"cluster(s) had taint {{{taint.key}: {taint.value}}}, that the schedulingUnit didn't tolerate"
+        return f"has taint {taint}, which {source} does not tolerate: add a toleration, or remove the taint"
 
     refused = closed(cycle, NO_EXECUTE) | (closed(cycle, NO_SCHEDULE) & ~cycle.current)
     if cycle.constraints.expired:

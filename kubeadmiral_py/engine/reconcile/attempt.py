@@ -12,7 +12,7 @@ from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.reconcile import evidence
 from kubeadmiral_py.engine.reconcile.decision import DecideOptions, Decision, Status
 from kubeadmiral_py.engine.reconcile.patch import PatchBuilder
-from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
+from kubeadmiral_py.engine.reconcile.resolve import NO_POLICY_LABEL, ResolvedObject
 from kubeadmiral_py.engine.reconcile.waiting import Wait
 from kubeadmiral_py.engine.scheduler import pipeline
 from kubeadmiral_py.engine.scheduler.trace import Trace
@@ -38,7 +38,7 @@ class Attempt:
     def schedule(self, patch: PatchBuilder) -> Steps[None]:
         """Run a cycle, and put the next step towards its target into the patch."""
         if (cycle := self._cycle()) is None:
-            self._place(patch, None, ScheduleResult({}, "it has no policy label"))
+            self._place(patch, None, ScheduleResult({}, NO_POLICY_LABEL))
         else:
             cycle.trigger = self._decision.trigger
             if cycle.constraints.is_outside_limit:
@@ -57,7 +57,7 @@ class Attempt:
         """What needs no trigger: placing pending replicas, emptying a cluster, and what the hooks ask for."""
         decision, profile, vacate = self._decision, self._profile, self._options.vacate
         if decision.trigger.deferred:
-            decision.status, decision.message = Status.DEFERRED, "; ".join(decision.trigger.deferred)
+            decision.status, decision.message = Status.DEFERRED, decision.trigger.why_deferred
         may_adjust = profile.acts_without_trigger or self._is_pending() or (profile.strategy and vacate)
         if not may_adjust or (cycle := self._cycle()) is None:
             return

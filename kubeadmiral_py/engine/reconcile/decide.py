@@ -1,6 +1,7 @@
 """Deciding one object. It changes nothing: the caller makes the write that the decision holds."""
 
 from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.text import few
 from kubeadmiral_py.engine.formats import pending_controllers
 from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.framework.notice import HELD_REASON, Notice
@@ -41,7 +42,8 @@ def _decide(
         return Decision(Status.LEFT if obj.policy_key is None else Status.BLOCKED, untyped(obj))
     in_line = pending_controllers.read(obj.annotations.get(keys.PENDING_CONTROLLERS))
     if in_line and keys.SCHEDULER not in in_line[0] and not (options.force or options.out_of_turn):
-        return Decision(Status.LEFT, f"waiting for {', '.join(in_line[0])}")
+        advice = "if that lasts, check KubeAdmiral's controller manager"
+        return Decision(Status.LEFT, f"waiting for {few(in_line[0])} to handle it first; {advice}")
 
     # 2. Look up what it names, and make sure that we know enough of it.
     evidence.check_formats(world, obj)
@@ -58,7 +60,7 @@ def _decide(
 
     # 4. Schedule it if something triggered. Otherwise it may still adjust, at the cost of no running replica.
     if resolved.annotations.get(keys.NO_SCHEDULING) and not options.force:
-        decision.message = f"annotation {keys.NO_SCHEDULING} is set"
+        decision.message = f"annotation {keys.NO_SCHEDULING} is set: remove it to have the object scheduled"
         yield from attempt.enforce_limits(patch)
     elif trigger.cause:
         yield from attempt.schedule(patch)

@@ -16,7 +16,7 @@ docs/safety.md says the same for users, and docs/differences.md where KubeAdmira
 from dataclasses import replace
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.api.text import names_text
+from kubeadmiral_py.api.text import for_each, names_text
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.notice import UNKNOWN_REASON, Notice
@@ -104,11 +104,11 @@ def may_stand_in(world: World, obj: FederatedObject, now: float) -> bool:
 
 def warnings(world: World, obj: FederatedObject) -> list[Notice]:
     gaps = world.fleet.index.gaps
-    return [
-        Notice(f"cluster {name} {gaps[name]}, so it keeps what it has and gains nothing", UNKNOWN_REASON)
-        for name in (obj.entries.placed if gaps else ())
-        if name in gaps
-    ]
+    if not gaps:
+        return []
+    unknown = [name for name in obj.entries.placed if name in gaps]
+    said = for_each(unknown, lambda name: f"cluster {name} {gaps[name]}, so it keeps what it has and gains nothing")
+    return [Notice(text, UNKNOWN_REASON) for text in said]
 
 
 def pin_unknown(cycle: CycleState) -> None:
@@ -145,7 +145,7 @@ def _may_be_late_clusters(world: World, obj: FederatedObject, now: float) -> boo
     if recorded is None:
         return False
     change = recorded.change_to(fleet_for(world, obj, recorded, now))
-    return change.joined and not (change.labels or change.taints or change.types)
+    return bool(change.joined) and not (change.labels or change.taints or change.types)
 
 
 def _may_have_been_handled(world: World, obj: FederatedObject, now: float) -> bool:

@@ -81,7 +81,7 @@ class PatchBuilder:
                 and not writes_anyway
                 and basis.fleet is self._resolved.world.fleet.index.revision
             ):
-                return stored.record == basis.record and recorded.change_to(basis.fleet).taints
+                return stored.record == basis.record and bool(recorded.change_to(basis.fleet).taints)
         elif basis.stands_in or (recorded and is_ours and writes_anyway):
             # A write takes the object out from under its checkpoint, so the record must say what the checkpoint did.
             self._store(stored.record, recorded or basis.fleet)

@@ -18,6 +18,7 @@ from kubeadmiral_py.engine.reconcile import evidence
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
 
+NO_POLICY_LABEL = f"it has no policy label: name a policy in label {keys.POLICY_LABEL}"
 _VISIBLE = (keys.GPU,)
 _VISIBLE_WITH_KATALYST = (keys.GPU, *keys.KATALYST_RESOURCES)
 
@@ -55,11 +56,13 @@ class ResolvedObject:
     def of(cls, world: World, obj: FederatedObject, config: TypeConfig) -> "ResolvedObject":
         policy = None if obj.policy_key is None else world.policy(obj.policy_key)
         if policy is None and obj.policy_key is not None:
-            raise MissingReferenceError(f"{kinds.policy_kind(obj.policy_key).name} {obj.policy_key} does not exist")
+            missing = f"{kinds.policy_kind(obj.policy_key).name} {obj.policy_key}"
+            raise MissingReferenceError(f"{missing} does not exist: create it, or name another in the policy label")
         profile_name = policy.spec.scheduling_profile if policy else ""
         profile = world.profile(profile_name) if policy else world.profile_cache.built_in
         if profile is None:
-            raise MissingReferenceError(f"SchedulingProfile {profile_name} does not exist")
+            advice = f"create it, or name another in {policy and policy.settings.policy}"
+            raise MissingReferenceError(f"SchedulingProfile {profile_name} does not exist: {advice}")
         if policy:
             profile = world.profile_for(obj, profile)
         resolved = cls(world, obj, config, policy, profile, obj.annotations, [])
@@ -118,7 +121,7 @@ class ResolvedObject:
     def settings(self) -> Settings:
         """The policy's settings, with the annotation overrides that the profile allows."""
         if (policy := self.policy) is None:
-            raise SchedulingError("it has no policy label")
+            raise SchedulingError(NO_POLICY_LABEL)
         ignored, annotations = self.profile.ignored_annotations, self.annotations
         allowed = {name: text for name, text in annotations.items() if name not in ignored} if ignored else annotations
         return with_overrides(policy.settings, allowed)

@@ -1,13 +1,29 @@
 """Whether what has changed since an object's last decision schedules it again, or is deferred."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.formats.trigger_record import ALWAYS_TRIGGER, TriggerRecord
 from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.model.policy import Policy
-from kubeadmiral_py.engine.reconcile import evidence
+from kubeadmiral_py.engine.reconcile import causes, evidence
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
+
+_EDIT = "policyContentChanged"
+# In KubeAdmiral's order: each part of a `FleetChange`, its switch under `rescheduleWhen`, and that switch's field.
+_FLEET_SWITCHES = (
+    ("labels", "clusterLabelsChanged", "cluster_labels_changed"),
+    ("taints", "", ""),
+    ("types", "clusterAPIResourcesChanged", "cluster_api_resources_changed"),
+    ("joined", "clusterJoined", "cluster_joined"),
+)
+
+
+class _Change(NamedTuple):
+    switch: str  # empty if no switch can defer it
+    field: str
+    cause: str
 
 
 class Basis(NamedTuple):
@@ -37,32 +53,42 @@ def since_last_decision(resolved: ResolvedObject, basis: Basis, *, force: bool) 
         if old_fleet is basis.fleet:
             return Trigger()
     else:
-        for field, cause in ALWAYS_TRIGGER:
+        for field in ALWAYS_TRIGGER:
             if getattr(old, field) != getattr(basis.record, field):
-                return Trigger(cause)
+                return Trigger(causes.of_object(field, old, basis.record, resolved))
     if resolved.policy is None:
         return Trigger("the fleet changed", by_cluster=True)
-    return _as_the_policy_allows(resolved.policy, old != basis.record, old_fleet, basis.fleet)
+    return _as_the_policy_allows(resolved.policy, _changes(resolved, old, old_fleet, basis))
 
 
-def _as_the_policy_allows(policy: Policy, was_edited: bool, old: FleetRevision, new: FleetRevision) -> Trigger:
+def _changes(resolved: ResolvedObject, old: TriggerRecord, old_fleet: FleetRevision, basis: Basis) -> Iterator[_Change]:
+    if old != basis.record:
+        yield _Change(_EDIT, "policy_content_changed", causes.of_edit(old, basis.record, resolved))
+    change = old_fleet.change_to(basis.fleet)
+    for part, switch, field in _FLEET_SWITCHES:
+        if getattr(change, part):
+            yield _Change(switch, field, causes.of_fleet(part, old_fleet, basis.fleet, resolved.world.fleet.index))
+
+
+def _as_the_policy_allows(policy: Policy, changes: Iterator[_Change]) -> Trigger:
     rules = policy.spec.reschedule_policy
     if rules.disable_rescheduling:
-        return Trigger(deferred=("disableRescheduling:true",))
+        return _deferred(policy, changes, ("disableRescheduling:true",), "set that to false")
     if (when := rules.reschedule_when) is None:
-        return Trigger(deferred=("rescheduleWhen:nil",))
-    fleet = old.change_to(new)
+        return _deferred(policy, changes, ("rescheduleWhen:nil",), "add `rescheduleWhen: {}`, or run `rebalance`")
     deferred = []
-    for changed, switch, is_on, cause in (
-        (was_edited, "policyContentChanged", when.policy_content_changed, "the policy or its profile was edited"),
-        (fleet.labels, "clusterLabelsChanged", when.cluster_labels_changed, "a cluster's labels changed, or it left"),
-        (fleet.taints, "", True, "a cluster's taints changed, or it left"),
-        (fleet.types, "clusterAPIResourcesChanged", when.cluster_api_resources_changed, "a cluster's types changed"),
-        (fleet.joined, "clusterJoined", when.cluster_joined, "a cluster joined"),
-    ):
-        if changed and is_on:
-            is_edit = switch == "policyContentChanged"
-            return Trigger(cause, by_cluster=not is_edit, by_fleet=not is_edit)
-        if changed:
-            deferred.append(f"{switch}:false")
-    return Trigger(deferred=tuple(deferred))
+    for change in changes:
+        if not change.switch or getattr(when, change.field):
+            is_edit = change.switch == _EDIT
+            return Trigger(change.cause, by_cluster=not is_edit, by_fleet=not is_edit)
+        deferred.append(change)
+    if not deferred:
+        return Trigger()
+    reasons = tuple(f"{change.switch}:false" for change in deferred)
+    return _deferred(policy, deferred, reasons, "turn that on under rescheduleWhen, or run `rebalance`")
+
+
+def _deferred(policy: Policy, changes: Iterable[_Change], reasons: tuple[str, ...], advice: str) -> Trigger:
+    what = " and ".join(dict.fromkeys(change.cause for change in changes))
+    why = f"{what}, but {policy.settings.policy} has {', '.join(reasons)}; to act on it, {advice}"
+    return Trigger(deferred=reasons, why_deferred=why)

@@ -7,11 +7,12 @@ from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine.formats import placed_request
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.framework.result import ScheduleResult
-from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Strategy
+from kubeadmiral_py.engine.framework.strategy import NO_ROOM, Assignment, AssignmentInput, Strategy
 from kubeadmiral_py.engine.plugins.replicas import audit, room
 from kubeadmiral_py.engine.scheduler.candidates import assignment_input
 from kubeadmiral_py.engine.scheduler.divide import divide
 from kubeadmiral_py.engine.scheduler.selection import Selection
+from kubeadmiral_py.engine.scheduler.shortfall import why_no_more
 from kubeadmiral_py.engine.scheduler.trace import Trace
 
 _CLUSTERS_NAMED = 5
@@ -21,7 +22,7 @@ def assign_replicas(cycle: CycleState, selection: Selection, strategy: Strategy,
     """Ask the strategy, call off a return that would do no good, and say what is left pending."""
     inputs = assignment_input(cycle, selection, strategy)
     if cycle.workload.total is None and not strategy.is_all_or_nothing:
-        return _duplicate(inputs)
+        return _duplicate(inputs, selection)
     assignment = divide(inputs, strategy)
     cramped = _cramped(inputs, assignment)
     if strategy.is_all_or_nothing:
@@ -76,6 +77,8 @@ def _result(
         why = selection.why_none_is_feasible() if selection.ranking is None else assignment.why_pending
         if shares_room and (detail := room.why_no_room(cycle, cycle.index.names_at(inputs.candidates))):
             why = f"{why} ({detail})"
+        elif why == NO_ROOM:
+            why = why_no_more(inputs, assignment, selection)
         result.note = f"{missing} of {inputs.total} replicas are pending: {why}"
         result.fits_nowhere = not counts
         if counts and result.pending:
@@ -134,7 +137,7 @@ def _return_is_futile(inputs: AssignmentInput, assignment: Assignment, cramped: 
     return loses_replicas(workload, assignment.counts) or (cramped == returning and not gains)
 
 
-def _duplicate(inputs: AssignmentInput) -> ScheduleResult:
+def _duplicate(inputs: AssignmentInput, selection: Selection) -> ScheduleResult:
     """A draining cluster comes last, so it is left only if `maxClusters` cuts it off."""
     cycle, constraints = inputs.cycle, inputs.cycle.constraints
     current, limit = cycle.workload.current, inputs.limit
@@ -153,5 +156,5 @@ def _duplicate(inputs: AssignmentInput) -> ScheduleResult:
     if inputs.refused and cycle.index.unready.issuperset(counts):
         counts |= dict.fromkeys(inputs.refused)  # the last copies that can run
     if not counts:
-        return ScheduleResult({}, "no cluster was selected", fits_nowhere=True)
+        return ScheduleResult({}, selection.why_none_is_selected(cycle.workload.settings), fits_nowhere=True)
     return ScheduleResult(counts)

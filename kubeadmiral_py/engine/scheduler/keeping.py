@@ -1,5 +1,6 @@
 """What the `keeps` constraint does about the clusters that the filters refuse, and about a workload of no replicas."""
 
+from kubeadmiral_py.api.text import for_each
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.model.entries import Counts
@@ -36,8 +37,10 @@ def note_overstay(cycle: CycleState, selection: Selection, result: ScheduleResul
     """Say which refused clusters the result keeps, and why they are refused."""
     result.overstaying = to_leave(cycle, selection).intersection(result.counts)
     if result.overstaying:
-        refusals = selection.refusals(cycle.index.named(result.overstaying))
-        result.warnings += tuple(
-            f"it stays on {name} until it has somewhere else to go, though {plugin} refuses it there: {reason}"
-            for name, (plugin, reason) in sorted(refusals.items())
-        )
+
+        def stays(name: str) -> str:
+            plugin, reason = selection.refusals(cycle.index.named((name,)))[name]
+            why = f"{plugin} refuses it there: {name} {reason}"
+            return f"it stays on {name} until it has somewhere else to go, though {why}"
+
+        result.warnings += tuple(for_each(sorted(result.overstaying), stays))

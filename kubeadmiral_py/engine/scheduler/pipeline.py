@@ -30,7 +30,7 @@ def schedule(cycle: CycleState, profile: Profile, trace: Trace) -> Steps[Schedul
     if profile.problem:
         raise SchedulingError(profile.problem)
     if workload.is_sticky:
-        return kept(cycle, profile, f"{workload.frozen or 'sticky'}, so it keeps its clusters")
+        return kept(cycle, profile, f"{workload.why_sticky}, so it keeps its clusters")
     for name, problem in cycle.index.unreadable.items():
         if name in workload.current:
             raise SchedulingError(f"it runs on cluster {name}, which cannot be read: {problem}")
@@ -55,7 +55,7 @@ def _share(
     if selection.ranking is None and not may_stay_or_wait:
         return ScheduleResult({}, selection.why_none_is_feasible(), fits_nowhere=True)
     if not cycle.defers_limit and not len(selection.selected):
-        return ScheduleResult({}, "none of the feasible clusters was selected", fits_nowhere=True)
+        return ScheduleResult({}, selection.why_none_is_selected(workload.settings), fits_nowhere=True)
     if workload.total == 0:
         return ScheduleResult(keeping.at_zero(cycle, selection) if cycle.constraints.keeps else {}, "it has 0 replicas")
     if not cycle.defers_limit:

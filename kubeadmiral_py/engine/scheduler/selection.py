@@ -1,16 +1,19 @@
 """What filtering, scoring and selecting made of the fleet."""
 
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.text import few
 from kubeadmiral_py.engine.framework.interfaces import Ranking
 from kubeadmiral_py.engine.framework.verdict import Verdict
 from kubeadmiral_py.engine.model.fleet import Column, FleetIndex, Indices, Mask
+from kubeadmiral_py.engine.model.settings import Settings
 
-_REASONS_SHOWN = 10
+_FILTERS_SHOWN = 3
 
 
 class Refusal(NamedTuple):
@@ -45,16 +48,35 @@ class Selection:
 
     def refusals(self, among: Mask | None = None) -> dict[str, Refusal]:
         """By cluster."""
-        standing, refusals = self.index.all if among is None else among, {}
-        for plugin, verdict in self.verdicts:
-            for position in np.flatnonzero(standing & ~verdict.passed).tolist():
-                refusals[self.index.names[position]] = Refusal(plugin, verdict.reason_for(position))
-            standing = standing & verdict.passed
-        return refusals
+        return {
+            self.index.names[position]: Refusal(plugin, verdict.reason_for(position))
+            for plugin, verdict, refused in self._refused(self.index.all if among is None else among)
+            for position in refused.tolist()
+        }
 
     def why_none_is_feasible(self) -> str:
-        counted = Counter(refusal.reason for refusal in self.refusals().values()).most_common()
-        reasons = [f"{count} {reason}" for reason, count in counted[:_REASONS_SHOWN]]
-        if rest := sum(count for _, count in counted[_REASONS_SHOWN:]):
-            reasons.append(f"{rest} for other reasons")
-        return f"0/{len(self.index.names)} clusters are available: {', '.join(reasons) or 'no cluster has joined'}"
+        """One cluster stands for each filter. The last filters come first, since their clusters came nearest."""
+        found, reasons = list(self._refused(self.index.all))[::-1], []
+        for plugin, verdict, refused in found[:_FILTERS_SHOWN]:
+            first, *others = self.index.names_at(refused)
+            also = f" ({plugin} also refuses {few(others)})" if others else ""
+            reasons.append(f"{first} {verdict.reason_for(int(refused[0]))}{also}")
+        if rest := found[_FILTERS_SHOWN:]:
+            plugins = few([plugin for plugin, _, _ in rest])
+            reasons.append(f"`explain` shows the {sum(len(each) for _, _, each in rest)} refused by {plugins}")
+        return f"0/{len(self.index.names)} clusters are available: {'; '.join(reasons) or 'no cluster has joined'}"
+
+    def why_none_is_selected(self, settings: Settings) -> str:
+        if self.ranking is None:
+            return self.why_none_is_feasible()
+        if self.limit == 0:
+            return f"no cluster is selected, since maxClusters is 0 in {settings.source(keys.MAX_CLUSTERS)}: raise it"
+        passed = few(sorted(self.feasible_names))
+        return f"no cluster is selected, though {passed} passed the filters: check the profile's select plugins"
+
+    def _refused(self, standing: Mask) -> Iterator[tuple[str, Verdict, Indices]]:
+        """Each filter that is the first to refuse some of these clusters, with those clusters."""
+        for plugin, verdict in self.verdicts:
+            if len(refused := np.flatnonzero(standing & ~verdict.passed)):
+                yield plugin, verdict, refused
+            standing = standing & verdict.passed

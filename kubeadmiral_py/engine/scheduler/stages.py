@@ -84,11 +84,12 @@ def _without_closed(cycle: CycleState, standing: Mask, selection: Selection) -> 
     cordoned = (index.cordoned & ~cycle.current) | index.named(index.draining)
 
     def taint(position: int) -> str:
-        key = keys.DRAIN_TAINT if index.traits[position].draining else keys.CORDON_TAINT
-        return f"cluster(s) had taint {key}, which `uncordon` lifts"
+        if index.traits[position].draining:
+            return f"is being drained (taint {keys.DRAIN_TAINT}): `uncordon` lifts that"
+        return f"is cordoned (taint {keys.CORDON_TAINT}): `uncordon` lifts that"
 
     def gap(position: int) -> str:
-        return f"cluster(s) whose status is unknown: it {index.traits[position].gap}"
+        return f"{index.traits[position].gap}, so its status is unknown: check KubeAdmiral's cluster controller"
 
     selection.verdicts += [("ClusterStatus", Verdict(~unknown, gap)), ("Cordon", Verdict(~cordoned, taint))]
     closed = np.flatnonzero(standing & (unknown | cordoned) & ~cycle.current).tolist()

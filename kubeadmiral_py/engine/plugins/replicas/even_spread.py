@@ -7,6 +7,7 @@ from pydantic import Field
 
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import Requirement
+from kubeadmiral_py.api.text import few
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput
 from kubeadmiral_py.engine.framework.verdict import Verdict
@@ -36,7 +37,7 @@ class EvenSpread(Sharing):
 
     def filter(self, cycle: CycleState, standing: Mask) -> Verdict:
         passed = meeting_all(cycle.index, (Requirement(key, "Exists") for key in self._keys))
-        return Verdict(passed, f"cluster(s) lacked a topology label ({', '.join(self._keys)})")
+        return Verdict(passed, lambda _: f"lacks one of EvenSpread's topology labels ({few(self._keys)}): add it")
 
     def prefer(self, inputs: AssignmentInput, clusters: Indices, is_current: Mask) -> Indices:
         """One from each domain in turn. Pinned clusters count first, then current ones, then new ones."""

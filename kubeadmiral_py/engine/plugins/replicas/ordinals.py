@@ -70,7 +70,8 @@ class Ordinals(Strategy, Hooks):
             raise SchedulingError(
                 f"it was placed with blockSize {placed_with}, and {self._size} would part ordinals from their volumes"
             )
-        return Verdict(self._slots(cycle.index) != _NO_SLOT, f"cluster(s) had no slot number in label {self._label}")
+        reason = f"has no slot number in label {self._label}, which Ordinals needs: give it one"
+        return Verdict(self._slots(cycle.index) != _NO_SLOT, reason)
 
     def divide(self, inputs: AssignmentInput) -> Assignment:
         index, room = inputs.cycle.index, room_of(inputs.cycle)

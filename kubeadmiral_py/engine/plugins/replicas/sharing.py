@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import MAX_AMOUNT
 from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Strategy
 from kubeadmiral_py.engine.model.fleet import Column, Indices, Mask
@@ -61,7 +62,8 @@ class Sharing(Strategy):
         assignment.full = index.none.copy()
         assignment.full[wanted] = (room.by_resources & (most == room.most))[wanted]
         if is_limited and len(usable) > len(chosen):
-            assignment.why_pending = f"maxClusters is {cycle.limit}, and the clusters that it has can take no more"
+            limit = f"maxClusters is {cycle.limit} in {cycle.workload.settings.source(keys.MAX_CLUSTERS)}"
+            assignment.why_pending = f"{limit}, and the clusters that it has can take no more"
         return assignment
 
     def cut(self, inputs: AssignmentInput, most: Column, start: Column) -> Column:

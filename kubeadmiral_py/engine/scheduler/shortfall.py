@@ -1,0 +1,45 @@
+"""Saying what stops the selected clusters from taking a workload's pending replicas."""
+
+from kubeadmiral_py.api import keys, quantity
+from kubeadmiral_py.api.text import clipped, few
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.strategy import NO_ROOM, Assignment, AssignmentInput
+from kubeadmiral_py.engine.plugins.taints import gains_nothing
+from kubeadmiral_py.engine.scheduler.selection import Selection
+
+
+def why_no_more(inputs: AssignmentInput, assignment: Assignment, selection: Selection) -> str:
+    """It gives no free amounts: those change with each heartbeat, and each new message is a new Event."""
+    cycle, room, candidates = inputs.cycle, assignment.room, inputs.candidates
+    if inputs.limit == 0 and not inputs.pinned:
+        return selection.why_none_is_selected(cycle.workload.settings)
+    if room is None or not len(candidates):
+        return NO_ROOM
+    found, is_full = [], room.by_resources[candidates]
+    if full := sorted(cycle.index.names_at(candidates[is_full])):
+        request = clipped(quantity.listed(cycle.workload.source.template.demand.full))
+        advice = "add capacity, lower the request, or allow more clusters"
+        found.append(f"no more replicas {f'of {request} ' if request else ''}fit on {few(full)}: {advice}")
+    if closed := sorted(cycle.index.names_at(candidates[~is_full])):
+        also = f", and nor can {few(closed[1:])}" if closed[1:] else ""
+        found.append(f"{closed[0]} can take no more, as {_bound(cycle, closed[0])}{also}")
+    return f"{NO_ROOM} ({'; '.join(found)})"
+
+
+def _bound(cycle: CycleState, name: str) -> str:
+    """What keeps replicas off a cluster, whatever it has free."""
+    settings, migration = cycle.workload.settings, cycle.workload.migration
+    bounds = [
+        (amounts[name], said)
+        for amounts, said in (
+            (settings.listed.maximums, f"its maxReplicas in {settings.source(keys.PLACEMENTS)} is"),
+            (migration.limits, f"its limitedCapacity in annotation {keys.MIGRATION} is"),
+            (migration.estimates, "auto-migration puts its capacity at"),
+        )
+        if name in amounts
+    ]
+    if name in cycle.index.unready:
+        return "it is not ready"
+    if gains_nothing(cycle)[cycle.index.positions[name]]:
+        return "a taint or a cordon closes it"
+    return "{1} {0}".format(*min(bounds)) if bounds else "it is held for a waiting gang"
