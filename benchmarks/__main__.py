@@ -4,7 +4,7 @@ import asyncio
 import compileall
 import gc
 import sys
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 
 import click
 
@@ -14,7 +14,7 @@ from benchmarks.figures import Figure
 from kubeadmiral_py.cli.main import ALLOCATIONS_BETWEEN_COLLECTIONS
 
 # Each part is given the number of objects, which only `live` goes by.
-_PARTS: dict[str, Callable[[int], Iterator[Figure]]] = {
+_PARTS: dict[str, Callable[[int], Iterable[Figure]]] = {
     "engine": lambda _: offline.engine(),
     "nodes": lambda _: offline.nodes(),
     "commands": lambda _: offline.commands(),

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -41,7 +42,7 @@ async def measure(clusters: int = CLUSTERS, objects: int = OBJECTS) -> AsyncIter
             await seed.apply(client, reports)
             run = _Run(plane, client, reports)
             try:
-                for stage in (lambda: run.backlog(objects, ceiling), run.idle, run.drain):
+                for stage in (partial(run.backlog, objects, ceiling), run.idle, run.drain):
                     for figure in await asyncio.wait_for(stage(), 120 + 10 * objects / ceiling):
                         yield figure
             finally:
@@ -96,7 +97,7 @@ class _Run:
         self._started, self.scheduler = time.perf_counter(), Scheduler(plane)
 
     async def backlog(self, objects: int, ceiling: float) -> list[Figure]:
-        await self.scheduler.reaches("writes_total", objects)
+        await self.scheduler.reaches("writes_total", objects, 1.5 * ceiling)
         share = objects / (time.perf_counter() - self._started) / ceiling
         await self.scheduler.rests()
         for obj in map(FederatedObject.of, await self._client.items(_OBJECTS)):

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from functools import partial
 from itertools import count
 
 import msgspec
@@ -25,6 +26,7 @@ from kubeadmiral_py.sandbox.plane import ControlPlane
 CLUSTERS, OBJECTS = 1000, 5000
 _HEARTBEAT_SECONDS = 30
 _EDITS = 41
+_EVENTS_WRITTEN = r'api_requests_total\{code="201",kind="events",method="POST"\}'
 _PAUSE_BETWEEN_EDITS = 0.1
 _OBJECTS = Scope(kinds.OBJECT)
 
@@ -43,7 +45,7 @@ async def measure(objects: int) -> AsyncIterator[Figure]:
             try:
                 # The edits' stage rewrites every object twice, and shows nothing new on a larger input.
                 edits = [run.edits] if objects == OBJECTS else []
-                for stage in (lambda: run.backlog(version, listing), run.taint, run.heartbeats, *edits, run.restart):
+                for stage in (partial(run.backlog, version, listing), run.taint, run.heartbeats, *edits, run.restart):
                     for figure in await asyncio.wait_for(stage(), 60 + 10 * objects / ceiling):
                         yield figure
             finally:
@@ -69,10 +71,11 @@ class _Run:
         """Schedule every object from a cold start."""
         await startup.next_change(self._client, version)
         first = time.perf_counter() - self._started
-        await self.scheduler.reaches("writes_total", self._objects)
+        await self.scheduler.reaches("writes_total", self._objects, 1.5 * self._ceiling)
         seconds = time.perf_counter() - self._started
         in_writes, sizes = self._ceiling / self._objects, []
         cpu = self.scheduler.cpu_seconds
+        await self.scheduler.reaches(_EVENTS_WRITTEN, min(self._objects, OBJECTS), 5 * self._ceiling)
         await self.scheduler.rests()
         with_events = self.scheduler.cpu_seconds
         async for page in self._client.pages(_OBJECTS):

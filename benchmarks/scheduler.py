@@ -48,13 +48,13 @@ class Scheduler(Process):
         """Every write that was sent, apart from Events."""
         return await self.metric(r'api_requests_total\{code="\d+",kind="(?!events)\w+",method="(?!GET)\w+"\}')
 
-    async def reaches(self, pattern: str, amount: float) -> None:
-        """Wait until the metrics that match add up to `amount`.
+    async def reaches(self, pattern: str, amount: float, fastest: float = _FASTER_THAN_ANY_WRITER) -> None:
+        """Wait until the metrics that match add up to `amount`, which they do at `fastest` a second or less.
 
         It asks seldom while the end is far off, since each scrape costs the scheduler time.
         """
         while (missing := amount - await self.metric(pattern)) > 0:
-            await asyncio.sleep(max(_POLL, missing / _FASTER_THAN_ANY_WRITER))
+            await asyncio.sleep(max(_POLL, missing / fastest))
 
     async def rests(self) -> None:
         """Wait until it leads, and has had nothing to do for a second."""

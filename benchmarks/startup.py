@@ -32,11 +32,10 @@ async def next_change(client: Client, version: str, selector: str = "") -> None:
 
 
 def figures(when: str, seconds: float, listing: float) -> list[Figure]:
+    allowed = round(1.5 * listing + 0.5, 2)
     return [
         Figure(f"A bare list of the objects {when}, seconds", listing),
-        Figure(
-            f"From process start to the first placement {when}, seconds", seconds, at_most=round(1.5 * listing + 0.5, 2)
-        ),
+        Figure(f"From process start to the first placement {when}, seconds", seconds, at_most=allowed),
     ]
 
 
