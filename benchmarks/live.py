@@ -4,7 +4,7 @@ import asyncio
 import statistics
 import time
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
 from functools import partial
 from itertools import count
@@ -45,7 +45,8 @@ async def measure(objects: int) -> AsyncIterator[Figure]:
             try:
                 # The edits' stage rewrites every object twice, and shows nothing new on a larger input.
                 edits = [run.edits] if objects == OBJECTS else []
-                for stage in (partial(run.backlog, version, listing), run.taint, run.heartbeats, *edits, run.restart):
+                backlog: Callable[[], Awaitable[list[Figure]]] = partial(run.backlog, version, listing)
+                for stage in (backlog, run.taint, run.heartbeats, *edits, run.restart):
                     for figure in await asyncio.wait_for(stage(), 60 + 10 * objects / ceiling):
                         yield figure
             finally:
