@@ -2,6 +2,7 @@
 
 import click
 
+from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.cli import inputs, options, render
 from kubeadmiral_py.offline.converge import converge
@@ -9,16 +10,18 @@ from kubeadmiral_py.offline.runner import Runner
 
 
 @click.command("diff")
+@options.namespace("List only this namespace's moves. Default: all.")
 @inputs.source
 @options.output("json")
-def command(source: inputs.Source, output: str) -> None:
+def command(namespace: str | None, source: inputs.Source, output: str) -> None:
     """List what would move if this scheduler took over now.
 
     Exits with 1 if anything would. An object that cannot be scheduled keeps its placement, and gets a warning.
     """
     inventory = source.read()
     world = inventory.world
-    before = list(filter(None, map(world.object, world.objects)))
+    shown = {key: None for key in world.objects if namespace in (None, kinds.split_key(key)[0])}
+    before = list(filter(None, map(world.object, shown)))
     with Runner(world, source.now) as runner:
         passes = converge(
             runner, world.in_serving_order(world.objects), lambda keys: render.progress(keys, "Scheduling", len(keys))
@@ -30,7 +33,8 @@ def command(source: inputs.Source, output: str) -> None:
     ]
 
     for key, why in passes.failed.items():
-        render.say("warning", f"{key} cannot be scheduled, and keeps its placement: {why}")
+        if key in shown:
+            render.say("warning", f"{key} cannot be scheduled, and keeps its placement: {why}")
     if output == "json":
         render.as_json({"moves": [{"object": key, "before": old, "after": new} for key, old, new, _ in moves]})
     elif moves:
@@ -39,7 +43,7 @@ def command(source: inputs.Source, output: str) -> None:
             ((key, placement_text(old) or "-", placement_text(new) or "-", why) for key, old, new, why in moves),
         )
     else:
-        click.echo(f"None of the {len(world.objects)} objects would move.")
+        click.echo(f"None of the {len(shown)} objects would move.")
     if inventory.errors:
         raise SystemExit(2)
     raise SystemExit(1 if moves else 0)

@@ -4,32 +4,38 @@ from collections import defaultdict
 
 import click
 
+from kubeadmiral_py.api import times
 from kubeadmiral_py.api.text import names_text, placement_text
 from kubeadmiral_py.cli import inputs, options, render
 from kubeadmiral_py.engine import Status
 from kubeadmiral_py.offline import names
 from kubeadmiral_py.offline.explanation import Explanation, Standing, explain
+from kubeadmiral_py.offline.followers import Follower
 from kubeadmiral_py.offline.moving import Moving
 from kubeadmiral_py.offline.room import ClusterRoom
 from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.offline.workload_state import problem_as_json
 
 _CLUSTERS_LISTED = 20
 _JSON_FIELDS = ("name", "feasible", "plugin", "reason", "scores", "selected", "replicas")
 
 
 @click.command("explain")
-@click.argument("name", metavar="NAMESPACE/NAME")
+@click.argument("name", metavar="NAME")
+@options.namespace("The workload's namespace. Default: the context's.", or_all=False)
 @inputs.source
 @options.output("json")
 @click.option("--all", "everything", is_flag=True, help="List every cluster, however large the fleet.")
-def command(name: str, source: inputs.Source, output: str, everything: bool) -> None:
+def command(name: str, namespace: str | None, source: inputs.Source, output: str, everything: bool) -> None:
     """Say why a workload is where it is, why it is not elsewhere, and why nothing happens to it.
 
-    The name is the workload's, or its federated object's.
+    The name is the workload's or its federated object's, as in `shop/web`, `web -n shop` or `deploy/web -n shop`.
     """
     inventory = source.read()
+    key = names.object_key(inventory.world, name, namespace, inventory.namespace)
     with Runner(inventory.world, source.now) as runner:
-        explanation = explain(runner, names.object_key(inventory.world, name))
+        explanation = explain(runner, key, from_files=bool(source.paths))
+    inputs.warn_of_unread(inventory)
     if output == "json":
         render.as_json(_as_json(explanation))
     else:
@@ -51,6 +57,8 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
         "move": explanation.move and _move_as_json(explanation.move),
         "failover": explanation.notes.get("Failover", []),
         "warnings": explanation.warnings,
+        "problems": list(map(problem_as_json, explanation.problems)),
+        "followers": [each._asdict() for each in explanation.followers],
         "clusters": [_cluster_as_json(each) for each in explanation.clusters],
     }
 
@@ -58,7 +66,7 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
 def _cluster_as_json(standing: Standing) -> dict[str, object]:
     source, replicas, why = standing.room or (None, None, None)
     room = {"roomFrom": source, "room": replicas, "whyNoRoom": why}
-    return {name: getattr(standing, name) for name in _JSON_FIELDS} | room
+    return {name: getattr(standing, name) for name in _JSON_FIELDS} | room | {"ready": _state(standing) is None}
 
 
 def _move_as_json(move: Moving) -> dict[str, object]:
@@ -92,6 +100,7 @@ def _print(explanation: Explanation, everything: bool) -> None:
     facts = [
         ("Object:", explanation.key),
         ("Stored:", placement_text(explanation.stored) or "no cluster"),
+        *(("Problem:", f"{each.kind}: {each.message}") for each in explanation.problems),
         ("Next pass:", _next_pass(explanation)),
     ]
     if explanation.move:
@@ -106,10 +115,11 @@ def _print(explanation: Explanation, everything: bool) -> None:
     facts += [("Warning:", warning) for warning in explanation.warnings]
     render.table((), facts)
     render.section(("SETTING", "VALUE", "FROM"), explanation.settings)
+    render.section(("FOLLOWER", "CLUSTERS", "NOTE"), map(_follower_row, explanation.followers))
 
     listed = None if everything else _CLUSTERS_LISTED
     passed = [each for each in explanation.clusters if each.feasible or each.selected]
-    passed.sort(key=lambda each: (not each.selected, -sum(each.scores.values())))
+    passed.sort(key=lambda each: (not each.selected, not _state(each), -sum(each.scores.values())))
     render.section(("CLUSTER", "SELECTED", "REPLICAS", "WEIGHT", "LIMITS", "SCORE", "FROM"), map(_row, passed[:listed]))
     if len(passed) > len(passed[:listed]):
         click.echo(f"and {len(passed) - _CLUSTERS_LISTED} more that pass the filters; --all lists them")
@@ -122,13 +132,32 @@ def _print(explanation: Explanation, everything: bool) -> None:
 def _row(each: Standing) -> tuple[object, ...]:
     return (
         each.name,
-        "yes" if each.selected else "no",
+        ", but ".join(filter(None, ("yes", _state(each)))) if each.selected else "no",
         each.replicas if each.selected and each.replicas is not None else "-",
         "-" if each.weight is None else each.weight,
         " ".join(f"{kind}={amount}" for kind, amount in each.limits.items()) or "-",
         sum(each.scores.values()) if each.scores else "-",
         " ".join(f"{plugin.removeprefix('ClusterResources')}={score}" for plugin, score in each.scores.items()),
     )
+
+
+def _state(each: Standing) -> str | None:
+    """What is wrong with the cluster itself, if anything."""
+    health = each.health
+    if health is None or health.ready:
+        return None
+    if health.condition == "Unknown":
+        return "its status is unknown"
+    return "unready" if health.seconds is None else f"unready for {times.age_text(health.seconds)}"
+
+
+def _follower_row(each: Follower) -> tuple[object, ...]:
+    notes = (
+        "" if each.follows else "the policy has disableFollowerScheduling, so it does not follow",
+        "" if each.object else "no federated object for it was found",
+        f"it is not placed on {names_text(each.missing, 3)}" if each.missing else "",
+    )
+    return f"{each.kind}/{each.name}", names_text(each.clusters, 4) or "-", "; ".join(filter(None, notes))
 
 
 def _room_row(name: str, room: ClusterRoom) -> tuple[object, ...]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.advice import NO_CLUSTERS
 from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.cli import options, render
@@ -37,6 +38,13 @@ def from_files(paths: Sequence[str], recursive: bool, engine: Options) -> Invent
 def warn_of_reports(inventory: Inventory, now: float) -> None:
     for warning in room.unused_reports(inventory.world, now):
         render.say("warning", warning)
+
+
+def warn_of_unread(inventory: Inventory) -> bool:
+    """Name the kinds that a control plane would not list. True if a problem may go unseen for that."""
+    for kind in sorted(inventory.forbidden, key=lambda kind: kind.name):
+        render.say("warning", f"going on without an optional kind: {inventory.unread[kind]}")
+    return kinds.PLACEMENT_LIMIT in inventory.forbidden
 
 
 @dataclass(frozen=True)

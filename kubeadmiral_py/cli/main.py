@@ -1,16 +1,21 @@
 """The entry point. A command's module is imported only when it is needed, to keep start-up short."""
 
 import gc
+import os
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem, ShellComplete
 
 from kubeadmiral_py.api.text import printable
 from kubeadmiral_py.errors import Error
 
 _COMMANDS = {
     "schedule": "Schedule manifests in one pass, with no cluster.",
+    "status": "Show the clusters, what is wrong, and the moves under way.",
+    "get": "List workloads, and where they are.",
     "explain": "Say why a workload is where it is.",
     "what-if": "Show what a drain, an outage or an edit would move.",
     "drain": "Move everything off a cluster, without downtime.",
@@ -26,6 +31,8 @@ _COMMANDS = {
     "crds": "Print the CustomResourceDefinitions.",
 }
 _CANNOT_GO_ON = 2
+_MAY_COME_FIRST = ("-n", "--namespace", "--context", "--kubeconfig")
+_PLUGIN, _PLUGIN_COMPLETES = "kubectl-admiral", "_KUBECTL_ADMIRAL_COMPLETE"
 ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
@@ -45,6 +52,17 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(_COMMANDS.items()))
 
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        named = [CompletionItem(name, help=text) for name, text in _COMMANDS.items() if name.startswith(incomplete)]
+        return [*named, *click.Command.shell_complete(self, ctx, incomplete)]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """As with kubectl, the flags that say where to look may come before the command."""
+        end = 0
+        while end < len(args) and args[end].partition("=")[0] in _MAY_COME_FIRST:
+            end += 1 if "=" in args[end] else 2
+        return super().parse_args(ctx, [*args[end : end + 1], *args[:end], *args[end + 1 :]])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -60,8 +78,23 @@ def cli() -> None:
     """A global scheduler for fleets of Kubernetes clusters, compatible with KubeAdmiral's."""
 
 
-def main() -> None:
+def main(name: str = "kubeadmiral-py") -> None:
     """What the `kubeadmiral-py` script runs."""
     # Collect garbage less often: the caches hold many small objects and few cycles, so a collection finds little.
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
-    cli(prog_name="kubeadmiral-py")
+    cli(prog_name=name)
+
+
+def kubectl_plugin() -> None:
+    """What `kubectl admiral` runs. A shell completes the script by its own name."""
+    main(_PLUGIN if _PLUGIN_COMPLETES in os.environ else "kubectl admiral")
+
+
+def kubectl_completion() -> None:
+    """What kubectl runs to complete `kubectl admiral`: a line for each choice, then whether files will do."""
+    *words, incomplete = sys.argv[1:] or [""]
+    items = ShellComplete(cli, {}, _PLUGIN, _PLUGIN_COMPLETES).get_completions(words, incomplete)
+    plain = [item for item in items if item.type == "plain"]
+    for item in plain:
+        click.echo(f"{item.value}\t{item.help}" if item.help else item.value)
+    click.echo(":4" if plain == items else ":0")

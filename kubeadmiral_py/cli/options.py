@@ -9,6 +9,8 @@ import click
 
 from kubeadmiral_py.api import times
 from kubeadmiral_py.engine import Options
+from kubeadmiral_py.errors import InputError
+from kubeadmiral_py.maintenance.selector import Selector
 from kubeadmiral_py.offline.rendering import Kustomization
 from kubeadmiral_py.remote import discovery
 
@@ -41,11 +43,17 @@ def files(*, required: bool) -> _Decorator:
         "paths",
         multiple=True,
         metavar="FILE|DIR|-",
+        shell_complete=click.Path().shell_complete,
         help="Manifests, in YAML or JSON. May be repeated.",
     )
     recursive = click.option("-R", "--recursive", is_flag=True, help="Read subdirectories too.")
     kustomize = click.option(
-        "-k", "--kustomize", multiple=True, metavar="DIR", help="A kustomization, built by kustomize or kubectl."
+        "-k",
+        "--kustomize",
+        multiple=True,
+        metavar="DIR",
+        shell_complete=click.Path(file_okay=False).shell_complete,
+        help="A kustomization, built by kustomize or kubectl.",
     )
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -59,6 +67,32 @@ def files(*, required: bool) -> _Decorator:
         return paths(kustomize(recursive(with_paths)))
 
     return decorate
+
+
+def namespace(help_text: str, *, or_all: bool = True) -> _Decorator:
+    """Adds -n, and with `or_all` kubectl's -A, which overrules it."""
+    named = click.option("-n", "--namespace", metavar="NS", help=help_text)
+    every = click.option("-A", "--all-namespaces", is_flag=True, help="As for kubectl. It is the default.")
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def with_namespace(**flags: Any) -> Any:
+            flags["namespace"] = None if flags.pop("all_namespaces", False) else flags["namespace"] or None
+            return command(**flags)
+
+        return named(every(with_namespace) if or_all else with_namespace)
+
+    return decorate
+
+
+def _selector(_: click.Context, __: click.Parameter, text: str) -> Selector:
+    try:
+        return Selector.parse(text)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+selector = click.option("-l", "--selector", default="", metavar="SELECTOR", callback=_selector, help="As for kubectl.")
 
 
 def max_evictions(help_text: str) -> _Decorator:
@@ -88,7 +122,10 @@ triggers = click.option(
 def kubeconfig(command: Callable[..., Any]) -> Callable[..., Any]:
     """The flags that choose a control plane."""
     path = click.option(
-        "--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, ~/.kube/config, or the pod's service account."
+        "--kubeconfig",
+        metavar="FILE",
+        shell_complete=click.Path().shell_complete,
+        help="Default: $KUBECONFIG, ~/.kube/config, or the pod's service account.",
     )
     context = click.option("--context", metavar="NAME", help="The kubeconfig's context. Default: its current one.")
     return path(context(command))

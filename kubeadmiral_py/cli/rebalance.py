@@ -5,21 +5,13 @@ import re
 import click
 
 from kubeadmiral_py.api.text import names_text
-from kubeadmiral_py.cli import effects, render, writing
-from kubeadmiral_py.errors import InputError
+from kubeadmiral_py.cli import effects, options, render, writing
 from kubeadmiral_py.maintenance.rebalance import Choice, Plan, Rebalance
 from kubeadmiral_py.maintenance.selector import Selector
 from kubeadmiral_py.offline import names
 
 _PERCENTAGE = re.compile(r"[0-9]{1,3}(\.[0-9]{1,6})?%|[0-9]{1,3}")
 _PASSED_OVER_SHOWN = 20
-
-
-def _selector(_: click.Context, __: click.Parameter, text: str) -> Selector:
-    try:
-        return Selector.parse(text)
-    except InputError as error:
-        raise click.BadParameter(str(error)) from None
 
 
 def _percent(_: click.Context, __: click.Parameter, text: str) -> float:
@@ -29,8 +21,8 @@ def _percent(_: click.Context, __: click.Parameter, text: str) -> float:
 
 
 @click.command("rebalance")
-@click.option("-n", "--namespace", metavar="NS", help="Only this namespace. Default: all.")
-@click.option("-l", "--selector", default="", metavar="SELECTOR", callback=_selector, help="As for kubectl.")
+@options.namespace("Only this namespace. Default: all.")
+@options.selector
 @click.option("--onto", metavar="CLUSTER", help="Only the workloads that would gain replicas there.")
 @click.option(
     "--concurrency", type=click.IntRange(min=1), default=5, show_default=True, metavar="N", help="Moves at once."

@@ -91,7 +91,8 @@ async def _run(config: Config, flags: dict[str, Any]) -> None:
         }
         if flags["export_prometheus"]:
             address = flags["prometheus_addr"] or flags["bind_address"], flags["prometheus_port"]
-            served.setdefault(address, []).extend(endpoints.metrics_routes(controller.metrics.registry))
+            scraped = endpoints.metrics_routes(controller.metrics.registry, controller.problems.refresh)
+            served.setdefault(address, []).extend(scraped)
         for (host, port), routes in served.items():
             await stack.enter_async_context(endpoints.serving(routes, host, port))
         await controller.run(stop)

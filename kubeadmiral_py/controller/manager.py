@@ -18,6 +18,7 @@ from kubeadmiral_py.controller.config import Config
 from kubeadmiral_py.controller.descheduler.compaction import Compaction
 from kubeadmiral_py.controller.observability import gauges
 from kubeadmiral_py.controller.observability.metrics import Metrics
+from kubeadmiral_py.controller.observability.problems import ProblemCounts
 from kubeadmiral_py.controller.observability.reporter import Reporter
 from kubeadmiral_py.controller.observability.takeover import TakeoverCheck
 from kubeadmiral_py.controller.queue.event_handlers import EventHandlers
@@ -75,6 +76,7 @@ class Controller:
         self.checkpoints = CheckpointWriter(world, queue, ownership, self.bookkeeping)
         self.events = EventRecorder(client, "scheduler", lambda: len(queue) > 0)
         self.reporter = Reporter(self.events)
+        self.problems = ProblemCounts(world, ownership, self.reporter.failing, queue, clock)
         self._takeover = TakeoverCheck(world, client, self.events, metrics, ownership.may_write)
         self._registrations = Registrations(world, self.plugins.caller, self.events)
         self.reconciler = self._new_reconciler()
@@ -111,7 +113,7 @@ class Controller:
 
     def _connect(self) -> None:
         """Subscribe to the cache's changes, and feed the metrics."""
-        self.cache.listeners += [self._changed, self._takeover.changed]
+        self.cache.listeners += [self._changed, self._takeover.changed, self.problems.changed]
         if self.shadow:
             self.cache.listeners.append(self.shadow.changed)
         self._client.transport.on_reply = self._count_reply
@@ -170,7 +172,7 @@ class Controller:
         self.workers.start((self.shadow or self.reconciler).reconcile)
         duties = [self._every(TICK, self._tick), self._every(TIDY_INTERVAL, self._tidy), self.events.run()]
         duties.append(self._every(TIDY_INTERVAL, self._compact))  # on its own, since it may wait for a plugin
-        duties.append(self._takeover.run())
+        duties += [self._takeover.run(), self.problems.run()]
         if election:
             self.ownership.holds = election.holds
             duties.append(election.run())

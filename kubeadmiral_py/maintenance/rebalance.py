@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from kubeadmiral_py.api import keys, kinds, podspec, times
+from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.engine import Counts, Decision, FederatedObject, Status, rebalance, trial
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.transport import ApiError
@@ -141,13 +141,7 @@ class Rebalance:
     def _is_chosen(self, obj: FederatedObject) -> bool:
         if obj.deleting or obj.policy_key is None or not obj.entries.placed or not self._is_within(obj.key):
             return False
-        if not self._choice.selector.requirements:
-            return True
-        manifest, labels = self._fleet.inventory.manifest(obj.kind, obj.key), dict[str, str]()
-        for path in (("spec", "template", "metadata", "labels"), ("metadata", "labels")):
-            if isinstance(found := podspec.dig(manifest, path), dict):
-                labels |= {name: value for name, value in found.items() if isinstance(value, str)}
-        return self._choice.selector.matches(labels)
+        return self._choice.selector.selects(self._fleet.inventory, obj.key)
 
     def _requested(self, obj: FederatedObject) -> FederatedObject:
         return replace(obj, annotations=obj.annotations | {keys.REBALANCE: "planned"})

@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from kubeadmiral_py.api import kinds, podspec
 from kubeadmiral_py.api.selectors import Requirement, expression_problem
 from kubeadmiral_py.errors import InputError
+from kubeadmiral_py.offline.inventory import Inventory
 
 _WORD = r"[^\s=!<>(),]"
 _CLAUSE = re.compile(
@@ -27,6 +29,16 @@ class Selector(NamedTuple):
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         return all(each.matches(labels.get(each.key)) for each in self.requirements)
+
+    def selects(self, inventory: Inventory, key: str) -> bool:
+        """By the labels of a workload and its federated object together."""
+        if not self.requirements:
+            return True
+        manifest, labels = inventory.manifest(kinds.object_kind(key), key), dict[str, str]()
+        for path in (("spec", "template", "metadata", "labels"), ("metadata", "labels")):
+            if isinstance(found := podspec.dig(manifest, path), dict):
+                labels |= {name: value for name, value in found.items() if isinstance(value, str)}
+        return self.matches(labels)
 
 
 def _requirement(clause: str) -> Requirement:

@@ -43,7 +43,9 @@ class ClusterState:
     problems: int
 
     @classmethod
-    def of(cls, cluster: Cluster, now: float, workloads: int, replicas: int, problems: int) -> "ClusterState":
+    def of(
+        cls, cluster: Cluster, now: float, workloads: int = 0, replicas: int = 0, problems: int = 0
+    ) -> "ClusterState":
         traits = cluster.traits
         since = traits.ready_changed if math.isfinite(traits.ready_changed or 0) else None
         use = {
@@ -69,6 +71,11 @@ class ClusterState:
     @property
     def ready(self) -> bool:
         return self.condition == "Ready"
+
+    @property
+    def state(self) -> str:
+        """Such as `Ready,Draining`."""
+        return self.condition + (",Draining" if self.draining else ",Cordoned" if self.cordoned else "")
 
     def as_json(self) -> Manifest:
         return {

@@ -13,6 +13,7 @@ from kubeadmiral_py.engine import (
     CycleState,
     DecideOptions,
     Decision,
+    Problem,
     Profile,
     ResolvedObject,
     Selection,
@@ -22,9 +23,13 @@ from kubeadmiral_py.engine import (
 )
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.offline import room, stateful
+from kubeadmiral_py.offline.cluster_state import ClusterState
+from kubeadmiral_py.offline.fleet_state import schedule_new
+from kubeadmiral_py.offline.followers import Follower, Followers
 from kubeadmiral_py.offline.moving import Moving
 from kubeadmiral_py.offline.room import ClusterRoom
 from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.offline.workload_state import full_diagnosis
 
 
 @dataclass
@@ -41,6 +46,7 @@ class Standing:
     weight: int | None = None
     limits: dict[str, int] = field(default_factory=dict)
     room: ClusterRoom | None = None
+    health: ClusterState | None = None
 
 
 @dataclass
@@ -53,6 +59,8 @@ class Explanation:
     today: Counts | None  # where it would end up if it were scheduled now; None if that fails
     today_note: str
     warnings: list[str]
+    problems: list[Problem] = field(default_factory=list)
+    followers: list[Follower] = field(default_factory=list)
     move: Moving | None = None
     settings: list[tuple[str, str, str]] = field(default_factory=list)  # each name, value and source
     notes: dict[str, list[str]] = field(default_factory=dict)  # by plugin
@@ -64,13 +72,17 @@ class Explanation:
         return self.today is not None and self.today != self.stored
 
 
-def explain(runner: Runner, key: str) -> Explanation:
+def explain(runner: Runner, key: str, *, from_files: bool = False) -> Explanation:
     """Preview the object's next pass, and what scheduling it afresh would give."""
     world, obj = runner.world, runner.world.object(key)
-    if obj and (profile := world.profile_of(obj)) and (profile.strategy or profile.reads_peers or world.limits):
-        for earlier in list(
-            takewhile(key.__ne__, world.in_serving_order(world.objects))
-        ):  # they go first, and may take its room
+    profile = world.profile_of(obj) if obj else None
+    depends_on_others = bool(profile and (profile.strategy or profile.reads_peers or world.limits))
+    with world.undo_log.trial():  # the problems are those that `status` finds
+        if from_files:
+            schedule_new(runner, None if depends_on_others else [key])
+        problems = runner.finish(full_diagnosis(world, key, runner.now)).problems
+    if depends_on_others:  # the earlier ones go first, and may take its room
+        for earlier in list(takewhile(key.__ne__, world.in_serving_order(world.objects))):
             runner.reconcile(earlier)
     next_pass = runner.preview(key)
     today = next_pass if next_pass.trace else runner.preview(key, DecideOptions(force=True))
@@ -82,6 +94,8 @@ def explain(runner: Runner, key: str) -> Explanation:
         stored=world.counts(obj) if obj else {},
         today=dict(today.result.counts) if today.result else None,
         today_note=today.message,
+        problems=problems,
+        followers=Followers(world).of(obj) if obj else [],
         warnings=list(dict.fromkeys(notice.message for notice in (*next_pass.warnings, *today.warnings))),
     )
     if obj:
@@ -103,6 +117,8 @@ def explain(runner: Runner, key: str) -> Explanation:
                 explanation.notes[hooks.name] = list(notes)
         selection = trace.selection or Selection(cycle.index)
         explanation.clusters = _standings(cycle, selection, trace.assignment, explanation.today or {})
+        for standing in explanation.clusters:
+            standing.health = ClusterState.of(world.clusters[standing.name], runner.now)
         explanation.checks_room = _checks_room(cycle, resolved.profile)
         _add_room(explanation, room.measure(cycle))
     return explanation

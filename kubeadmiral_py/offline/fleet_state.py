@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine import Problem, World
@@ -27,12 +28,13 @@ class FleetState:
         problems = sorted((problem for each in ordered for problem in each.problems), key=Problem.rank)
         moves = sorted(filter(None, (each.move for each in ordered)), key=lambda move: not move.stalled)
         troubled = Counter(name for problem in problems for name in problem.clusters)
-        replicas: Counter[str] = Counter()
+        placed = Counter(chain.from_iterable(each.running for each in ordered))
+        replicas = dict.fromkeys((*world.clusters, *placed), 0)
         for each in ordered:
             for name, count in each.running.items():
                 replicas[name] += count
         clusters = [
-            ClusterState.of(cluster, now, len(world.indexes.by_cluster[name]), replicas[name], troubled[name])
+            ClusterState.of(cluster, now, placed[name], replicas[name], troubled[name])
             for name, cluster in sorted(world.clusters.items())
         ]
         return cls(clusters, ordered, problems, moves)
@@ -54,16 +56,19 @@ def survey(world: World, now: float, *, from_files: bool = False) -> FleetState:
         return state_of(runner)
 
 
-def state_of(runner: Runner, keys: Iterable[str] | None = None) -> FleetState:
+def state_of(runner: Runner, keys: Iterable[str] | None = None, *, with_available: bool = True) -> FleetState:
     """Of these objects, or of all."""
     world, now = runner.world, runner.now
-    examined = (runner.finish(examine(world, key, now)) for key in (world.objects if keys is None else keys))
-    return FleetState.of(world, now, examined)
+    steps = (
+        examine(world, key, now, with_available=with_available) for key in (world.objects if keys is None else keys)
+    )
+    return FleetState.of(world, now, map(runner.finish, steps))
 
 
-def schedule_new(runner: Runner) -> None:
+def schedule_new(runner: Runner, keys: Iterable[str] | None = None) -> None:
     """Place the objects that have never been scheduled, in the world. In files, that is how they were written."""
     world = runner.world
-    new = (obj.key for obj in world.readable_objects() if obj.stored is None and not obj.entries.placed)
+    objects = filter(None, map(world.object, world.objects if keys is None else keys))
+    new = (obj.key for obj in objects if obj.stored is None and not obj.entries.placed)
     for key in world.in_serving_order(new):
         runner.reconcile(key)

@@ -32,9 +32,11 @@ class Inventory:
 
     def __init__(self, options: Options) -> None:
         self.world = World(options)
+        self.namespace = "default"  # of a name that is given without one
         self.findings: list[Finding] = []
         self.incomplete: set[Kind] = set()  # the fleet-wide kinds of which an object was unreadable, and is left out
         self.unread: dict[Kind, str] = {}  # the optional kinds that a control plane refused, and why
+        self.forbidden: set[Kind] = set()  # of those, the ones that may well have objects
         self.skipped: list[str] = []  # notes on what was left out, through no fault of the input
         self.origins: dict[tuple[Kind, str], str] = {}
         self.unlabelled: Counter[str] = Counter()  # the plain objects without a policy label, by kind

@@ -28,6 +28,7 @@ def read(kubeconfig: str | None, options: Options, context: str | None = None) -
 
 async def _fill(inventory: Inventory, kubeconfig: str | None, context: str | None) -> None:
     async with connect(kubeconfig, context=context) as client:
+        inventory.namespace = client.namespace
         for scope in SCOPES:
             try:
                 async for page in client.pages(scope):
@@ -39,4 +40,5 @@ async def _fill(inventory: Inventory, kubeconfig: str | None, context: str | Non
                     raise cannot_read(scope.kind, error) from None
                 why = inventory.unread[scope.kind] = str(cannot_read(scope.kind, error))
                 if error.status == 403:  # without a CRD there is nothing to miss
+                    inventory.forbidden.add(scope.kind)
                     inventory.skipped.append(f"{_ORIGIN}: going on without an optional kind: {why}")

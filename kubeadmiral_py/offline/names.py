@@ -4,25 +4,71 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from kubeadmiral_py.api.cluster import Cluster
+from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.engine import World
 from kubeadmiral_py.errors import InputError
+from kubeadmiral_py.offline import stock
+
+_SHORT_NAMES = {
+    "cj": "cronjob",
+    "cm": "configmap",
+    "crd": "customresourcedefinition",
+    "deploy": "deployment",
+    "ds": "daemonset",
+    "ing": "ingress",
+    "ns": "namespace",
+    "pv": "persistentvolume",
+    "pvc": "persistentvolumeclaim",
+    "rs": "replicaset",
+    "sa": "serviceaccount",
+    "sts": "statefulset",
+    "svc": "service",
+}
 
 
-def object_key(world: World, name: str) -> str:
-    """The key of the federated object that a user means.
+def object_key(world: World, name: str, namespace: str | None = None, assumed: str = "default") -> str:
+    """The key of the federated object that a user means, as `[KIND/][NAMESPACE/]NAME`.
 
-    By the federated object's own name or its workload's. With no namespace: cluster-wide, or else in `default`.
+    By the federated object's own name or its workload's. With no namespace: in `namespace` if that is given, or else
+    cluster-wide or in `assumed`. A namespace that is called like a kind comes before the kind.
     """
-    for wanted in (name, f"default/{name}"):
-        if wanted in world.objects:
-            return wanted
-        matches = [obj.key for obj in filter(None, map(world.object, world.objects)) if obj.template.key == wanted]
-        if len(matches) > 1:
-            raise InputError(f"{name} names several workloads; give one of {', '.join(matches)}")
-        if matches:
-            return matches[0]
-    known = (obj.template.key for obj in filter(None, map(world.object, world.objects)))
-    raise InputError(f"there is no workload {name}{_hint(name, known)}")
+    head, _, rest = name.partition("/")
+    of_types = types(world, head) if rest else frozenset()
+    for text, allowed in ((name, None), *([(rest, of_types)] if of_types else ())):
+        if "/" in text:
+            wanted = [text] if namespace in (None, text.partition("/")[0]) else []
+        else:
+            wanted = [f"{namespace}/{text}", text] if namespace else [text, f"{assumed}/{text}"]
+        for key in wanted:
+            if matches := _matches(world, key, allowed):
+                if len(matches) > 1:
+                    raise InputError(f"{name} names several workloads; give one of {', '.join(matches)}")
+                return matches[0]
+    known = [obj.template.key for obj in world.readable_objects()]
+    elsewhere = next((key for key in known if key.endswith("/" + name.rpartition("/")[2])), None)
+    where = f" in namespace {namespace}" if namespace else ""
+    hint = _hint(name, known) or (f" (did you mean {elsewhere}?)" if elsewhere else "")
+    raise InputError(f"there is no workload {name}{where}{hint}")
+
+
+def types(world: World, word: str) -> frozenset[TypeId]:
+    """The types that kubectl would take a word for, such as `deploy`, `Deployments` or `deployment.apps`."""
+    kind, _, qualifier = word.lower().partition(".")
+    kind, found = _SHORT_NAMES.get(kind, kind), set()
+    for type_id in {*world.indexes.by_type.values(), *world.indexes.type_configs, *stock.TYPES}:
+        group, _, version = type_id.api_version.rpartition("/")
+        config = world.type_config(type_id)
+        plural = config.plural if config else stock.plural(type_id.kind.lower())
+        if kind in (type_id.kind.lower(), plural) and qualifier in ("", group, f"{version}.{group}"):
+            found.add(type_id)
+    return frozenset(found)
+
+
+def _matches(world: World, key: str, allowed: frozenset[TypeId] | None) -> list[str]:
+    if allowed is None and key in world.objects:
+        return [key]
+    objects = (obj for obj in world.readable_objects() if allowed is None or obj.template.type_id in allowed)
+    return [obj.key for obj in objects if key in (obj.template.key, obj.key)]
 
 
 def cluster(world: World, name: str) -> Cluster:

@@ -91,12 +91,12 @@ def type_config(type_id: TypeId) -> Manifest:
     As in KubeAdmiral's stock set, only a Deployment's replicas can be divided.
     """
     group, _, version = type_id.api_version.rpartition("/")
-    plural = _plural(type_id.kind.lower())
+    name = plural(type_id.kind.lower())
     source = {
         "group": group,
         "version": version,
         "kind": type_id.kind,
-        "pluralName": plural,
+        "pluralName": name,
         "scope": "Namespaced" if is_namespaced(type_id.kind) else "Cluster",
     }
     spec: Manifest = {"sourceType": source, "controllers": _CONTROLLERS}
@@ -105,14 +105,14 @@ def type_config(type_id: TypeId) -> Manifest:
             "replicasSpec": "spec.replicas",
             "availableReplicasStatus": "status.availableReplicas",
         }
-    return kinds.TYPE_CONFIG.manifest(f"{plural}.{group}" if group else plural, spec=spec)
+    return kinds.TYPE_CONFIG.manifest(f"{name}.{group}" if group else name, spec=spec)
 
 
 def _group(type_id: TypeId) -> str:
     return type_id.api_version.rpartition("/")[0]
 
 
-def _plural(noun: str) -> str:
+def plural(noun: str) -> str:
     if noun == "endpoints":
         return noun
     if noun.endswith(("s", "x", "ch", "sh")):

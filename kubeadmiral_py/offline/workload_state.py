@@ -61,6 +61,7 @@ class WorkloadState:
     kind: str = ""
     name: str = ""  # the workload's own key, which is shorter than its federated object's
     policy: str | None = None
+    is_workload: bool = True  # false for what only follows one, or belongs to another controller
     wanted: int = 0
     available: int | None = None  # None if nothing reports on it
     counts: Counts = field(default_factory=dict)
@@ -91,7 +92,7 @@ def problem_as_json(problem: Problem) -> Manifest:
     return problem._asdict()
 
 
-def examine(world: World, key: str, now: float) -> Steps[WorkloadState]:
+def examine(world: World, key: str, now: float, *, with_available: bool = True) -> Steps[WorkloadState]:
     """It changes nothing. As `decide` does, it yields each call to a remote plugin, and is resumed with the reply."""
     problems, cycle, progress = yield from full_diagnosis(world, key, now)
     if (obj := world.object(key)) is None:
@@ -104,8 +105,9 @@ def examine(world: World, key: str, now: float) -> Steps[WorkloadState]:
         kind=obj.template.type_id.kind,
         name=obj.template.key or key,
         policy=obj.policy_key,
+        is_workload=obj.policy_key is not None or bool(counts) or obj.template.usual_replicas is not None,
         wanted=wanted_replicas(cycle.workload) if cycle else sum(running.values()) or unplaced,
-        available=_available(cycle) if cycle else None,
+        available=_available(cycle) if cycle and with_available else None,
         counts=counts,
         running=running,
         move=MoveState(key, progress) if progress else None,

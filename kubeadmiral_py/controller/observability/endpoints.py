@@ -1,6 +1,6 @@
 """/livez, /readyz and /metrics."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -24,10 +24,11 @@ def health_routes(live: Check, ready: Check) -> list[web.RouteDef]:
     return [probe("/livez", live), probe("/readyz", ready)]
 
 
-def metrics_routes(registry: CollectorRegistry) -> list[web.RouteDef]:
+def metrics_routes(registry: CollectorRegistry, refresh: Callable[[], Awaitable[None]]) -> list[web.RouteDef]:
     """The route that Prometheus scrapes."""
 
     async def answer(_: web.Request) -> web.Response:
+        await refresh()
         return web.Response(body=generate_latest(registry), headers={"Content-Type": "text/plain; version=0.0.4"})
 
     return [web.get("/metrics", answer)]

@@ -1,10 +1,10 @@
 """The metrics that are read from the controller's state when they are scraped."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.engine import WATCHED_KINDS, Failover, QueueClass, World
+from kubeadmiral_py.engine import WATCHED_KINDS, Failover, ProblemKind, QueueClass, World
 
 if TYPE_CHECKING:
     from kubeadmiral_py.controller.manager import Controller
@@ -56,6 +56,7 @@ def register(controller: "Controller") -> None:
         "Replicas that wait for room.",
         lambda: sum(indexes.pending[key] for key in ours(indexes.pending)),
     )
+    _register_problems(controller)
     sample("held_evictions", "Moves that wait for --max-evictions-per-minute.", lambda: len(controller.evictions.held))
     sample(
         "failed_over_objects",
@@ -89,6 +90,28 @@ def register(controller: "Controller") -> None:
             lambda: {name: len(differing) for name, differing in shadow.differences.items()},
             label="difference",
         )
+
+
+def _register_problems(controller: "Controller") -> None:
+    sample, world, counts = controller.metrics.sample, controller.world, controller.problems
+
+    def by_kind(totals: Mapping[ProblemKind, int]) -> dict[str, float]:
+        return {kind.value: total for kind, total in totals.items()}
+
+    sample("problems", "Objects with a problem, as `status` lists them.", lambda: by_kind(counts.objects), label="kind")
+    sample("problem_replicas", "The replicas that those affect.", lambda: by_kind(counts.replicas), label="kind")
+    sample(
+        "placed_replicas",
+        "Replicas that are placed on a cluster.",
+        lambda: {name: counts.placed[name] for name in world.clusters},
+        label="cluster",
+    )
+    sample(
+        "cluster_ready",
+        "1 while a cluster is ready.",
+        lambda: {name: 1 if cluster.traits.ready else 0 for name, cluster in world.clusters.items()},
+        label="cluster",
+    )
 
 
 def _suspended(world: World) -> dict[str, float]:

@@ -1,12 +1,13 @@
 """Placements that the workload's policy or a PlacementLimit would no longer allow."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.text import names_text
-from kubeadmiral_py.engine.diagnosis.problem import CLUSTERS_NAMED, Problem, ProblemKind, policy_text
+from kubeadmiral_py.engine.diagnosis.problem import CLUSTERS_NAMED, Problem, ProblemKind, policy_text, share_text
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.framework.verdict import Verdict
@@ -28,32 +29,31 @@ def problems(cycle: CycleState, profile: Profile) -> Iterator[Problem]:
     running, causes = workload.source.running(workload.current), []
     replicas = sum(running[name] for name in refused)
     if refused:
-        names = names_text(list(refused), CLUSTERS_NAMED)
-        causes.append(f"it is on {names}, where it would no longer be put: {next(iter(refused.values()))}")
+        share, (first, why) = share_text(cycle, replicas, sum(running.values())), next(iter(refused.items()))
+        causes.append(f"{share} still on {names_text(list(refused), CLUSTERS_NAMED)}, though {first} {why()}")
     if has_too_many:
         causes.append(f"it is on {len(running)} clusters, and {policy_text(cycle)} has maxClusters: {most}")
         replicas = max(replicas, sum(sorted(running.values(), reverse=True)[most:]))
     if constraints.is_over_quota:
-        excess, why = placement_limits.excess(cycle)
-        causes.append(f"its namespace is over its quota, as {why}")
+        excess, quota = placement_limits.excess(cycle)
+        causes.append(f"its namespace is over its quota, as {quota}")
         replicas = max(replicas, excess)
     message = f"{'; and '.join(causes)}. {_advice(cycle)}"
     yield Problem(workload.source.key, ProblemKind.VIOLATING, replicas, message, tuple(refused))
 
 
-def _refused(cycle: CycleState, profile: Profile) -> dict[str, str]:
+def _refused(cycle: CycleState, profile: Profile) -> dict[str, Callable[[], str]]:
     """Its clusters that a filter refuses, with why. Only the filters that go by what people have written are asked."""
-    refused: dict[str, str] = {}
-    for name, verdict in (*cycle.constraints.verdicts, *_verdicts(cycle, profile)):
+    refused: dict[str, Callable[[], str]] = {}
+    for verdict in (*(given for _, given in cycle.constraints.verdicts), *_verdicts(cycle, profile)):
         failing = cycle.current > verdict.passed
         if np.count_nonzero(failing):
-            source = "" if name == placement_limits.PlacementLimits.name else f" ({name}, under {policy_text(cycle)})"
             for position in np.flatnonzero(failing).tolist():
-                refused.setdefault(cycle.index.names[position], verdict.reason_for(position) + source)
-    return dict(sorted(refused.items()))
+                refused.setdefault(cycle.index.names[position], partial(verdict.reason_for, position))
+    return dict(sorted(refused.items())) if refused else refused
 
 
-def _verdicts(cycle: CycleState, profile: Profile) -> Iterator[tuple[str, Verdict]]:
+def _verdicts(cycle: CycleState, profile: Profile) -> Iterator[Verdict]:
     for name, run in profile.filters:
         plugin = profile.plugins[name]
         if not (plugin.target or plugin.reads_peers or plugin.reads_status):
@@ -62,7 +62,7 @@ def _verdicts(cycle: CycleState, profile: Profile) -> Iterator[tuple[str, Verdic
             except SchedulingError:
                 continue  # it cannot tell, which is no refusal
             if isinstance(verdict, Verdict):
-                yield name, verdict
+                yield verdict
 
 
 def _advice(cycle: CycleState) -> str:
@@ -73,4 +73,4 @@ def _advice(cycle: CycleState) -> str:
         return f"Nothing moves it, as annotation {keys.NO_SCHEDULING} is set. Remove that, or undo the change"
     if cycle.constraints.evicting:
         return "It leaves as soon as it has somewhere to go. Make room elsewhere, or undo the change"
-    return "Run `rebalance` to put that right, or undo the change"
+    return "Nothing has triggered a move, so run `rebalance` to make one"

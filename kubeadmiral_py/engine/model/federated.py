@@ -81,6 +81,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
     delivery: bytes = b""  # its `status`: see `Delivery`
     unknown_format: str = ""  # which of our annotations a later release wrote
     others_annotations_kib: int = 0  # what is taken by those that are neither kept here nor written by us
+    follows: tuple[tuple[str, str], ...] = ()  # the kind and name of each workload that it goes along with
     remainder: bytes | None = None  # see `update`
 
     @classmethod
@@ -111,6 +112,7 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
             unknown_format=versions.unknown(annotations, record_was_read=stored is not None),
             others_annotations_kib=limits.annotations_size(annotations, _OUR_CONCERN) // limits.KIB,
             template=template,
+            follows=_leaders(spec["follows"]) if "follows" in spec else (),
             delivery=Delivery.encode(manifest.get("status")),
             entries=Entries.of(spec.get("placements"), spec.get("overrides")),
         )
@@ -159,6 +161,12 @@ def _policy_key(metadata: _Metadata) -> str | None:
     if metadata.namespace and keys.POLICY_LABEL in labels:
         return shared(kinds.make_key(metadata.namespace, labels[keys.POLICY_LABEL]))
     return labels.get(keys.CLUSTER_POLICY_LABEL)
+
+
+def _leaders(follows: Any) -> tuple[tuple[str, str], ...]:
+    """Only shown, so what cannot be read is passed over."""
+    listed = [each for each in follows if isinstance(each, dict)] if isinstance(follows, list) else ()
+    return tuple((shared(str(each.get("kind"))), shared(str(each.get("name")))) for each in listed)
 
 
 def _owner_uid(metadata: _Metadata, template: Template) -> str | None:

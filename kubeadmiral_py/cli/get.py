@@ -1,0 +1,104 @@
+"""`get`: the workloads, and where they are."""
+
+import click
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.text import names_text, placement_text
+from kubeadmiral_py.cli import inputs, options, render
+from kubeadmiral_py.maintenance.selector import Selector
+from kubeadmiral_py.offline import fleet_state, names
+from kubeadmiral_py.offline.followers import Follower, Followers
+from kubeadmiral_py.offline.inventory import Inventory
+from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.offline.workload_state import WorkloadState
+
+_CLUSTERS_SHOWN = 4
+_HEADERS = ("KIND", "WORKLOAD", "WANTED", "PLACED", "AVAILABLE", "STATE", "CLUSTERS")
+
+
+@click.command("get")
+@click.argument("wanted", nargs=-1, metavar="[KIND] [NAME]...")
+@options.namespace("Only this namespace. Default: all.")
+@options.selector
+@click.option("--cluster", metavar="NAME", help="Only the workloads that are placed there.")
+@click.option("--problems", is_flag=True, help="Only the workloads that have a problem.")
+@inputs.source
+@options.output("wide", "json")
+def command(
+    wanted: tuple[str, ...],
+    namespace: str | None,
+    selector: Selector,
+    cluster: str | None,
+    problems: bool,
+    source: inputs.Source,
+    output: str,
+) -> None:
+    """List workloads, with their wanted, placed and available replicas, and where those are.
+
+    Give a kind, as in `get deployments`, or names, as in `get shop/web` or `get deploy/web -n shop`.
+    """
+    inventory = source.read()
+    world = inventory.world
+    keys, are_named = _chosen(inventory, wanted, namespace)
+    with Runner(world, source.now) as runner:
+        if source.paths:
+            fleet_state.schedule_new(runner)
+        if cluster is not None:
+            there = world.indexes.by_cluster[cluster] or world.indexes.by_cluster[names.cluster(world, cluster).name]
+            keys = [key for key in keys if key in there]
+        keys = [key for key in keys if selector.selects(inventory, key)]
+        examined = fleet_state.state_of(runner, render.progress(keys, "Looking", len(keys))).workloads
+    rows = [each for each in examined if each.problems or (not problems and (are_named or each.is_workload))]
+
+    inputs.warn_of_unread(inventory)
+    if not rows:
+        render.say("note", "no workload matches")
+    if output == "table":
+        if rows:
+            render.table(_HEADERS, (_row(each, _CLUSTERS_SHOWN) for each in rows))
+    else:
+        _print_with_followers(inventory, rows, output)
+    raise SystemExit(2 if inventory.errors else 0)
+
+
+def _chosen(inventory: Inventory, wanted: tuple[str, ...], namespace: str | None) -> tuple[list[str], bool]:
+    """The keys that the arguments stand for, and whether they chose some."""
+    world = inventory.world
+    within = [key for key in world.objects if namespace in (None, kinds.split_key(key)[0])]
+    if not wanted or wanted == ("all",):
+        return within, False
+    if types := names.types(world, wanted[0]):
+        if not wanted[1:]:
+            return [key for key in within if (obj := world.object(key)) and obj.template.type_id in types], True
+        wanted = tuple(f"{wanted[0]}/{name}" for name in wanted[1:])
+    keys = (names.object_key(world, name, namespace, inventory.namespace) for name in wanted)
+    return list(dict.fromkeys(keys)), True
+
+
+def _print_with_followers(inventory: Inventory, rows: list[WorkloadState], output: str) -> None:
+    index, followers = Followers(inventory.world), dict[str, list[Follower]]()
+    for each in rows:
+        obj = inventory.world.object(each.key)
+        followers[each.key] = index.of(obj) if obj else []
+    if output == "json":
+        listed = [each.as_json() | {"followers": [f._asdict() for f in followers[each.key]]} for each in rows]
+        render.as_json({"workloads": listed})
+    elif rows:
+        named = {key: [f"{f.kind}/{f.name}" for f in found if f.follows] for key, found in followers.items()}
+        render.table(
+            (*_HEADERS, "POLICY", "FOLLOWERS"),
+            ((*_row(each, None), each.policy or "-", names_text(named[each.key], None) or "-") for each in rows),
+        )
+
+
+def _row(each: WorkloadState, most: int | None) -> tuple[object, ...]:
+    states = [*(problem.kind for problem in each.problems), *(["moving"] if each.move else ())]
+    return (
+        each.kind or "-",
+        each.name,
+        each.wanted,
+        each.placed,
+        "-" if each.available is None else each.available,
+        ",".join(states) or ("unlabelled" if each.policy is None else "ok"),
+        placement_text(each.counts, most) or "-",
+    )

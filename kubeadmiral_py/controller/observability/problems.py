@@ -1,0 +1,187 @@
+"""Counting problems and placed replicas for the gauges, without a cost to scheduling.
+
+Nothing is done until someone scrapes. Then only the objects that may have changed are diagnosed, a few at a time.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sized
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.kinds import Kind
+from kubeadmiral_py.controller.sharding.ownership import Ownership
+from kubeadmiral_py.engine import Diagnosis, Problem, ProblemKind, World, diagnose, namespace_of
+from kubeadmiral_py.kube.clock import Clock
+
+log = logging.getLogger(__name__)
+
+_SLICE = 0.005  # seconds of work, before the event loop gets a turn
+_REST = 9  # times as long as the work, so that counting takes a tenth of the time at most
+_LONGEST_REST = 20.0
+_SCRAPE_WAITS = 1.0
+_VIOLATION_LASTS = 300.0  # one can end with time alone
+_MOST_NOTED = 10_000
+_CONCERNS_ALL = (kinds.PROFILE, kinds.WEBHOOK, kinds.TYPE_CONFIG, kinds.PLACEMENT_LIMIT)
+
+
+class _Counted(msgspec.Struct, gc=False):
+    """What one object adds to the gauges. There is one for each, so its parts are shared."""
+
+    version: str | None  # None once it is to be diagnosed again
+    clusters: tuple[str, ...] = ()
+    replicas: tuple[int, ...] = ()
+    problems: tuple[tuple[ProblemKind, int], ...] = ()
+
+
+class ProblemCounts:
+    """The totals over the objects that this replica works on. `failing` has why each object's last pass failed."""
+
+    def __init__(
+        self, world: World, ownership: Ownership, failing: Mapping[str, str], queue: Sized, clock: Clock
+    ) -> None:
+        self._world, self._ownership, self._failing, self._queue, self._clock = world, ownership, failing, queue, clock
+        self.objects = dict.fromkeys(ProblemKind, 0)
+        self.replicas = dict.fromkeys(ProblemKind, 0)
+        self.placed: Counter[str] = Counter()  # replicas, by cluster
+        self._counted: dict[str, _Counted] = {}
+        self._expires: dict[str, float] = {}
+        self._changes: set[tuple[Kind, str]] = set()  # to what is not an object
+        self._all_changed = False
+        self._shards, self._failed = frozenset[int](), frozenset[str]()
+        self._asked: asyncio.Queue[asyncio.Event] | None = None
+
+    def changed(self, kind: Kind, key: str, old: Any, new: Any) -> None:
+        """An object's own changes are found by its version, since our writes are not announced."""
+        if kind in _CONCERNS_ALL or len(self._changes) > _MOST_NOTED:
+            self._all_changed = True
+        elif kind in kinds.POLICIES or (kind is kinds.CLUSTER and not (old and new and old.traits == new.traits)):
+            self._changes.add((kind, key))
+
+    async def refresh(self) -> None:
+        """Call before a scrape. A count that takes long goes on afterwards, and the scrape gets what there is."""
+        if self._asked is not None:
+            self._asked.put_nowait(done := asyncio.Event())
+            with suppress(TimeoutError):
+                await asyncio.wait_for(done.wait(), _SCRAPE_WAITS)
+
+    async def run(self) -> None:
+        """Count whenever `refresh` asks. The pacing goes by the real time, as it shares a real CPU."""
+        asked = self._asked = asyncio.Queue()
+        rests_until = -math.inf
+        try:
+            while True:
+                waiting = [await asked.get()]
+                waiting += [asked.get_nowait() for _ in range(asked.qsize())]
+                if time.monotonic() >= rests_until and (spent := await self._count()) > _SLICE:
+                    rests_until = time.monotonic() + min(_REST * spent, _LONGEST_REST)
+                for done in waiting:
+                    done.set()
+        finally:
+            self._asked = None
+
+    async def _count(self) -> float:
+        """Returns the seconds of work in the slices that it filled."""
+        spent, began = 0.0, time.monotonic()
+        for _ in self.steps():
+            if (worked := time.monotonic() - began) > _SLICE:
+                await asyncio.sleep(_REST * _SLICE if self._queue else 0)
+                spent, began = spent + worked, time.monotonic()
+        return spent
+
+    def steps(self) -> Iterator[None]:
+        """Bring the totals up to date. The world may change between steps, each of which is short."""
+        world, counted = self._world, self._counted
+        for keys in _batches(self._outdated()):
+            for key in keys:
+                if key in counted:
+                    counted[key].version = None
+            yield
+        changed: list[str] = []
+        for keys in _batches(list(counted)):
+            changed += [key for key in keys if key not in world.objects]
+            yield
+        for keys in _batches(list(world.objects)):
+            changed += [key for key in keys if key not in counted or counted[key].version != self._version(key)]
+            yield
+        # A quota is shared, so one workload's change can put the others of its namespace over it, or back under.
+        if limited := world.assume_cache.quotas.limits:
+            touched = limited.keys() & {self._namespace(key) for key in changed}
+            for keys in _batches(list(world.objects) if touched else []):
+                changed += [key for key in keys if self._namespace(key) in touched]
+                yield
+        for key in dict.fromkeys(changed):
+            self._recount(key)
+            yield
+
+    def _outdated(self) -> list[str]:
+        """The objects whose diagnosis may be another, though they have not changed."""
+        changes, self._changes = self._changes, set()
+        shards, failed, indexes = frozenset(self._ownership.active), frozenset(self._failing), self._world.indexes
+        is_all, self._all_changed = self._all_changed or shards != self._shards, False
+        outdated, self._shards, self._failed = set(failed ^ self._failed), shards, failed
+        if is_all:
+            return list(self._counted)
+        now = self._clock.time()
+        outdated.update(key for key, when in self._expires.items() if when <= now)
+        for kind, name in changes:
+            outdated.update(indexes.by_cluster[name] if kind is kinds.CLUSTER else indexes.by_policy[name])
+        return list(outdated)
+
+    def _version(self, key: str) -> str:
+        obj = self._world.object(key)
+        return obj.resource_version if obj else ""
+
+    def _namespace(self, key: str) -> str:
+        obj = self._world.object(key)
+        return namespace_of(obj) if obj else kinds.split_key(key)[0]
+
+    def _recount(self, key: str) -> None:
+        if old := self._counted.pop(key, None):
+            self._add(old, -1)
+            self._expires.pop(key, None)
+        if key in self._world.objects:
+            new = self._counted[key] = self._of(key) if self._ownership.works_on(key) else _Counted(self._version(key))
+            self._add(new, 1)
+
+    def _of(self, key: str) -> _Counted:
+        obj, now = self._world.object(key), self._clock.time()
+        try:
+            problems, cycle, move = diagnose(self._world, key, now, self._failing.get(key, ""))
+        except Exception:  # a fault of ours, which must not end the controller
+            log.exception("cannot diagnose an object", extra={"object": key})
+            problems, cycle, move = Diagnosis([Problem(key, ProblemKind.FAILING, 0, "")])
+        found = tuple((problem.kind, problem.replicas) for problem in problems)
+        expires = now if move else cycle.constraints.valid_until if cycle else math.inf
+        if any(kind in (ProblemKind.VIOLATING, ProblemKind.LEFTOVER) for kind, _ in found):
+            expires = min(expires, now + _VIOLATION_LASTS)
+        if expires < math.inf:
+            self._expires[key] = expires
+        if obj is None:
+            return _Counted("", problems=found)
+        running = obj.running(cycle.workload.written) if cycle else self._world.replicas_by_cluster(obj)
+        replicas = tuple(running.get(name, 0) for name in obj.entries.placed)
+        return _Counted(obj.resource_version, obj.entries.placed, _shared(replicas), _shared(found))
+
+    def _add(self, counted: _Counted, sign: int) -> None:
+        for name, replicas in zip(counted.clusters, counted.replicas, strict=True):
+            self.placed[name] += sign * replicas
+        for kind, replicas in counted.problems:
+            self.objects[kind] += sign
+            self.replicas[kind] += sign * replicas
+
+
+@lru_cache(maxsize=1024)
+def _shared(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    return values
+
+
+def _batches(keys: list[str], size: int = 1000) -> Iterator[list[str]]:
+    return (keys[start : start + size] for start in range(0, len(keys), size))

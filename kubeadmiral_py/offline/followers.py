@@ -1,0 +1,98 @@
+"""The ConfigMaps, Secrets and other objects that KubeAdmiral places wherever a workload that uses them is."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from kubeadmiral_py.api import kinds, podspec
+from kubeadmiral_py.engine import FederatedObject, Policy, World
+
+_CONTAINERS = ("containers", "initContainers", "ephemeralContainers")
+# Where a pod's spec names each kind. A step over a list takes every item.
+_NAMED_AT = {
+    "ConfigMap": (
+        "volumes.configMap.name",
+        "volumes.projected.sources.configMap.name",
+        *(f"{each}.envFrom.configMapRef.name" for each in _CONTAINERS),
+        *(f"{each}.env.valueFrom.configMapKeyRef.name" for each in _CONTAINERS),
+    ),
+    "Secret": (
+        "imagePullSecrets.name",
+        "volumes.secret.secretName",
+        "volumes.projected.sources.secret.name",
+        "volumes.csi.nodePublishSecretRef.name",
+        *(f"{each}.envFrom.secretRef.name" for each in _CONTAINERS),
+        *(f"{each}.env.valueFrom.secretKeyRef.name" for each in _CONTAINERS),
+    ),
+    "PersistentVolumeClaim": ("volumes.persistentVolumeClaim.claimName",),
+    "ServiceAccount": ("serviceAccountName",),
+}
+_PATHS = [(kind, path.split(".")) for kind, paths in _NAMED_AT.items() for path in paths]
+
+_Named = tuple[str, str]  # a kind, and the key of an object of it
+
+
+class Follower(NamedTuple):
+    """Something that a workload's pods use, or that says that it follows the workload."""
+
+    kind: str
+    name: str
+    object: str | None  # its federated object, if there is one
+    follows: bool  # false if the workload's policy has disableFollowerScheduling
+    clusters: list[str]  # where any controller has placed it
+    missing: list[str]  # the workload's clusters that are not among those
+
+
+class Followers:
+    """Looks at every object once, so make one for many workloads."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._by_name: dict[_Named, FederatedObject] = {}
+        self._by_leader: dict[_Named, set[_Named]] = defaultdict(set)
+        for obj in world.readable_objects():
+            self._by_name[_named(obj)] = obj
+            for kind, name in obj.follows:
+                self._by_leader[kind, _beside(obj, name)].add(_named(obj))
+
+    def of(self, obj: FederatedObject) -> list[Follower]:
+        policy = self._world.policies.get(obj.policy_key or "")
+        follows = not (isinstance(policy, Policy) and policy.spec.disable_follower_scheduling)
+        found = []
+        for kind, key in sorted({*_used(obj), *self._by_leader.get(_named(obj), ())}):
+            follower = self._by_name.get((kind, key))
+            clusters = _placed(follower) if follower else set()
+            missing = sorted(set(obj.entries.placed) - clusters) if follower else []
+            name = kinds.split_key(key)[1]
+            found.append(Follower(kind, name, follower.key if follower else None, follows, sorted(clusters), missing))
+        return found
+
+
+def _named(obj: FederatedObject) -> _Named:
+    return obj.template.type_id.kind, _beside(obj, kinds.split_key(obj.template.key)[1])
+
+
+def _beside(obj: FederatedObject, name: str) -> str:
+    return kinds.make_key(kinds.split_key(obj.key)[0], name)
+
+
+def _placed(obj: FederatedObject) -> set[str]:
+    placements, _ = obj.entries.lists()
+    return {item["cluster"] for entry in placements for item in entry.get("placement") or ()}
+
+
+def _used(obj: FederatedObject) -> Iterator[_Named]:
+    if (path := podspec.pod_path(obj.template.type_id)) is not None:
+        pod = podspec.dig(obj.template.manifest(), (*path, "spec"))
+        for kind, steps in _PATHS:
+            yield from ((kind, _beside(obj, name)) for name in _names(pod, steps))
+
+
+def _names(value: Any, steps: list[str]) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _names(item, steps)
+    elif steps and isinstance(value, dict) and steps[0] in value:
+        yield from _names(value[steps[0]], steps[1:])
+    elif not steps and value and isinstance(value, str):
+        yield value
