@@ -10,7 +10,7 @@ from kubeadmiral_py.engine.diagnosis.shortage import Preview
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.plugins.moves.graceful_move import GracefulMove, Progress
-from kubeadmiral_py.engine.reconcile.resolve import MissingReferenceError, ResolvedObject, readable
+from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject, readable
 from kubeadmiral_py.engine.store.world import World
 from kubeadmiral_py.errors import SchedulingError
 
@@ -61,17 +61,15 @@ def _without_cycle(
     if obj is None:
         return [Problem(key, ProblemKind.FAILING, 0, f"{error}. Correct {kinds.object_kind(key).name} {key}")]
     running = world.replicas_by_cluster(obj)
-    advice = "Create that, or name one that exists" if isinstance(error, MissingReferenceError) else ""
-    found = [_failing(key, sum(running.values()) or obj.copy_size, bool(running), str(error), advice)]
+    found = [_failing(key, sum(running.values()) or obj.copy_size, bool(running), str(error))]
     if obj.takes_room:
         found += stranded.without_policy(world.fleet.index, key, running, now)
     return sorted((*found, *copies.problems(world, obj, running)), key=Problem.rank)
 
 
-def _failing(key: str, replicas: int, is_placed: bool, why: str, advice: str = "") -> Problem:
+def _failing(key: str, replicas: int, is_placed: bool, why: str) -> Problem:
     state = "it cannot be scheduled, and stays as it is" if is_placed else "it cannot be scheduled, and has no cluster"
-    advice = advice or "Put that right, and it is tried again by itself"
-    return Problem(key, ProblemKind.FAILING, replicas, f"{state}: {why}. {advice}")
+    return Problem(key, ProblemKind.FAILING, replicas, f"{state}: {why}. Put that right, and it is tried again")
 
 
 def _stalled(key: str, progress: Progress, now: float) -> Problem:

@@ -56,14 +56,14 @@ def _cause(cycle: CycleState, preview: Preview | None) -> str:
     if not (misses or result.pending or decision.status is Status.UNSCHEDULABLE) and counts:
         fits = f", though {policy} would now give it {placement_text(counts, CLUSTERS_NAMED)}"
         if not preview.is_due:
-            return f"{fits}. Nothing has triggered, so run `rebalance`, or edit it"
+            return f"{fits}. Nothing has triggered: a change of its replicas would"
         return f"{fits}. The scheduler has not acted yet: if this lasts, check that it is running"
     # Such a note begins with the same count as the problem does.
     why = misses[0].partition(": ")[2] if misses else result.note
+    if result.feasible is not None and not len(result.feasible):
+        return f": {why}"  # each filter's reason says whose rule it is, and what to do
     if result.waits_for_quota:
         advice = "Raise that quota, or scale something in the namespace down"
-    elif result.feasible is not None and not len(result.feasible):
-        advice = "Change the policy, or give a cluster what it asks for"
     else:
         advice = "Add room, let the policy use more clusters, or scale it down"
     return f" under {policy}: {why or 'it waits for room'}. {advice}"

@@ -59,8 +59,11 @@ def _outlook(cycle: CycleState, profile: Profile, down: tuple[str, ...]) -> str:
         return f"Restore the FederatedCluster {down[0]}, or check that the scheduler is running"
     if workload.current.keys().isdisjoint(down):
         return "Its move is taking it away, so wait for that"
-    failover = next((hooks for hooks in profile.hooks if isinstance(hooks, Failover)), None)
-    fate = failover.outlook(cycle) if failover else f"Nothing moves it, as {policy_text(cycle)} has no Failover"
     if cycle.index.draining.issuperset(down):
         return f"It leaves as soon as it has somewhere to go. Make room elsewhere, or bring {names} back"
-    return f"{fate}. Bring {names} back, or run `drain {down[0]}`" + (", and so for each" if down[1:] else "")
+    if cycle.index.traits[cycle.index.positions[down[0]]].silent:
+        return "Nothing moves it while nothing is known. Check that KubeAdmiral's cluster controller is running"
+    failover = next((hooks for hooks in profile.hooks if isinstance(hooks, Failover)), None)
+    fate = failover.outlook(cycle) if failover else f"Nothing moves it, as {policy_text(cycle)} has no Failover"
+    advice = "Bring them back, or run `drain` on each" if down[1:] else f"Bring {names} back, or run `drain {names}`"
+    return f"{fate}. {advice}"

@@ -5,12 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from kubeadmiral_py.api import keys
+from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.engine.diagnosis.problem import CLUSTERS_NAMED, Problem, ProblemKind, policy_text, share_text
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.framework.verdict import Verdict
+from kubeadmiral_py.engine.model.stateful import why_stateful
 from kubeadmiral_py.engine.plugins import placement_limits
 from kubeadmiral_py.errors import SchedulingError
 
@@ -30,7 +31,8 @@ def problems(cycle: CycleState, profile: Profile) -> Iterator[Problem]:
     replicas = sum(running[name] for name in refused)
     if refused:
         share, (first, why) = share_text(cycle, replicas, sum(running.values())), next(iter(refused.items()))
-        causes.append(f"{share} still on {names_text(list(refused), CLUSTERS_NAMED)}, though {first} {why()}")
+        which = f"of which {first}" if len(refused) > 1 else "which"
+        causes.append(f"{share} on {names_text(list(refused), CLUSTERS_NAMED)}, {which} {why()}")
     if has_too_many:
         causes.append(f"it is on {len(running)} clusters, and {policy_text(cycle)} has maxClusters: {most}")
         replicas = max(replicas, sum(sorted(running.values(), reverse=True)[most:]))
@@ -73,4 +75,7 @@ def _advice(cycle: CycleState) -> str:
         return f"Nothing moves it, as annotation {keys.NO_SCHEDULING} is set. Remove that, or undo the change"
     if cycle.constraints.evicting:
         return "It leaves as soon as it has somewhere to go. Make room elsewhere, or undo the change"
-    return "Nothing has triggered a move, so run `rebalance` to make one"
+    if why := why_stateful(workload.source):
+        return f"It stays until something triggers, and `rebalance` passes it over, as {why}"
+    namespace = kinds.split_key(workload.source.key)[0]
+    return f"If nothing moves it, run `rebalance{f' -n {namespace}' if namespace else ''} --tolerance 0`"
