@@ -187,7 +187,7 @@ def test_a_relabelled_cluster_is_violating():
     selective = policy(clusterSelector={"region": "eu"}, placement=EVEN, reschedulePolicy=rules)
     scene = placed(*clusters("ab", labels={"region": "eu"}), selective, app()).apply(cluster("a", {"region": "us"}))
     assert scene.run() == {"a": 3, "b": 3}
-    only(scene, "violating", 3, "a has label region=us", "shop/p", "region=eu", "`rebalance -n shop")
+    only(scene, "violating", 3, "on a, which has label region=us", "shop/p", "`rebalance -n shop")
 
 
 def test_a_taint_that_only_keeps_new_workloads_out_is_no_violation():
