@@ -11,6 +11,7 @@ from kubeadmiral_py.api.resources import (
     cluster,
     federated,
     node_report,
+    placement,
     placement_limit,
     policy,
     profile,
@@ -33,8 +34,9 @@ _RESOURCES: dict[Kind, tuple[type[Resource], str | None]] = {
     kinds.CLUSTER_STATUS: (status.CollectedStatus, "ccs"),
     kinds.NODE_REPORT: (node_report.NodeReport, None),
     kinds.PLACEMENT_LIMIT: (placement_limit.PlacementLimit, None),
+    kinds.PLACEMENT: (placement.Placement, None),
 }
-_OPTIONAL = (*kinds.STATUSES, kinds.NODE_REPORT, kinds.PLACEMENT_LIMIT)
+_OPTIONAL = (*kinds.STATUSES, kinds.NODE_REPORT, kinds.PLACEMENT_LIMIT, kinds.PLACEMENT)
 _CLUSTER_COLUMNS = [
     *(
         {"name": name.lower(), "type": "string", "jsonPath": f".status.conditions[?(@.type=='{name}')].status"}
@@ -43,8 +45,21 @@ _CLUSTER_COLUMNS = [
     {"name": "age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
 ]
 _REPORT_COLUMNS = [{"name": "observed", "type": "date", "jsonPath": ".status.observedAt"}]
-# A policy's name is used as a label value.
-_POLICY_METADATA = {"type": "object", "properties": {"name": {"type": "string", "maxLength": 63}}}
+_PLACEMENT_VERSION = {
+    "subresources": {
+        "status": {},
+        "scale": {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"},
+    },
+    "additionalPrinterColumns": [
+        {"name": "replicas", "type": "integer", "jsonPath": ".spec.replicas"},
+        {"name": "available", "type": "integer", "jsonPath": ".status.availableReplicas"},
+        {"name": "status", "type": "string", "jsonPath": ".status.conditions[?(@.type=='Scheduled')].reason"},
+        {"name": "clusters", "type": "string", "jsonPath": ".status.clusters"},
+        {"name": "age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+    ],
+}
+# The name of a policy or a Placement is used as a label value.
+_LABEL_METADATA = {"type": "object", "properties": {"name": {"type": "string", "maxLength": 63}}}
 _PYDANTIC_ONLY = ("title", "default", "$defs", SERVER_REQUIRED)
 
 
@@ -64,7 +79,8 @@ def _definition(kind: Kind) -> Manifest:
     model, short_name = _RESOURCES[kind]
     generated = model.model_json_schema()
     schema = _structural(generated, generated["$defs"])
-    schema["properties"]["metadata"] = _POLICY_METADATA if kind in kinds.POLICIES else {"type": "object"}
+    is_label = kind in (*kinds.POLICIES, kinds.PLACEMENT)
+    schema["properties"]["metadata"] = _LABEL_METADATA if is_label else {"type": "object"}
     schema["required"].remove("metadata")
     if not schema["required"]:
         del schema["required"]
@@ -77,6 +93,8 @@ def _definition(kind: Kind) -> Manifest:
         version["additionalPrinterColumns"] = _CLUSTER_COLUMNS
     if kind is kinds.NODE_REPORT:
         version["additionalPrinterColumns"] = _REPORT_COLUMNS
+    if kind is kinds.PLACEMENT:
+        version |= _PLACEMENT_VERSION
     names = {"kind": kind.name, "listKind": f"{kind.name}List", "plural": kind.plural, "singular": kind.name.lower()}
     spec = {
         "group": group,

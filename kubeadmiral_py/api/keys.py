@@ -74,6 +74,12 @@ DEFAULT_PROFILE = PREFIX + "default-profile"
 DRAIN_TAINT = PREFIX + "drain"
 CORDON_TAINT = PREFIX + "cordon"
 
+# An ApplicationSet's template puts the first two on its Applications, and `argocd` writes the others.
+PLACEMENT_LABEL = PREFIX + "placement"
+APPLICATION_REPLICAS = PREFIX + "replicas"
+LAST_DECISIONS = PREFIX + "last-decisions"
+ARGOCD_CLUSTER = PREFIX + "argocd-cluster"
+
 CPU = "cpu"
 MEMORY = "memory"
 EPHEMERAL_STORAGE = "ephemeral-storage"

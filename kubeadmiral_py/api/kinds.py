@@ -42,6 +42,7 @@ CLUSTER_STATUS = Kind("ClusterCollectedStatus", "clustercollectedstatuses")
 OUR_API_VERSION = "scheduler.kubeadmiral.io/v1alpha1"
 NODE_REPORT = Kind("NodeReport", "nodereports", False, OUR_API_VERSION)
 PLACEMENT_LIMIT = Kind("PlacementLimit", "placementlimits", True, OUR_API_VERSION)
+PLACEMENT = Kind("Placement", "placements", True, OUR_API_VERSION)  # the scheduler sees only its federated object
 PRIORITY_CLASS = Kind("PriorityClass", "priorityclasses", False, "scheduling.k8s.io/v1")
 
 STATUSES = (STATUS, CLUSTER_STATUS)
@@ -55,6 +56,8 @@ EVENT = Kind("Event", "events", True, "v1")
 NAMESPACE = Kind("Namespace", "namespaces", False, "v1")
 NODE = Kind("Node", "nodes", False, "v1")
 POD = Kind("Pod", "pods", True, "v1")
+SECRET = Kind("Secret", "secrets", True, "v1")
+APPLICATION = Kind("Application", "applications", True, "argoproj.io/v1alpha1")
 LEASE = Kind("Lease", "leases", True, "coordination.k8s.io/v1")
 CRD = Kind("CustomResourceDefinition", "customresourcedefinitions", False, "apiextensions.k8s.io/v1")
 

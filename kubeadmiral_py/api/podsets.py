@@ -159,6 +159,7 @@ _READERS: dict[tuple[str, str], Callable[[Manifest], PodSets]] = {
     ("apps", "DaemonSet"): _replicated,  # counted as one pod, as the number of nodes is the cluster's affair
     ("", "ReplicationController"): _replicated,
     ("argoproj.io", "Rollout"): _replicated,
+    ("scheduler.kubeadmiral.io", "Placement"): _replicated,
     ("", "Pod"): lambda pod: PodSets([Found("main", pod, 1)], 1),
     ("batch", "Job"): lambda job: _job(at(job, "spec")),
     ("batch", "CronJob"): lambda cron_job: _job(at(cron_job, "spec.jobTemplate.spec")),

@@ -17,6 +17,7 @@ _POD_PATHS = {
     TypeId("batch", "Job"): ("spec", "template"),
     TypeId("batch", "CronJob"): ("spec", "jobTemplate", "spec", "template"),
     TypeId("", "Pod"): (),
+    TypeId("scheduler.kubeadmiral.io", "Placement"): ("spec", "template"),  # as `placements.workload` makes it
 }
 
 

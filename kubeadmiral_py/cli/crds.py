@@ -13,7 +13,7 @@ from kubeadmiral_py.api import crds
     type=click.Path(exists=True, file_okay=False, writable=True, path_type=Path),
     help="Write one file for each into this directory.",
 )
-@click.option("--all", "optional", is_flag=True, help="Add NodeReport, PlacementLimit and the two status kinds.")
+@click.option("--all", "optional", is_flag=True, help="Add the optional kinds, such as NodeReport and Placement.")
 def command(directory: Path | None, optional: bool) -> None:
     """Print the CustomResourceDefinitions, for a control plane that does not have KubeAdmiral's."""
     for definition in crds.definitions(optional=optional):

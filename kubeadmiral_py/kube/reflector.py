@@ -187,7 +187,7 @@ class Reflector:
         for key in missing:
             self._remove(key)
         self._version = self._reached = version
-        self._landmark = landmark
+        self._mark(landmark)
         self.synced.set()
         self._relisted.set()
         return version
@@ -199,13 +199,17 @@ class Reflector:
                 item = Item.of(event.object)
                 if event.type == "DELETED":
                     self._remove(item.key)
-                    self._landmark = history.Landmark(item.key)
+                    self._mark(history.Landmark(item.key))
                 elif event.type != "BOOKMARK":
                     self._put(item)
-                    self._landmark = history.Landmark(item.key, item.body)
+                    self._mark(history.Landmark(item.key, item.body))
                 self._version = self._reached = item.version
         if self._version == version and self._clock.monotonic() - started < _SHORTEST_WATCH:
             raise ApiError(0, "the watch was closed at once")
+
+    def _mark(self, landmark: history.Landmark) -> None:
+        if self._scope.kind is not kinds.SECRET:  # a landmark holds the whole object
+            self._landmark = landmark
 
     def _put(self, item: Item) -> None:
         self._store.put(self._scope.kind, item)

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from kubeadmiral_py.api import kinds, podspec
+from kubeadmiral_py.api import kinds, placements, podspec
 from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.api.kinds import Kind, Manifest, TypeId
 from kubeadmiral_py.api.mergepatch import merge
@@ -79,7 +79,7 @@ class Inventory:
                         order.append(key)
                 elif rendering.is_kustomization(manifest):
                     self.findings.append(Where.of(origin, manifest).warning("", rendering.NOT_APPLIED))
-                elif not wrapping.is_labelled(manifest):
+                elif not wrapping.is_labelled(manifest) and wrapping.type_of(manifest) != placements.TYPE:
                     self.unlabelled[manifest["kind"]] += 1
                 if is_workload:
                     plain.append((len(order), origin, _encode(manifest)))
@@ -151,7 +151,7 @@ class Inventory:
             workload = msgspec.json.decode(encoded)
             type_id = wrapping.type_of(workload)
             try:
-                wrapper = wrapping.wrap(workload, self._type_config(type_id))
+                wrapper = self._wrap(workload, type_id)
                 if existing := wrappers.get((type_id, kinds.key_of(wrapper["spec"]["template"]))):
                     wrapper = wrapping.rewrap(self.manifest(*existing), wrapper)
                 order[place] = self._add(origin, kinds.BY_NAME[wrapper["kind"]], wrapper)
@@ -161,6 +161,16 @@ class Inventory:
         # Objects are scheduled in input order. Wrappers came last, as they need the type configs, so restore it.
         for key in filter(None, order):
             self.world.objects[key] = self.world.objects.pop(key)
+
+    def _wrap(self, workload: Manifest, type_id: TypeId) -> Manifest:
+        config = self._type_config(type_id)
+        if type_id != placements.TYPE:
+            return wrapping.wrap(workload, config)
+        if not self.world.type_config(type_id):  # `argocd` creates it
+            self.keep(self.BUILT_IN, kinds.TYPE_CONFIG, placements.type_config(), config)
+        placement = _as_stored(kinds.PLACEMENT, workload)
+        placements.workload(placement, from_file=True)  # checks the status too, before that is read
+        return wrapping.wrap_placement(placement, config, placements.decisions(placement))
 
     def _type_config(self, type_id: TypeId) -> TypeConfig:
         """The type config that names a wrapper. A type that has none gets a guess."""
@@ -209,8 +219,12 @@ def _kind_of(manifest: Manifest) -> Kind | None:
         return kind
     if (api_version, name) == (kinds.PRIORITY_CLASS.api_version, kinds.PRIORITY_CLASS.name):
         return kinds.PRIORITY_CLASS
+    if name == kinds.PLACEMENT.name:  # other projects have kinds of this name
+        if api_version != kinds.OUR_API_VERSION and "kubeadmiral.io/" in api_version:
+            raise InputError(f"apiVersion: should be {kinds.OUR_API_VERSION}, not {api_version!r}")
+        return None
     if api_version in (kinds.API_VERSION, kinds.OUR_API_VERSION) and (
-        close := get_close_matches(name, kinds.BY_NAME, 1, 0.85)
+        close := get_close_matches(name, (*kinds.BY_NAME, kinds.PLACEMENT.name), 1, 0.85)
     ):
         raise InputError(f"kind: unknown (did you mean {close[0]}?)")
     return kinds.CONFIG_MAP if name == kinds.CONFIG_MAP.name and bookkeeping_role(manifest) else None

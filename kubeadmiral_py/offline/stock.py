@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api import keys, kinds, placements
 from kubeadmiral_py.api.kinds import Manifest, TypeId
 from kubeadmiral_py.engine import TypeConfig, World
 
@@ -90,6 +90,8 @@ def type_config(type_id: TypeId) -> Manifest:
 
     As in KubeAdmiral's stock set, only a Deployment's replicas can be divided.
     """
+    if type_id == placements.TYPE:
+        return placements.type_config()
     group, _, version = type_id.api_version.rpartition("/")
     name = plural(type_id.kind.lower())
     source = {

@@ -1,10 +1,12 @@
 """Wrapping a plain workload in a federated object, as KubeAdmiral's federate controller would."""
 
-from kubeadmiral_py.api import keys, kinds, podspec
+from collections.abc import Mapping
+
+from kubeadmiral_py.api import keys, kinds, placements, podspec
 from kubeadmiral_py.api.kinds import Manifest, TypeId
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.schema import Metadata, validate
-from kubeadmiral_py.engine import TypeConfig, pending_controllers
+from kubeadmiral_py.engine import FederatedObject, TypeConfig, pending_controllers
 from kubeadmiral_py.offline import stock
 
 _ONE_REPLICA_BY_DEFAULT = (stock.DEPLOYMENT, TypeId("apps/v1", "StatefulSet"), TypeId("apps/v1", "ReplicaSet"))
@@ -15,8 +17,8 @@ def type_of(manifest: Manifest) -> TypeId:
 
 
 def is_workload(manifest: Manifest) -> bool:
-    """Whether a plain manifest is to be scheduled: it is a Deployment, or has a policy label."""
-    return is_labelled(manifest) or type_of(manifest) == stock.DEPLOYMENT
+    """Whether a plain manifest is to be scheduled: it is a Deployment or a Placement, or has a policy label."""
+    return is_labelled(manifest) or type_of(manifest) in (stock.DEPLOYMENT, placements.TYPE)
 
 
 def is_labelled(manifest: Manifest) -> bool:
@@ -50,6 +52,16 @@ def wrap(workload: Manifest, config: TypeConfig) -> Manifest:
     return kind.manifest(f"{given.name}-{config.name}", namespace, metadata=metadata, spec={"template": template})
 
 
+def wrap_placement(placement: Manifest, config: TypeConfig, counts: Mapping[str, int | None]) -> Manifest:
+    """The federated object for a Placement. `counts` says where it runs already, by Argo CD's names."""
+    wrapper = wrap(placements.workload(placement), config)
+    if counts:
+        renamed = {placements.cluster_name(name): count for name, count in counts.items()}
+        entries = FederatedObject.of(wrapper).entries.spec_patch(renamed, config.replicas_pointer, {}, {})
+        wrapper["spec"] = wrapper["spec"] | merge({}, entries)
+    return wrapper
+
+
 def rewrap(existing: Manifest, wrapper: Manifest) -> Manifest:
     """An existing federated object after its workload was edited. Its placement and records stay."""
     metadata = {
@@ -57,7 +69,7 @@ def rewrap(existing: Manifest, wrapper: Manifest) -> Manifest:
         "annotations": dict.fromkeys(keys.USER_ANNOTATIONS) | wrapper["metadata"]["annotations"],
     }
     merged: Manifest = merge(existing, {"metadata": metadata})
-    return merged | {"spec": existing["spec"] | wrapper["spec"]}
+    return merged | {"spec": existing["spec"] | {"template": wrapper["spec"]["template"]}}
 
 
 def _split(given: dict[str, str], ours: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:

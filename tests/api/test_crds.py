@@ -102,4 +102,5 @@ def test_only_all_prints_the_optional_kinds():
         return {crd["spec"]["names"]["kind"] for crd in yaml.safe_load_all(invoke("crds", *flags).output)}
 
     assert len(printed()) == 8
-    assert printed("--all") - printed() == {"CollectedStatus", "ClusterCollectedStatus", "NodeReport", "PlacementLimit"}
+    statuses = {"CollectedStatus", "ClusterCollectedStatus"}
+    assert printed("--all") - printed() == {*statuses, "NodeReport", "Placement", "PlacementLimit"}

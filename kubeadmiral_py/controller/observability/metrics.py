@@ -32,12 +32,28 @@ class _Sampled(Collector):
         yield metric
 
 
-class Metrics:
-    """The registry, and the metrics that the controller's parts update."""
+class ClientMetrics:
+    """A registry, with the metrics of any process that watches an API server and writes to it."""
 
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
+        self.requests = self._counter(_OURS + "api_requests", "Replies from the API server.", "method", "kind", "code")
+        self.watch_restarts = self._counter(_OURS + "watch_restarts", "Watches that broke.", "kind", "cause")
+
+    def _counter(self, name: str, description: str, *labels: str) -> Counter:
+        return Counter(name, description, labels, registry=self.registry)
+
+    def sample(self, name: str, description: str, read: Reading, *, label: str = "", counter: bool = False) -> None:
+        """Register a metric whose value is read at each scrape."""
+        self.registry.register(_Sampled(_OURS + name, description, "counter" if counter else "gauge", label, read))
+
+
+class Metrics(ClientMetrics):
+    """The metrics that the controller's parts update."""
+
+    def __init__(self) -> None:
+        super().__init__()
         self.incoming = self._counter(_THEIRS + "queue_incoming_federated_object", "Objects queued.", "event")
         self._attempts = self._counter(_THEIRS + "schedule_attempts", "Attempts to schedule.", "profile", "result")
         self._attempt_time = self._summary("scheduling_attempt_duration", "An attempt.", "profile", "result")
@@ -54,22 +70,13 @@ class Metrics:
 
         self.writes = self._counter(_OURS + "writes", "Writes to federated objects.").inc
         self.conflicts = self._counter(_OURS + "conflicts", "Writes refused because the object had changed.").inc
-        self.requests = self._counter(_OURS + "api_requests", "Replies from the API server.", "method", "kind", "code")
         self.skips = self._counter(_OURS + "skipped_writes", "Writes that a checkpoint made needless.").inc
         self.plugin_calls = self._counter(
             _OURS + "plugin_calls", "Calls to remote plugins.", "plugin", "stage", "result"
         )
-        self.watch_restarts = self._counter(_OURS + "watch_restarts", "Watches that broke.", "kind", "cause")
-
-    def _counter(self, name: str, description: str, *labels: str) -> Counter:
-        return Counter(name, description, labels, registry=self.registry)
 
     def _summary(self, name: str, what: str, *labels: str) -> Summary:
         return Summary(f"{_THEIRS}{name}_seconds", f"Time taken. {what}", labels, self.registry)
-
-    def sample(self, name: str, description: str, read: Reading, *, label: str = "", counter: bool = False) -> None:
-        """Register a metric whose value is read at each scrape."""
-        self.registry.register(_Sampled(_OURS + name, description, "counter" if counter else "gauge", label, read))
 
     def observe(self, decision: Decision, seconds: float) -> None:
         """Count and time one pass."""

@@ -1,0 +1,73 @@
+"""The schema of a Placement."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, WithJsonSchema
+
+from kubeadmiral_py.api.resources.policy import Toleration
+from kubeadmiral_py.api.schema import Int64, Model, Nanos, Resource, Timestamp, defaulted, described
+
+SCHEDULED, AVAILABLE, PENDING = "Scheduled", "Available", "Pending"
+
+_Replicas = Annotated[int, Field(ge=0, lt=2**31), WithJsonSchema({"type": "integer", "format": "int32", "minimum": 0})]
+# Argo CD deletes every Application of a Placement that has no status, or an empty list of decisions. A status that
+# lacks the list makes its generator fail, which deletes nothing. The API server supplies this one on every read, so it
+# is there from the moment that a Placement is created or restored, whether or not we are running.
+_UNDECIDED = {
+    "conditions": [
+        {
+            "type": SCHEDULED,
+            "status": "Unknown",
+            "reason": PENDING,
+            "message": "there are no decisions yet; `kubeadmiral-py argocd` and the scheduler must both be running",
+            "lastTransitionTime": "1970-01-01T00:00:00Z",
+        }
+    ]
+}
+
+
+class PlacementSpec(Model):
+    policy: str = described("A PropagationPolicy in this namespace. Set this or clusterPolicy.", "")
+    cluster_policy: str = described("A ClusterPropagationPolicy.", "")
+    replicas: _Replicas = defaulted(1, "Over the whole fleet, or in each cluster if the policy's mode is Duplicate.")
+    requests: dict[str, Nanos] = described("What one replica requests, such as cpu and memory.", {})
+    node_selector: dict[str, str] = described("The pods' own, so that only the nodes that suit them are counted.", {})
+    tolerations: list[Toleration] = described("The pods' own, of the nodes' taints.", [])
+    priority_class_name: str = described("A PriorityClass on the hub. Higher priorities get room first.", "")
+    stateful: bool = described("It has data that a move loses, and must not run in two places at once.", False)
+
+
+class Decision(Model):
+    cluster_name: str = Field(description="The cluster's name in Argo CD.")
+    replicas: _Replicas
+
+
+class Condition(Model):
+    type: str
+    status: Literal["True", "False", "Unknown"]
+    reason: str
+    message: str = ""
+    observed_generation: Int64 = 0
+    last_transition_time: Timestamp
+
+
+class PlacementStatus(Model):
+    decisions: list[Decision] = described(
+        "Where it runs. It is absent until that is decided, and never empty.", [], json_schema_extra={"minItems": 1}
+    )
+    clusters: str = described("The decisions in short, for kubectl.", "")
+    replicas: Int64 = described("The sum of the decisions.", 0)
+    available_replicas: Int64 = described("Those of them that Argo CD has reported healthy.", 0)
+    observed_generation: Int64 = 0
+    conditions: list[Condition] = described(
+        "Scheduled and Available.",
+        [],
+        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
+    )
+
+
+class Placement(Resource):
+    """Asks in which clusters an application should run, and with how many replicas. An ApplicationSet reads it."""
+
+    spec: PlacementSpec
+    status: PlacementStatus = defaulted(_UNDECIDED)
