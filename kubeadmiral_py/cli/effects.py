@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import click
 
-from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.cli import render
 from kubeadmiral_py.offline.whatif import summary
 from kubeadmiral_py.offline.whatif.effects import Effects, Move
@@ -19,20 +18,8 @@ def show_plan(effects: Effects) -> None:
 
 
 def show_tables(effects: Effects) -> None:
-    render.section(("FAILED", "WHY"), effects.failed.items())
-    render.section(
-        ("UNPLACED", "REPLICAS", "BEFORE", "WHY"), ((u.object, u.replicas, u.already, u.why) for u in effects.unplaced)
-    )
-    render.section(
-        ("OVERCOMMITTED", "WHY"), ((name, summary.shortage(effects.loads[name])) for name in effects.overcommitted)
-    )
-    render.section(
-        ("MOVED", "BEFORE", "AFTER", "HOW", "BECAUSE"),
-        (
-            (m.object, placement_text(m.before) or "-", placement_text(m.after) or "-", m.how, m.why)
-            for m in effects.moves
-        ),
-    )
+    for table in summary.tables(effects):
+        render.section(table.headers, table.rows)
 
 
 def warn_of_stateful(moves: Iterable[Move]) -> None:

@@ -21,7 +21,8 @@ from kubeadmiral_py.maintenance.fleet import LiveFleet
 from kubeadmiral_py.maintenance.waits import Wait, Waits
 from kubeadmiral_py.offline import names
 from kubeadmiral_py.offline.converge import IN_THE_END, converge
-from kubeadmiral_py.offline.whatif.effects import Baseline, Effects
+from kubeadmiral_py.offline.whatif.baseline import Baseline
+from kubeadmiral_py.offline.whatif.effects import Effects
 
 # On the FederatedCluster. A stateful workload leaves in one write, and nothing on it says where it came from.
 RECORD = keys.PREFIX + "drained-workloads"
@@ -71,13 +72,13 @@ class Drain:
         with world.undo_log.trial():
             world.put(kinds.CLUSTER, name, faults.drained(names.cluster(world, name)))
             passes = converge(self._runner, leaving, tells_graceful=True)
-            moved, _, loads = baseline.compare(world, {name: "drained"}, passes, {})
+            found = baseline.compare(world, {name: "drained"}, passes, {})
             left = [obj.key for obj in filter(None, map(world.object, leaving)) if name in obj.entries.placed]
             staying = {key: _why_it_stays(self._runner.preview(key, IN_THE_END)) for key in left}
         staying |= {key: why for key in self._fleet.unreadable if (why := self._why_unknown(key))}
         stateful = {obj.key: why for obj in here if obj.key in passes.causes and (why := why_stateful(obj))}
         others = [obj.key for obj in objects if self._is_theirs(obj)]
-        return Plan(Effects(moved, [], loads, {}, len(passes.evicted)), staying, stateful, finished, others)
+        return Plan(Effects(found.moves, [], found.loads, {}, len(passes.evicted)), staying, stateful, finished, others)
 
     def begin(self, plan: Plan) -> None:
         """Add the taint, and note where everything was."""

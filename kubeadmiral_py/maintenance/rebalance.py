@@ -15,7 +15,8 @@ from kubeadmiral_py.maintenance.fleet import LiveFleet
 from kubeadmiral_py.maintenance.selector import Selector
 from kubeadmiral_py.maintenance.waits import Wait, Waits
 from kubeadmiral_py.offline.converge import IN_THE_END, Passes, is_graceful
-from kubeadmiral_py.offline.whatif.effects import Baseline, Effects
+from kubeadmiral_py.offline.whatif.baseline import Baseline
+from kubeadmiral_py.offline.whatif.effects import Effects
 
 # One workload's move can change what is best for another, and two may chase each other for ever.
 MOST_ROUNDS = 5
@@ -77,8 +78,10 @@ class Rebalance:
                     if is_graceful(self._runner, self._requested(obj)):
                         passes.graceful.add(obj.key)
                     trial.take_write(world, obj.key, end)
-            moved, _, loads = baseline.compare(world, {}, passes, {})
-        return Plan(Effects(moved, [], loads, {}, 0), list(passes.causes), len(chosen), moving, passed_over, failed)
+            found = baseline.compare(world, {}, passes, {})
+        return Plan(
+            Effects(found.moves, [], found.loads, {}, 0), list(passes.causes), len(chosen), moving, passed_over, failed
+        )
 
     def begin(self, plan: Plan) -> None:
         """Take up the moves that are under way, and ask for as many more as may be."""

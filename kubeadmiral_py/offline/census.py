@@ -1,11 +1,31 @@
 """Keeping count of the manifests in the input: which are given twice, and which are not scheduled."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from kubeadmiral_py.api import kinds, podspec
 from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.engine import FederatedObject
 from kubeadmiral_py.offline import stock
 from kubeadmiral_py.offline.findings import Finding, Where
+
+
+class Identity(NamedTuple):
+    """What makes two manifests one object to the API server. The version does not."""
+
+    group: str
+    kind: str  # in lower case
+    key: str
+
+    @classmethod
+    def of(cls, api_version: str, kind: str, key: str) -> "Identity":
+        return cls(api_version.rpartition("/")[0], kind.lower(), key)
+
+    @classmethod
+    def of_workload(cls, obj: FederatedObject) -> "Identity":
+        """A template may leave its namespace to the federated object."""
+        key = kinds.make_key(kinds.split_key(obj.key)[0], kinds.split_key(obj.template.key)[1])
+        return cls.of(*obj.template.type_id, key)
 
 
 class Repeats:
@@ -13,17 +33,16 @@ class Repeats:
 
     def __init__(self) -> None:
         self._read: Counter[str] = Counter()  # by file
-        self._seen: dict[tuple[str, str, str], tuple[str, int]] = {}
+        self._seen: dict[Identity, tuple[str, int]] = {}
 
     def check(self, origin: str, manifest: Manifest, *, is_read: bool) -> Finding | None:
         """Call it for every manifest in turn. `is_read` says whether the scheduler has a use for this one."""
         self._read[origin] += 1
-        identity = _identity(manifest)
-        if identity is None:
+        if (found := identity(manifest)) is None:
             return None
-        earlier, number = self._seen.get(identity), self._read[origin]
+        earlier, number = self._seen.get(found), self._read[origin]
         if is_read:
-            self._seen[identity] = origin, number
+            self._seen[found] = origin, number
         if earlier is None:
             return None
         places = f"as object {earlier[1]} of {earlier[0]} and as object {number} of {origin}"
@@ -38,12 +57,12 @@ def unlabelled_text(by_kind: Counter[str]) -> str:
     return f"{subject} not scheduled: {listed}"
 
 
-def _identity(manifest: Manifest) -> tuple[str, str, str] | None:
-    """What makes two manifests one object to the API server. The version does not."""
+def identity(manifest: Manifest) -> Identity | None:
+    """None if it has no name."""
     name, namespace = (podspec.dig(manifest, ("metadata", field)) for field in ("name", "namespace"))
     if not isinstance(name, str):
         return None
     ours = kinds.BY_NAME.get(manifest["kind"])
     namespaced = ours.namespaced if ours else stock.is_namespaced(manifest["kind"])
     key = kinds.make_key(str(namespace or "default") if namespaced else "", name)
-    return manifest["apiVersion"].rpartition("/")[0], manifest["kind"].lower(), key
+    return Identity.of(manifest["apiVersion"], manifest["kind"], key)

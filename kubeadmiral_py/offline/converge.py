@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.engine import DecideOptions, FederatedObject, ResolvedObject, Status, trial
+from kubeadmiral_py.engine import DecideOptions, Decision, FederatedObject, ResolvedObject, Status, trial
 from kubeadmiral_py.offline.runner import Runner
 
 IN_THE_END = DecideOptions(out_of_turn=True, instant=True)
@@ -28,6 +28,7 @@ def converge(
     progress: Callable[[Sequence[str]], Iterable[str]] = iter,
     *,
     tells_graceful: bool = False,
+    observe: Callable[[str, Decision], None] | None = None,
 ) -> Passes:
     """Reconcile every object in order, then those that wait, for as long as anything moves."""
     passes = Passes()
@@ -35,6 +36,8 @@ def converge(
         waiting, moved = [], False
         for key in progress(order):
             decision = runner.preview(key, IN_THE_END)
+            if observe:
+                observe(key, decision)
             if tells_graceful and decision.moves and (obj := runner.world.object(key)) and is_graceful(runner, obj):
                 passes.graceful.add(key)
             trial.take_write(runner.world, key, decision)

@@ -59,7 +59,7 @@ class Followers:
         policy = self._world.policies.get(obj.policy_key or "")
         follows = not (isinstance(policy, Policy) and policy.spec.disable_follower_scheduling)
         found = []
-        for kind, key in sorted({*_used(obj), *self._by_leader.get(_named(obj), ())}):
+        for kind, key in sorted({*used(obj), *self._by_leader.get(_named(obj), ())}):
             follower = self._by_name.get((kind, key))
             clusters = _placed(follower) if follower else set()
             missing = sorted(set(obj.entries.placed) - clusters) if follower else []
@@ -81,7 +81,8 @@ def _placed(obj: FederatedObject) -> set[str]:
     return {item["cluster"] for entry in placements for item in entry.get("placement") or ()}
 
 
-def _used(obj: FederatedObject) -> Iterator[_Named]:
+def used(obj: FederatedObject) -> Iterator[_Named]:
+    """What a workload's pods name, whether or not it exists."""
     if (path := podspec.pod_path(obj.template.type_id)) is not None:
         pod = podspec.dig(obj.template.manifest(), (*path, "spec"))
         for kind, steps in _PATHS:

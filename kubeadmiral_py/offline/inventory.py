@@ -15,7 +15,7 @@ from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine import FederatedObject, Options, TypeConfig, Unreadable, World, bookkeeping_role, parsing
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import rendering, stock, wrapping
-from kubeadmiral_py.offline.census import Repeats
+from kubeadmiral_py.offline.census import Identity, Repeats, identity
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.findings import Finding, Where
 
@@ -29,6 +29,7 @@ class Inventory:
     """The input of an offline command: the engine's world, each object's manifest and file, and the findings."""
 
     BUILT_IN = "built-in"
+    CONTROL_PLANE = "control plane"
 
     def __init__(self, options: Options) -> None:
         self.world = World(options)
@@ -40,6 +41,7 @@ class Inventory:
         self.skipped: list[str] = []  # notes on what was left out, through no fault of the input
         self.origins: dict[tuple[Kind, str], str] = {}
         self.unlabelled: Counter[str] = Counter()  # the plain objects without a policy label, by kind
+        self.plain: dict[Identity, TypeId] = {}  # those same objects, of which some follow a workload
         self._generated: Counter[str] = Counter()  # the names made up, by prefix
         self._encoded: dict[tuple[Kind, str], bytes] = {}
         self._wrapped: dict[str, Where] = {}
@@ -58,6 +60,10 @@ class Inventory:
         """An object as the user wrote it: a plain workload, not its wrapper."""
         wrapped = self._wrapped.get(key) if kind in kinds.OBJECTS else None
         return wrapped or Where(self.origins[kind, key], kind.name, key)
+
+    def is_wrapped(self, key: str) -> bool:
+        """Whether a federated object was given as a plain workload."""
+        return key in self._wrapped
 
     def add(self, documents: Iterable[Document], *, lenient: bool = False) -> None:
         """Read documents into the world. Unless `lenient`, an unreadable fleet-wide object raises.
@@ -81,6 +87,8 @@ class Inventory:
                     self.findings.append(Where.of(origin, manifest).warning("", rendering.NOT_APPLIED))
                 elif not wrapping.is_labelled(manifest) and wrapping.type_of(manifest) != placements.TYPE:
                     self.unlabelled[manifest["kind"]] += 1
+                    if found := identity(manifest):
+                        self.plain[found] = wrapping.type_of(manifest)
                 if is_workload:
                     plain.append((len(order), origin, _encode(manifest)))
                     order.append("")  # holds the place of its wrapper
@@ -109,6 +117,10 @@ class Inventory:
         self.world.put(kind, key, value)
         self.origins[kind, key] = origin
         self._encoded[kind, key] = encoded
+
+    def restart_names(self) -> None:
+        """Number each `generateName` from 1 again, so that another copy of the input gives the same objects."""
+        self._generated.clear()
 
     def _named(self, manifest: Manifest) -> Manifest:
         """Give a `generateName` its suffix. A serial number keeps the output the same from run to run."""

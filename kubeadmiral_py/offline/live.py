@@ -9,7 +9,6 @@ from kubeadmiral_py.kube.reflector import NOT_SERVED, Item, cannot_read
 from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.offline.inventory import Inventory
 
-_ORIGIN = "control plane"
 # List objects before clusters. The other way round, a cluster that joined in between would seem to have left.
 _FIRST = (kinds.CLUSTER_OBJECT, kinds.OBJECT)
 SCOPES = (
@@ -34,11 +33,11 @@ async def _fill(inventory: Inventory, kubeconfig: str | None, context: str | Non
                 async for page in client.pages(scope):
                     for item in map(Item.of, page.items):
                         value = parsing.parse_live(scope.kind, item.body)
-                        inventory.keep_encoded(_ORIGIN, scope.kind, item.key, bytes(item.body), value)
+                        inventory.keep_encoded(Inventory.CONTROL_PLANE, scope.kind, item.key, bytes(item.body), value)
             except ApiError as error:
                 if not (WATCHED_KINDS[scope.kind].optional and error.status in NOT_SERVED):
                     raise cannot_read(scope.kind, error) from None
                 why = inventory.unread[scope.kind] = str(cannot_read(scope.kind, error))
                 if error.status == 403:  # without a CRD there is nothing to miss
                     inventory.forbidden.add(scope.kind)
-                    inventory.skipped.append(f"{_ORIGIN}: going on without an optional kind: {why}")
+                    inventory.skipped.append(f"{Inventory.CONTROL_PLANE}: going on without an optional kind: {why}")

@@ -10,17 +10,24 @@ from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.offline import stock
 
 _SHORT_NAMES = {
+    "cfo": "clusterfederatedobject",
     "cj": "cronjob",
     "cm": "configmap",
+    "cpp": "clusterpropagationpolicy",
     "crd": "customresourcedefinition",
     "deploy": "deployment",
     "ds": "daemonset",
+    "fcluster": "federatedcluster",
+    "fo": "federatedobject",
+    "ftc": "federatedtypeconfig",
     "ing": "ingress",
     "ns": "namespace",
+    "pp": "propagationpolicy",
     "pv": "persistentvolume",
     "pvc": "persistentvolumeclaim",
     "rs": "replicaset",
     "sa": "serviceaccount",
+    "sp": "schedulingprofile",
     "sts": "statefulset",
     "svc": "service",
 }
@@ -53,15 +60,17 @@ def object_key(world: World, name: str, namespace: str | None = None, assumed: s
 
 def types(world: World, word: str) -> frozenset[TypeId]:
     """The types that kubectl would take a word for, such as `deploy`, `Deployments` or `deployment.apps`."""
+    known = {*world.indexes.by_type.values(), *world.indexes.type_configs, *stock.TYPES}
+    return frozenset(type_id for type_id in known if is_called(world, type_id, word))
+
+
+def is_called(world: World, type_id: TypeId, word: str) -> bool:
     kind, _, qualifier = word.lower().partition(".")
-    kind, found = _SHORT_NAMES.get(kind, kind), set()
-    for type_id in {*world.indexes.by_type.values(), *world.indexes.type_configs, *stock.TYPES}:
-        group, _, version = type_id.api_version.rpartition("/")
-        config = world.type_config(type_id)
-        plural = config.plural if config else stock.plural(type_id.kind.lower())
-        if kind in (type_id.kind.lower(), plural) and qualifier in ("", group, f"{version}.{group}"):
-            found.add(type_id)
-    return frozenset(found)
+    group, _, version = type_id.api_version.rpartition("/")
+    config = world.type_config(type_id)
+    plural = config.plural if config else stock.plural(type_id.kind.lower())
+    is_meant = _SHORT_NAMES.get(kind, kind) in (type_id.kind.lower(), plural)
+    return is_meant and qualifier in ("", group, f"{version}.{group}")
 
 
 def _matches(world: World, key: str, allowed: frozenset[TypeId] | None) -> list[str]:

@@ -7,6 +7,7 @@ import random
 import pytest
 
 from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.snapshot import Snapshot
 from tests.support import admin
 from tests.support.build import TYPES, app, cluster, clusters, listed, policy, profile, scaled
@@ -112,6 +113,28 @@ async def test_they_need_only_to_list_and_never_bind(live):
         assert (await asyncio.to_thread(Snapshot.from_control_plane, reader)).workloads() == ["shop/web"]
     assert {request.path for request in stub.requests} == {"/filter"}
     assert await live.versions() == before
+
+
+async def test_validate_reads_a_control_plane_and_says_what_it_did_not_check(live):
+    nested = merge(app("deep"), {"spec": {"template": {"extra": json.loads("[" * 120 + "]" * 120)}}})
+    bad_profile = profile("bad", {"Failover": {"after": "soon"}})
+    await live.apply(*TYPES, *clusters("ab"), policy(), app(), app("lost", policy="gone", max_cluster="1"))
+    await live.apply(nested, bad_profile)
+    _, token = await admin.account(live.client, ["list"], groups=("", kinds.GROUP))
+    reader = live.plane.write_kubeconfig("reader", {"token": token})
+
+    whole, limited = await run(live, "validate"), await run(live, "validate", kubeconfig=reader)
+
+    assert [(each["level"], each["name"]) for each in whole["findings"]] == [
+        ("error", "shop/deep"),
+        ("warning", "shop/lost"),
+        ("error", "shop/lost"),
+        ("error", "bad"),
+    ]
+    assert [each["kind"] for each in whole["unchecked"]] == ["ClusterOverridePolicy", "OverridePolicy"]
+    refused = {"NodeReport", "PlacementLimit", "PriorityClass"}
+    assert {each["kind"] for each in limited["unchecked"] if "needs permission" in each["reason"]} == refused
+    assert {each["kind"] for each in limited["findings"] if each not in whole["findings"]} == refused
 
 
 async def test_a_missing_permission_is_named(live):

@@ -10,7 +10,7 @@ from kubeadmiral_py.engine.store.world import Options
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.validation import checks
 from tests.support.build import DRAIN, TYPES, app, cluster, listed, policy, profile, scaled
-from tests.support.command import EXAMPLES, invoke
+from tests.support.command import EXAMPLES, ask, invoke
 
 FLEET = [cluster("eu-1", {"region": "eu"}), cluster("us-1", {"region": "us"})]
 NOW = "2026-06-01T00:00:00Z"
@@ -275,3 +275,10 @@ def test_input_that_cannot_be_read_exits_2():
     result = invoke("validate", "-f", "-", stdin="a: [")
     assert (result.exit_code, result.stdout) == (2, "")
     assert result.stderr.startswith("error: standard input: line ")
+
+
+def test_it_says_which_kinds_it_did_not_check():
+    override = {"apiVersion": kinds.API_VERSION, "kind": "OverridePolicy", "metadata": {"name": "o"}, "spec": 1}
+    answer, code, table = ask([policy(), override], "validate")
+    assert ([each["kind"] for each in answer["unchecked"]], code) == (["OverridePolicy"], 0)
+    assert "Not checked: OverridePolicy" in table

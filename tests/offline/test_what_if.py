@@ -19,12 +19,15 @@ def move(before, after, name="web"):
 def test_a_drain_moves_even_a_workload_that_tolerates_everything():
     tolerant = policy(tolerations=[{"operator": "Exists"}])
     answer, code, table = what_if(*clusters("ab"), tolerant, app(), flags=["--drain", "b"])
-    assert (answer, code) == ({"moves": [move({"a": 3, "b": 3}, {"a": 6})], "unplaced": [], "overcommitted": []}, 0)
+    moves = [move({"a": 3, "b": 3}, {"a": 6})]
+    assert (answer, code) == ({"moves": moves, "unplaced": [], "overcommitted": [], "removed": []}, 0)
     assert "1 workload moves" in table
     assert "estimate" in table
 
 
-@pytest.mark.parametrize("flags", [["--drain", "c"], ["--lose", "region=us"], ["--unready", "c"]])
+@pytest.mark.parametrize(
+    "flags", [["--drain", "c"], ["--lose", "region=us"], ["--unready", "c"], ["--unready", "region=us"]]
+)
 def test_replicas_that_stay_on_a_dead_cluster_are_unplaced(flags):
     answer, code, table = what_if(*REGIONS[1:], policy(), app(sticky_cluster="true"), flags=flags)
     assert (answer["moves"], answer["unplaced"], code) == ([], [{"object": "shop/web", "replicas": 3}], 1)
@@ -59,6 +62,7 @@ def test_a_strategy_leaves_what_has_no_room_on_the_drained_cluster_and_overcommi
         "moves": [move({"a": 3, "b": 3}, {"a": 4, "b": 2})],
         "unplaced": [{"object": "shop/web", "replicas": 2}],
         "overcommitted": [],
+        "removed": [],
     }
 
 
@@ -72,7 +76,7 @@ def test_a_larger_request_can_overcommit_with_no_move(tmp_path):
     edited = saved(tmp_path / "e.json", app(cpu="3"))
     answer, code, table = what_if(cluster("a", free=11), policy(), app(), flags=["--apply", edited])
     assert (answer["moves"], answer["overcommitted"], code) == ([], ["a"], 1)
-    assert "gains 12 cpu, and has 11 free" in table
+    assert "gains 12 cpu, and has 11 free   shop/web (12 cpu)" in table
 
 
 @pytest.mark.parametrize(("joins", "moves"), [(False, []), (True, [move({"a": None}, {"a": None, "b": None})])])
@@ -131,7 +135,7 @@ def test_each_loss_is_judged_alone_and_as_if_it_were_the_only_one():
     assert "region=eu NO" in " ".join(table.split())
     for loss in answer["losses"]:
         alone = what_if(*manifests, flags=["--lose", f"region={loss['value']}"])[0]
-        assert merge(loss, {"value": None, "survives": None}) == alone
+        assert merge(loss, {"value": None, "survives": None, "outage": None}) == alone
 
 
 @pytest.mark.parametrize(
@@ -140,6 +144,14 @@ def test_each_loss_is_judged_alone_and_as_if_it_were_the_only_one():
         ([], "name a change"),
         (["--drain", "eu-3"], "there is no cluster eu-3"),
         (["--lose", "region=mars"], "no cluster has the label region=mars"),
+        (["--unready", "region=mars"], "no cluster has the label region=mars"),
+        (["--prune"], "--prune needs --apply"),
+        (["--outage", "--drain", "eu-1"], "--outage needs --each"),
+        (["--delete", "web"], "it must be KIND/NAME"),
+        (["--delete", "deployment/wbe"], "there is no deployment/wbe to delete"),
+        (["--delete", "deployment/chekout"], "did you mean deployment/checkout?"),
+        (["--delete", "statefulset/web"], "there is no statefulset/web to delete"),
+        (["--drain", "eu-1", "--html", "-", "-o", "json"], "cannot both have standard output"),
         (["--lose", "region"], "it must be LABEL=VALUE"),
         (["--each", "planet"], "no cluster has the label planet"),
         (["--scale", "shop/web=-1"], "is not a number of replicas"),

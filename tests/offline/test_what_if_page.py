@@ -1,15 +1,16 @@
 import random
 from collections import Counter
+from itertools import combinations
 
 import pytest
 
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.offline.whatif import page, summary
-from kubeadmiral_py.offline.whatif.effects import Effects, Load, Move, Unplaced
+from kubeadmiral_py.offline.whatif.effects import Edit, Effects, Load, Move, Unplaced
 from kubeadmiral_py.offline.whatif.flows import End, flows
-from tests.support.build import START, TYPES, Scene, app, cluster, clusters, listed, policy
+from tests.support.build import DRAIN, START, TYPES, Scene, app, cluster, clusters, listed, policy
 from tests.support.chromium import Tab, chromium
-from tests.support.command import EXAMPLES, invoke
+from tests.support.command import EXAMPLES, invoke, saved
 
 LOSE_US = ("-f", EXAMPLES / "what-if", "--lose", "region=us")
 SHORT_NAME = "e.textContent.replace(/^shop.|-deployments.apps$/g, '')"
@@ -69,6 +70,8 @@ def loads_of(names, moves, states=None):
             loads[name].replicas += move.before.get(name, 0)
             loads[name].gained_replicas += gain
             loads[name].gained["cpu"] += gain * 1000
+            if gain > 0:
+                loads[name].added[move.object] = {"cpu": gain * 1000}
     return loads
 
 
@@ -106,7 +109,7 @@ def test_the_page_says_what_the_command_says(tab, run):
     assert workloads(tab) == ["payments", "media", "web", "search"]
     assert table(tab, "workloads")[1][:3] == [
         "shop/media-deployments.apps overcommits",
-        "\N{MINUS SIGN}30 us-2 +30 ap-2 (full)",
+        "\N{MINUS SIGN}30 us-2 +30 ap-2 adds 30 cpu to ap-2",
         "before ap-2=10, us-2=30 after ap-2=40",
     ]
 
@@ -165,6 +168,8 @@ def test_another_resource_gets_a_column_when_it_changes(tab, run):
             {"mode": "Duplicate"},
             [["a drained", "Unplaced", "6"], ["b unready", "Unplaced", "6"]],  # the only working copy stays
         ),
+        (["--lose", "all=x"], {"mode": "Duplicate"}, [["a lost", "Unplaced", "6"], ["b lost", "Unplaced", "6"]]),
+        (["--delete", "deploy/web"], {"mode": "Duplicate"}, [["a", "Removed", "6"], ["b", "Removed", "6"]]),
         (["--scale", "shop/web=5"], {"mode": "Duplicate"}, [["a", "Removed", "1"], ["b", "Removed", "1"]]),
         (
             ["--scale", "shop/web=10"],
@@ -174,7 +179,8 @@ def test_another_resource_gets_a_column_when_it_changes(tab, run):
     ],
 )
 def test_flows(tab, run, change, spec, expected):
-    run(*change, manifests=[*clusters("ab"), policy(**spec), app()])
+    spare = cluster("spare", taints=[DRAIN])
+    run(*change, manifests=[*clusters("ab", labels={"all": "x"}), spare, policy(**spec), app()])
     assert sorted(table(tab, "flows")) == expected
     assert len(tab.each("#diagram path")) == len(expected)
 
@@ -219,6 +225,16 @@ def test_problems_come_first(tab, show):
         ("selector", ["payments"]),
         ("unplaced", ["payments"]),
         (".*", []),
+        ('"shop"', ["payments", "media", "web", "search"]),
+        ('"web"', ["web"]),
+        ('"shop/web"', ["web"]),
+        ("\N{LEFT DOUBLE QUOTATION MARK}web\N{RIGHT DOUBLE QUOTATION MARK}", ["web"]),
+        ('"shop/web-deployments.apps"', ["web"]),
+        ('"ap-2" "media"', ["media"]),
+        ('"to ap"', []),
+        ('"we"', []),
+        ('"ap"', []),
+        ('"(a"', []),
     ],
 )
 def test_search(tab, run, text, expected):
@@ -254,14 +270,20 @@ def test_names_stay_text(tab, show, name):
     shown, moves = HOSTILE[name] or name, [move(name, "a", name, 200, why=name)]
     loads = loads_of(["a", name], moves)
     loads[name].gained[name] = 1
-    show(Effects(moves, [], loads, {}, 0), [name])
+    show(Effects(moves, [], loads, {}, 0, edits=[Edit("adds", name, name, name)], unread=[name]), [name])
+    assert (table(tab, "unread"), table(tab, "edits")) == ([[shown]], [[f"adds {shown} {shown}", shown]])
     assert (tab.page.evaluate("document.title"), tab.each("h1 code")) == (f"What if: {shown}", [shown])
     assert cluster_names(tab) == [shown, "a"]
     assert tab.each("#clusters thead th")[3] == f"{shown} in use"
     assert nodes(tab, "targets") == [[shown, "200"]]
     tab.page.fill("#workloads [type=search]", shown)
     assert table(tab, "workloads") == [
-        [f"{shown} overcommits", f"\N{MINUS SIGN}200 a +200 {shown} (full)", f"before a=200 after {shown}=200", shown]
+        [
+            f"{shown} overcommits",
+            f"\N{MINUS SIGN}200 a +200 {shown} adds 200 cpu to {shown}",
+            f"before a=200 after {shown}=200",
+            shown,
+        ]
     ]
     assert tab.each("script, img", "e.type") == ["application/json", "module"]
 
@@ -304,6 +326,103 @@ def test_text_has_enough_contrast(tab, run, scheme):
     inks = {luminance(colour) for colour in tab.each("body *", "getComputedStyle(e).color")}
     assert (ground > 0.5) == (scheme == "light")
     assert min(max(ink / ground, ground / ink) for ink in inks) >= 4.5
+
+
+def test_an_overcommitted_cluster_lists_those_that_add_to_its_shortage(tab, run, tmp_path):
+    on_a, copies = policy("on-a", placement=listed(a={"weight": 1})), policy("copies", "Duplicate")
+    hungry, copied = app("hungry", 2, policy="on-a"), app("copied", 1, policy="copies")
+    others = app("idle", cpu="0"), app("leaving", policy="on-a"), policy("same")
+    edited = saved(tmp_path / "e.json", app("hungry", 2, policy="on-a", cpu="6"), app("idle", cpu="0", policy="same"))
+    changes = "--scale", "shop/copied=13", "--scale", "shop/leaving=5", "--scale", "shop/idle=60", "--apply", edited
+    run(*changes, manifests=[cluster("a", free=5), cluster("b"), on_a, copies, policy(), hungry, copied, *others])
+    assert sorted(workloads(tab)) == ["copied", "hungry", "idle", "leaving"]
+    assert [row[0] for row in table(tab, "workloads") if "overcommits" in row[0]] == [
+        "shop/copied overcommits",
+        "shop/hungry overcommits",
+    ]
+    tab.page.click("#clusters .link")
+    assert [row[1:] for row in table(tab, "workloads")] == [
+        ["+12 a +12 b adds 12 cpu to a", "unchanged", "replicas from 1 to 13"],
+        ["adds 10 cpu to a", "unchanged", "request from 1 cpu to 6 cpu"],
+    ]
+    assert table(tab, "edits")[:3] == [
+        ["changes Deployment shop/copied", "replicas from 1 to 13"],
+        ["changes Deployment shop/hungry", "request from 1 cpu to 6 cpu"],
+        ["changes Deployment shop/idle", "policy from shop/p to shop/same; replicas from 6 to 60"],
+    ]
+    tab.page.click("#workloads .chosen button")
+    assert len(workloads(tab)) == 4
+
+
+def test_another_cluster_lists_what_changes_there(tab, show):
+    past = Move("past", {"a": 1, "b": 1}, {"b": 1, "c": 1}, "", {"a": -1, "c": 1})
+    moves, stranded = [past, move("onto", "a", "b", 1)], Unplaced("stuck", 2, "", 0, {"b": 2})
+    show(Effects(moves, [stranded], loads_of("abc", moves), {}, 0))
+    tab.page.get_by_role("button", name="b", exact=True).click()
+    assert workloads(tab) == ["stuck", "onto"]
+
+
+def test_filters_hold_after_going_back(tab, run):
+    run(*LOSE_US)
+    tab.page.get_by_role("button", name="ap-1", exact=True).click()
+    tab.page.fill("#workloads [type=search]", "web")
+    tab.page.fill("#clusters [type=search]", "ap-")
+    tab.page.select_option("select", "name")
+
+    def seen():
+        return workloads(tab), cluster_names(tab), table(tab, "flows"), tab.each("input, select", "e.value")
+
+    before = seen()
+    assert before[:2] == (["web"], ["ap-1", "ap-2"])
+    tab.page.goto("about:blank")
+    tab.page.go_back()
+    assert seen() == before
+
+
+def test_a_wide_workload_can_be_expanded_and_searched(tab, show):
+    names = [f"c-{index:02}" for index in range(40)]
+    moves = [Move("wide", {}, dict.fromkeys(names, 1), "", dict.fromkeys(names, 1))]
+    show(Effects(moves, [], loads_of(names, moves), {}, 0))
+    tab.page.fill("#workloads [type=search]", "c-39=1")
+    assert tab.each("#workloads .more") == ["and 30 more"] * 2
+    for button in tab.page.locator("#workloads .more").all():
+        button.press("Enter")
+    assert tab.each("#workloads .gain") == [f"+1 {name}" for name in names]
+    assert tab.each("#workloads .word")[-1] == "c-39=1"
+
+
+@pytest.mark.parametrize("broken", [policy("other", maxClusters="many"), merge(app("bad"), {"spec": {"template": 1}})])
+def test_unread_input_is_no_success(tab, run, broken):
+    result = run("--drain", "b", manifests=[*clusters("ab"), policy(), app(), broken])
+    assert (result.exit_code, tab.each("#verdict", "e.className")) == (2, ["bad"])
+    assert "could not be read" in tab.each("#verdict strong")[0]
+    assert broken["metadata"]["name"] in table(tab, "unread")[0][0]
+
+
+def test_a_workload_that_could_not_be_checked_is_shown(tab, run):
+    run("--drain", "b", manifests=[*clusters("ab"), policy(), app(policy="gone", replicas=0)])
+    assert tab.each("#verdict", "e.className") == ["warn"]
+    assert table(tab, "workloads")[0][0] == "shop/web unchecked"
+
+
+def test_labels_do_not_overlap_on_a_phone(tab, show):
+    names = [f"a-cluster-with-a-long-name-{index}" for index in range(12)]
+    moves = [move(f"w{n}", names[n], names[n + 6], 100_000 if n == 0 else 101) for n in range(6)]
+    show(Effects(moves, [], loads_of(names, moves, dict.fromkeys(names[:6], "drained")), {}, 0), width=320)
+    boxes = tab.each(".node div > *", "e.getBoundingClientRect().toJSON()")
+    assert len(boxes) == 36
+    for one, other in combinations(boxes, 2):
+        across = min(one["right"], other["right"]) - max(one["left"], other["left"])
+        down = min(one["bottom"], other["bottom"]) - max(one["top"], other["top"])
+        assert min(across, down) <= 0
+
+
+def test_a_dash_prints_the_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = invoke("what-if", *LOSE_US, "--html", "-")
+    assert (result.exit_code, list(tmp_path.iterdir())) == (1, [])
+    assert result.stdout.startswith("<!doctype html>")
+    assert result.stdout.endswith("</html>\n")
 
 
 def test_a_file_that_cannot_be_written(tmp_path):

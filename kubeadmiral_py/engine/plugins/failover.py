@@ -86,7 +86,7 @@ class Failover(Hooks):
             due_back = frozenset()
         deadlines = (*leaves_at.values(), *returns_at.values(), *workload.migration.unavailable_until.values())
         given = cycle.constraints
-        return replace(
+        made = replace(
             given,
             pinned=given.pinned.union(leaves_at),
             draining=given.draining | _due(leaves_at, now),
@@ -99,6 +99,7 @@ class Failover(Hooks):
                 given.valid_until, _next_toleration_end(cycle, workload.current), *(at for at in deadlines if at > now)
             ),
         )
+        return given if made == given else made  # an unconstrained cycle shares its selection with others
 
     def due(self, cycle: CycleState, filters: Sequence[str]) -> Trigger | None:
         if "TaintToleration" in filters and (expired := cycle.constraints.expired.intersection(cycle.workload.current)):

@@ -30,16 +30,18 @@ def shares(report: NodeReport, demands: list[Demand]) -> tuple[list[Request | No
     return taken, dict.fromkeys(size, _PARTS)
 
 
-def why_stuck(world: World, cluster: str, arriving: Mapping[PodShape, int], makes_room: bool, now: float) -> str:
-    """Why some of these pods would find no node beside the reserved ones. Empty if all do, or with no fresh report.
+def stuck(
+    world: World, cluster: str, arriving: Mapping[PodShape, int], makes_room: bool, now: float
+) -> tuple[PodShape, str] | None:
+    """The pods that would find no node beside the reserved ones, and why. None if all do, or with no fresh report.
 
     A report does not say which node a pod is on. So where leaving pods make room, only the nodes' sizes are checked.
     """
     if (reported := world.capacity.reports.nodes(cluster, now)) is None:
-        return ""
+        return None
     is_autoscaled, nodes = world.clusters[cluster].traits.autoscaled, reported.copy()
     if is_autoscaled and not len(reported.report.counts):
-        return ""
+        return None
     empty = Nodes(replace(reported.report, free=reported.report.allocatable))
     for shape in sorted(arriving, key=lambda shape: empty.fitting(((shape, 1),), 1)):  # the hardest to place first
         pod, count = ((shape, 1),), arriving[shape]
@@ -48,6 +50,6 @@ def why_stuck(world: World, cluster: str, arriving: Mapping[PodShape, int], make
         if fitting < count:
             why = "" if fitting else (empty if is_autoscaled else nodes).why_not(shape)
             gains = f"gains {count} {'pod' if count == 1 else 'pods'} of {quantity.listed(shape.request) or 'no size'}"
-            return f"{gains}, and its nodes have room for {fitting}" + (f" ({why})" if why else "")
+            return shape, f"{gains}, and its nodes have room for {fitting}" + (f" ({why})" if why else "")
         nodes.add(pod, count)
-    return ""
+    return None

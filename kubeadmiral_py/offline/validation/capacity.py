@@ -39,7 +39,9 @@ def check(inventory: Inventory, now: float, *, has_fleet: bool) -> Iterator[Find
             yield from _counts(inventory.where(kinds.TYPE_CONFIG, key), config, world)
     for obj in world.readable_objects():
         if obj.policy_key is not None and not obj.deleting:
-            yield from _pods(inventory.where(obj.kind, obj.key), obj, world)
+            yield from _pods(
+                inventory.where(obj.kind, obj.key), obj, world, kinds.PRIORITY_CLASS not in inventory.unread
+            )
 
 
 def _report(inventory: Inventory, name: str, now: float) -> Iterator[Finding]:
@@ -79,7 +81,7 @@ def _counts(where: Where, config: TypeConfig, world: World) -> Iterator[Finding]
             yield where.warning(f"metadata.annotations.{keys.POD_SETS}", message)
 
 
-def _pods(where: Where, obj: FederatedObject, world: World) -> Iterator[Finding]:
+def _pods(where: Where, obj: FederatedObject, world: World, knows_classes: bool) -> Iterator[Finding]:
     demand, config, profile = obj.template.demand, world.type_config(obj.template.type_id), world.profile_of(obj)
     prefix = "spec.template." if where.kind == obj.kind.name else ""
     of_namespace = world.assume_cache.quotas.limits.get(namespace_of(obj), {})
@@ -95,7 +97,7 @@ def _pods(where: Where, obj: FederatedObject, world: World) -> Iterator[Finding]
                 message = f"one replica requests {requests} {resource}, and PlacementLimit {limit.name} allows {allows}"
                 yield where.warning(f"{prefix}spec", message)
     name, classes = demand.priority_class, world.priority_classes
-    if name and name not in (*classes, *_BUILT_IN_CLASSES) and (is_counted or classes):
+    if name and name not in (*classes, *_BUILT_IN_CLASSES) and (is_counted or classes) and knows_classes:
         close = get_close_matches(name, classes, 1)
         message = f"PriorityClass {name} does not exist" + (f" (did you mean {close[0]}?)" if close else "")
         field = next(_paths(obj.template.manifest(), "priorityClassName", name), "spec")

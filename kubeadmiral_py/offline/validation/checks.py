@@ -1,16 +1,22 @@
-"""Every check, over one set of documents."""
+"""Every check, over one set of documents or a control plane."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine import Options
+from kubeadmiral_py.api.cluster import Cluster
+from kubeadmiral_py.engine import FederatedObject, Options, Unreadable
+from kubeadmiral_py.offline import stock
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.findings import Finding, Where
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.validation import capacity, names, profiles
 from kubeadmiral_py.offline.validation.workloads import Workloads
+
+_OVERRIDES = ("OverridePolicy", "ClusterOverridePolicy")
+_NOT_READ = "the scheduler does not read them"
+_NOT_SCHEDULED = "those without a policy label are not the scheduler's"
 
 
 class Report(NamedTuple):
@@ -20,6 +26,7 @@ class Report(NamedTuple):
     findings: list[Finding]
     skipped: str | None  # why nothing was checked against the fleet
     unlabelled: Counter[str]  # by kind
+    unchecked: dict[str, str]  # why, by kind
 
 
 def validate(documents: Iterable[Document], options: Options, now: float) -> Report:
@@ -34,16 +41,47 @@ def validate(documents: Iterable[Document], options: Options, now: float) -> Rep
             yield Document(origin, manifest)
 
     inventory.add(with_names_checked(), lenient=True)
-    findings += inventory.findings
+    unchecked = {kind: _NOT_SCHEDULED for kind in inventory.unlabelled if kind != stock.DEPLOYMENT.kind}
+    return _report(inventory, [*findings, *inventory.findings], unchecked, now)
+
+
+def validate_live(inventory: Inventory, now: float) -> Report:
+    """The same checks, on what was listed from a control plane."""
+    unchecked = {kind.name: why for kind, why in inventory.unread.items()} | dict.fromkeys(_OVERRIDES, _NOT_READ)
+    # There may well be such objects, so --strict must not pass.
+    findings = [
+        Where(Inventory.CONTROL_PLANE, k.name, "").warning("", f"is not checked: {inventory.unread[k]}")
+        for k in inventory.forbidden
+    ]
+    for kind, key in list(inventory.origins):
+        where = inventory.where(kind, key)
+        if problem := _why_unreadable(inventory.world.get(kind, key)):
+            findings += where.errors(problem)
+            if kind in (kinds.CLUSTER, kinds.TYPE_CONFIG):
+                inventory.incomplete.add(kind)
+            if kind in (*kinds.OBJECTS, kinds.NODE_REPORT):  # nothing names these, and there is no more to say of them
+                inventory.world.put(kind, key, None)
+        elif kind not in (kinds.CONFIG_MAP, *kinds.STATUSES):
+            findings += names.check(where, inventory.manifest(kind, key))
+    return _report(inventory, findings, unchecked, now)
+
+
+def _why_unreadable(value: object) -> str | None:
+    """What a control plane holds is never left out, but has a stand-in."""
+    if isinstance(value, FederatedObject):
+        return value.template.demand.problem
+    return value.problem if isinstance(value, Unreadable | Cluster) else None
+
+
+def _report(inventory: Inventory, findings: list[Finding], unchecked: dict[str, str], now: float) -> Report:
     skipped = _why_no_fleet(inventory)
     workloads = Workloads(inventory, now, has_fleet=skipped is None)
     for check in (_clusters(inventory), profiles.check(inventory), workloads.check()):
         findings += check
     findings += capacity.check(inventory, now, has_fleet=skipped is None)
     objects = sum(1 for origin in inventory.origins.values() if origin != Inventory.BUILT_IN)
-    return Report(
-        objects, sorted(dict.fromkeys(findings), key=lambda finding: finding.where), skipped, inventory.unlabelled
-    )
+    ordered = sorted(dict.fromkeys(findings), key=lambda finding: finding.where)
+    return Report(objects, ordered, skipped, inventory.unlabelled, dict(sorted(unchecked.items())))
 
 
 def _why_no_fleet(inventory: Inventory) -> str | None:

@@ -1,17 +1,24 @@
-"""The difference that a change makes: moves, replicas left without a place, and each cluster's load."""
+"""The difference that a change makes: moves, replicas left without a place, removals, and each cluster's load."""
 
 from collections import Counter
-from collections.abc import Mapping, Set
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
 
-from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.cluster import Cluster
-from kubeadmiral_py.engine import Counts, FederatedObject, NodeReport, ResolvedObject, World, less, why_stateful
-from kubeadmiral_py.errors import SchedulingError
-from kubeadmiral_py.offline.converge import Passes
-from kubeadmiral_py.offline.whatif.traffic import Traffic
+from kubeadmiral_py.api.podspec import Request
+from kubeadmiral_py.engine import Counts, NodeReport
+
+
+class Edit(NamedTuple):
+    """A resource that the change adds, changes or deletes."""
+
+    verb: str
+    kind: str
+    name: str
+    detail: str = ""
 
 
 class Move(NamedTuple):
@@ -41,6 +48,15 @@ class Unplaced(NamedTuple):
     replicas: int
     why: str
     already: int  # how many were unplaced before the change
+    stranded: Mapping[str, int] = MappingProxyType({})  # those that stay on a cluster that is down, by cluster
+
+
+class Removal(NamedTuple):
+    """An object that the change deletes from every cluster that has it."""
+
+    object: str
+    clusters: list[str]
+    why: str
 
 
 @dataclass
@@ -55,13 +71,15 @@ class Load:
     gained: Counter[str] = field(default_factory=Counter)  # by resource, net
     report: NodeReport | None = None  # if its room goes by one
     stuck: str = ""  # why some pods that it gains would find no node
+    added: dict[str, Request] = field(default_factory=dict)  # if overcommitted: what each object adds of what is short
 
     def free(self, resource: str) -> int:
         return self.free_before.get(resource, 0)
 
     @property
     def short_of(self) -> list[str]:
-        if self.cluster.traits.autoscaled or (self.cluster.traits.unlimited and self.report is None):
+        traits = self.cluster.traits
+        if not self.gained or traits.autoscaled or (traits.unlimited and self.report is None):
             return []
         return sorted(name for name, amount in self.gained.items() if amount > max(0, self.free(name)))
 
@@ -89,93 +107,36 @@ class Effects:
     loads: dict[str, Load]  # every cluster, by name
     failed: dict[str, str]  # objects that could be scheduled before, and cannot now, with the reason
     evictions: int  # the moves that --max-evictions-per-minute paces
+    resized: list[Move] = field(default_factory=list)  # they keep their placement, and change in size
+    removed: list[Removal] = field(default_factory=list)
+    allows_removal: bool = False
+    edits: Sequence[Edit] = ()
+    unread: Sequence[str] = ()  # the errors in the input
+    unchecked: Mapping[str, str] = field(default_factory=dict)  # objects that failed even before the change, and why
+    workloads: Mapping[str, str] = field(default_factory=dict)  # each workload's own key, by its federated object's
 
-    @property
+    @cached_property
     def overcommitted(self) -> list[str]:
         return [name for name, load in self.loads.items() if load.is_overcommitted]
 
     @property
+    def concerned(self) -> set[str]:
+        """The objects of which there is something to say."""
+        rows = self.moves, self.resized, self.unplaced, self.removed
+        return {*self.failed, *(row[0] for listed in rows for row in listed)}
+
+    @property
+    def meant_removals(self) -> list[Removal]:
+        """Those that someone may have meant, unlike a workload's that finds no cluster."""
+        unplaced = {each.object for each in self.unplaced}
+        return [each for each in self.removed if each.object not in unplaced]
+
+    @property
+    def newly_unplaced(self) -> int:
+        return sum(max(0, each.replicas - each.already) for each in self.unplaced)
+
+    @property
     def is_survived(self) -> bool:
         """Whether it makes nothing worse."""
-        return not (self.failed or self.overcommitted or any(each.replicas > each.already for each in self.unplaced))
-
-
-class Baseline:
-    """The world at rest before the change, kept to compare with."""
-
-    def __init__(self, world: World, now: float) -> None:
-        self._now = now
-        self.objects, self.clusters = dict(world.objects), dict(world.clusters)
-        self._counts = {obj.key: world.counts(obj) for obj in filter(None, map(world.object, world.objects))}
-        self._reserved = {name: world.capacity.reserved(name, now) for name in world.clusters}
-        self.unplaced = {key: n for key, counts in self._counts.items() if (n := _unplaced(world, key, counts, set()))}
-        self._replicas: Counter[str] = Counter()
-        for obj in filter(None, map(world.object, world.objects)):
-            self._replicas.update(obj.running(self._counts[obj.key]))
-
-    def compare(
-        self, world: World, states: Mapping[str, str], passes: Passes, reasons: Mapping[str, str]
-    ) -> tuple[list[Move], list[Unplaced], dict[str, Load]]:
-        """The moves, unplaced replicas and loads. `states` says which clusters run nothing any more, and why."""
-        loads = {
-            name: self._load(world, cluster, states.get(name, "" if name in self.clusters else "new"))
-            for name, cluster in sorted((self.clusters | world.clusters).items())
-            if not cluster.traits.left
-        }
-        moves, unplaced, traffic = [], [], Traffic(passes.reserving)
-        for obj in filter(None, map(world.object, sorted(world.objects))):
-            key, old = obj.key, self.objects.get(obj.key)
-            before = after = self._counts.get(key, {})
-            if not (isinstance(old, FederatedObject) and old.entries is obj.entries and old.template is obj.template):
-                after = world.counts(obj)
-                old = old if isinstance(old, FederatedObject) else None
-                gains = _shift(loads, old, before, obj, after)
-                if world.node_reports:
-                    traffic.add(old, before, obj, after)
-                if before != after:
-                    leaves = before.keys() - after.keys() or min(gains.values(), default=0) < 0 < max(gains.values())
-                    stateful = why_stateful(obj) if leaves else ""
-                    cause = passes.causes.get(key, "")
-                    moves.append(Move(key, before, after, cause, gains, key in passes.graceful, stateful))
-            if replicas := _unplaced(world, key, after, states.keys()):
-                stays = ", ".join(f"{name}, which is {states[name]}" for name in after if name in states)
-                why = ": ".join(filter(None, (stays and f"it stays on {stays}", reasons.get(key))))
-                unplaced.append(Unplaced(key, replicas, why, self.unplaced.get(key, 0)))
-        for name in traffic.arriving.keys() & loads.keys() & world.clusters.keys():
-            loads[name].stuck = traffic.why_stuck(world, name, self._now)
-        return moves, unplaced, loads
-
-    def _load(self, world: World, cluster: Cluster, state: str) -> Load:
-        report = world.capacity.reports.fresh_one(cluster.name, self._now)
-        free = less(report.total_free if report else cluster.available, self._reserved.get(cluster.name, {}))
-        return Load(cluster, state, free, self._replicas[cluster.name], report=report)
-
-
-def _shift(
-    loads: dict[str, Load], old: FederatedObject | None, before: Counts, new: FederatedObject, after: Counts
-) -> dict[str, int]:
-    """Add one object's move to the loads, and return the replicas that each cluster gains."""
-    gains: Counter[str] = Counter()
-    for obj, counts, sign in ((old, before, -1), (new, after, 1)):
-        for name, replicas in obj.running(counts).items() if obj else ():
-            gains[name] += sign * replicas
-            if obj and name in loads:
-                loads[name].gained_replicas += sign * replicas
-                for resource, amount in obj.template.demand.full.items() if obj.takes_room else ():
-                    loads[name].gained[resource] += sign * replicas * amount
-    return {name: gain for name, gain in gains.items() if gain}
-
-
-def _unplaced(world: World, key: str, counts: Counts, dead: Set[str]) -> int:
-    """How many of the object's replicas have no cluster, or are on a dead one."""
-    obj = world.object(key)
-    if obj is None or obj.deleting:
-        return 0
-    running = obj.running(counts)
-    stranded = sum(replicas for name, replicas in running.items() if name in dead)
-    if obj.policy_key is None or obj.annotations.get(keys.NO_SCHEDULING):
-        return stranded
-    with suppress(SchedulingError):
-        if None not in counts.values() and (resolved := ResolvedObject.find(world, key)).is_divided:
-            return max(0, (resolved.replicas or 0) - sum(running.values()) + stranded)
-    return stranded if counts else obj.copy_size
+        removes = self.removed and not self.allows_removal
+        return not (self.failed or self.overcommitted or self.newly_unplaced or removes)

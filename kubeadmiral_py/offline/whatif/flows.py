@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from enum import Enum
 
-from kubeadmiral_py.offline.whatif.effects import Effects, Move
+from kubeadmiral_py.offline.whatif.effects import Effects, Move, Unplaced
 
 
 class End(Enum):
@@ -21,29 +21,18 @@ Flows = Counter[tuple[str | End, str | End]]
 def flows(effects: Effects) -> Flows:
     """How many replicas go from each source to each target, for the page's flow diagram."""
     found: Flows = Counter()
-    down = {name: load for name, load in effects.loads.items() if load.state not in ("", "new")}
-    newly_unplaced = {each.object: max(0, each.replicas - each.already) for each in effects.unplaced}
-    # A duplicated workload that is scaled changes the load without moving.
-    unexplained = Counter({name: load.gained_replicas for name, load in effects.loads.items()})
-    for move in effects.moves:
-        unexplained.subtract(move.gains)
-        _pair(found, move.gains, _dropped(move, newly_unplaced.get(move.object, 0), down))
-    for name, gain in unexplained.items():
-        _pair(found, {name: gain}, 0)
-    untraced = sum(newly_unplaced.values()) - sum(n for (_, target), n in found.items() if target is End.UNPLACED)
-    for name, load in down.items():
-        stranded = min(untraced, load.replicas + load.gained_replicas)
-        found[name, End.UNPLACED] += stranded
-        untraced -= stranded
-    found[End.ADDED, End.UNPLACED] = untraced
+    moves = {move.object: move for move in (*effects.moves, *effects.resized)}
+    unplaced = {each.object: each for each in effects.unplaced}
+    for key in sorted(moves.keys() | unplaced.keys()):
+        move, missing = moves.get(key) or Move(key, {}, {}, "", {}), unplaced.get(key) or Unplaced(key, 0, "", 0)
+        left = max(0, missing.replicas - missing.already)
+        for name, replicas in missing.stranded.items():
+            found[name, End.UNPLACED] += min(replicas, left)
+            left -= min(replicas, left)
+        if left and not move.after and None in move.before.values():
+            left = max(left, -sum(move.gains.values()))  # every copy of a duplicated workload that finds no cluster
+        _pair(found, move.gains, left)
     return +found
-
-
-def _dropped(move: Move, unplaced: int, down: Mapping[str, object]) -> int:
-    """The unplaced replicas, less those that stay on a cluster that is down."""
-    if None in move.after.values():
-        return 0
-    return max(0, unplaced - sum(count or 0 for name, count in move.after.items() if name in down))
 
 
 def _pair(found: Flows, gains: Mapping[str, int], unplaced: int) -> None:
@@ -64,3 +53,4 @@ def _pair(found: Flows, gains: Mapping[str, int], unplaced: int) -> None:
             sources.append((source, offered - replicas))
         if taken > replicas or target is End.REMOVED:
             targets.append((target, taken - replicas))
+    found[End.ADDED, End.UNPLACED] += dict(targets).get(End.UNPLACED, 0)

@@ -1,9 +1,11 @@
 // Users' text reaches the document only as text nodes and as values of plain attributes.
-const { resources, places, flows, workloads } = JSON.parse(document.getElementById("data").textContent);
-const PAGE_SIZES = { clusters: 10, flows: 20, workloads: 25 };
-const GAINS_SHOWN = 10;
+const data = JSON.parse(document.getElementById("data").textContent);
+const { resources, places, flows, workloads, placements, edits, unread } = data;
+const PAGE_SIZES = { unread: 5, edits: 5, clusters: 10, flows: 20, workloads: 25 };
+const CLUSTERS_SHOWN = 10;
 const NODES_SHOWN = 7;
 const WIDEST_SHARE = 1.5;
+const NARROW = matchMedia("(max-width: 800px)"); // as in the style, where a node's label then takes two lines
 
 const $ = (selector) => document.querySelector(selector);
 const number = (value) => value.toLocaleString("en");
@@ -28,16 +30,39 @@ const badges = (marks) => marks.flatMap((mark) => [" ", badge(mark)]);
 const rowHeader = (...children) => Object.assign(make("th", "", ...children), { scope: "row" });
 const wordsOf = (place) => [place.name, ...place.marks].join(" ");
 
-const occurs = (word, text) =>
-  text.includes(word) || (/^".+"$/.test(word) && text.split(/[ ,=]/).includes(word.slice(1, -1)));
+// The filters are kept with the history's entry. A browser would refill the controls only after this script has run.
+const controls = [...document.querySelectorAll("input, select")];
+const valueOf = (control) => (control.type === "checkbox" ? "checked" : "value");
+let chosen = null; // the index of the cluster to which the flows and the moves are narrowed
 
-// Returns a function that gives the items in which every word of the section's search occurs.
-// A word in quotes must be a whole name, so that "eu-1" does not find eu-10.
-function searcher(section, items, textOf) {
-  const texts = items.map((item) => textOf(item).toLowerCase());
+function saveFilters() {
+  history.replaceState({ chosen: places[chosen]?.name, values: controls.map((each) => each[valueOf(each)]) }, "");
+}
+
+function restoreFilters() {
+  history.state?.values?.forEach((value, index) => (controls[index][valueOf(controls[index])] = value));
+  const index = places.findIndex((place) => place.shares && place.name === history.state?.chosen);
+  chosen = index < 0 ? null : index;
+  document.addEventListener("input", saveFilters);
+}
+
+// A test for each word of a search. What is in quotes must stand whole, so that "eu-1" does not find eu-10.
+function testsOf(query) {
+  return [...query.toLowerCase().matchAll(/["“”]([^"“”]+)["“”]|[^\s"“”]+/g)].map(([word, quoted]) => {
+    if (!quoted) return (text) => text.includes(word);
+    const whole = new RegExp(`(?<![\\w.-])${quoted.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?![\\w-]|\\.\\w)`);
+    return (text) => whole.test(text);
+  });
+}
+
+// Returns a function that gives the items in whose texts every word of the section's search occurs.
+function searcher(section, items, textsOf) {
+  const lowered = new Map(); // many rows share a long placement
+  const lower = (text) => lowered.get(text) ?? lowered.set(text, text.toLowerCase()).get(text);
+  const texts = items.map((item) => textsOf(item).map(lower));
   return () => {
-    const words = $(`#${section} [type=search]`).value.toLowerCase().split(/\s+/);
-    return items.filter((_, index) => words.every((word) => occurs(word, texts[index])));
+    const tests = testsOf($(`#${section} [type=search]`).value);
+    return items.filter((_, index) => tests.every((test) => texts[index].some(test)));
   };
 }
 
@@ -69,11 +94,23 @@ function paged(section, select, rowOf, whenEmpty) {
   refresh();
 }
 
-function search(section, text) {
-  const input = $(`#${section} [type=search]`);
-  input.value = text;
-  input.dispatchEvent(new Event("input", { bubbles: true }));
-  return input;
+function sayChosen() {
+  const cluster = places[chosen];
+  for (const line of document.querySelectorAll(".chosen")) line.hidden = !cluster;
+  if (!cluster) return;
+  $("#flows .chosen span").textContent = `Only to and from ${cluster.name}.`;
+  $("#workloads .chosen span").textContent = cluster.shortage
+    ? `Only what adds to the shortage on ${cluster.name}, which ${cluster.shortage}.`
+    : `Only what changes on ${cluster.name}, or is stranded there.`;
+}
+
+function choose(index) {
+  chosen = index;
+  sayChosen();
+  for (const section of ["flows", "workloads"]) {
+    $(`#${section} [type=search]`).value = "";
+    $(`#${section} .heading`).dispatchEvent(new Event("input", { bubbles: true }));
+  }
 }
 
 function meter([before, after, isShort], isLost, scale) {
@@ -99,8 +136,8 @@ function meter([before, after, isShort], isLost, scale) {
 function clusterRow(cluster, scale) {
   const name = Object.assign(make("button", "link", cluster.name), { title: "Show its flows and moves" });
   name.addEventListener("click", () => {
-    search("workloads", `"${cluster.name}"`);
-    search("flows", `"${cluster.name}"`).focus();
+    choose(places.indexOf(cluster));
+    $("#flows .chosen button").focus();
     $("#flows").scrollIntoView();
   });
   const [before, after] = cluster.replicas;
@@ -127,7 +164,7 @@ function showClusters() {
   };
   const titles = resources.map((name) => Object.assign(make("th", "", `${name} in use`), { scope: "col" }));
   $("#clusters thead th").after(...titles);
-  const found = searcher("clusters", clusters, wordsOf);
+  const found = searcher("clusters", clusters, (cluster) => [wordsOf(cluster)]);
   const select = () => found().sort(orders[$("#clusters select").value]);
   paged("clusters", select, (cluster) => clusterRow(cluster, scale), "No cluster matches.");
 }
@@ -154,7 +191,7 @@ function nodesOf(shown, side) {
 function stack(nodes, unit) {
   let height = 0;
   for (const node of nodes) {
-    const slot = Math.max(node.total * unit + 10, 30);
+    const slot = Math.max(node.total * unit + 10, NARROW.matches ? 44 : 30);
     node.top = node.filled = height + (slot - node.total * unit) / 2;
     height += slot;
   }
@@ -205,48 +242,95 @@ function drawFlows(shown) {
 }
 
 function showFlows() {
-  const found = searcher("flows", flows, ([from, to]) => `${wordsOf(places[from])} ${wordsOf(places[to])}`);
+  const searched = searcher("flows", flows, ([from, to]) => [wordsOf(places[from]), wordsOf(places[to])]);
+  const found = () => searched().filter(([from, to]) => chosen === null || from === chosen || to === chosen);
   const cell = (index) => make("td", "", places[index].name, ...badges(places[index].marks));
   const row = ([from, to, replicas]) => make("tr", "", cell(from), cell(to), make("td", "", number(replicas)));
   $("#flows .empty").textContent = flows.length ? "No flow matches." : "No replica changes place.";
   $("#flows [type=search]").hidden = !flows.length;
   $("#flows .heading").addEventListener("input", () => drawFlows(found()));
-  drawFlows(flows);
+  NARROW.addEventListener("change", () => drawFlows(found()));
+  drawFlows(found());
   paged("flows", found, row, "");
 }
 
-function gainElement([index, gain]) {
-  const { name, marks } = places[index], isCrowding = gain > 0 && marks.includes("overcommitted");
-  return make("span", isCrowding ? "gain bad" : "gain", make("b", "", signed(gain)), ` ${name}`, isCrowding && " (full)");
+// The first few of some elements, and a button that adds the rest.
+function folded(items, elementsOf) {
+  const first = items.slice(0, CLUSTERS_SHOWN).flatMap(elementsOf);
+  if (items.length <= CLUSTERS_SHOWN) return first;
+  const rest = make("span"), label = `and ${number(items.length - CLUSTERS_SHOWN)} more`;
+  const button = Object.assign(make("button", "link more", label), { ariaExpanded: false });
+  button.addEventListener("click", () => {
+    const opens = !rest.hasChildNodes();
+    rest.replaceChildren(...(opens ? items.slice(CLUSTERS_SHOWN).flatMap(elementsOf) : []));
+    Object.assign(button, { ariaExpanded: opens, textContent: opens ? "show fewer" : label });
+  });
+  return [...first, rest, button];
 }
 
-function workloadRow({ name, marks, unplaced: [already, unplaced], gains, placement, why }) {
+function workloadRow({ name, marks, unplaced: [already, unplaced], gains, adds, placement, why }) {
   const unplacedText = `${number(unplaced)} unplaced${already ? `, ${number(already)} before` : ""}`;
   const shown = marks.flatMap((mark) => [" ", badge(mark, mark === "unplaced" ? unplacedText : mark)]);
-  const more = gains.length > GAINS_SHOWN && make("small", "", `and ${number(gains.length - GAINS_SHOWN)} more`);
+  const chosenFirst = (items) => items.toSorted((a, b) => (b[0] === chosen) - (a[0] === chosen));
+  const gain = ([index, count]) => [make("span", "gain", make("b", "", signed(count)), ` ${places[index].name}`), " "];
+  const add = ([index, amounts]) => [make("span", "adds", `adds ${amounts} to ${places[index].name}`), " "];
   // Boxes keep a line from breaking at the hyphen in a name.
-  const boxes = (text) => text.split(" ").flatMap((word) => [make("span", "word", word), " "]);
-  const line = (title, text) =>
-    make("div", "placement", make("small", "", title), " ", make("span", "", ...boxes(text || "nowhere")));
+  const box = (word) => [make("span", "word", word), " "];
+  const boxes = (text) => make("span", "", ...folded((text || "nowhere").split(" "), box));
+  const line = (title, text) => make("div", "placement", make("small", "", title), " ", boxes(text));
+  const unmoved = marks.includes("removed") ? "nowhere" : "unchanged";
+  const [before, after] = placement.map((index) => placements[index]);
   return make(
     "tr", "",
     rowHeader(make("span", "name", name), ...shown),
-    make("td", "", ...gains.slice(0, GAINS_SHOWN).flatMap((gain) => [gainElement(gain), " "]), more),
-    make("td", "", ...(placement ? [line("before", placement[0]), line("after", placement[1])] : ["unchanged"])),
+    make("td", "", ...folded(chosenFirst(gains), gain), ...folded(chosenFirst(adds), add)),
+    make("td", "", ...(placement.length ? [line("before", before), line("after", after)] : [unmoved])),
     make("td", "", ...why.map((reason) => make("div", "", reason))),
   );
 }
 
+// For an overcommitted cluster, only those that add to what it lacks, the largest first.
+function onChosen(found) {
+  if (!places[chosen].shortage) {
+    return found.filter(({ gains, on }) => on.includes(chosen) || gains.some(([index]) => index === chosen));
+  }
+  const rankOf = ({ adds }) => adds.find(([index]) => index === chosen)?.[2];
+  return found.filter((each) => rankOf(each) !== undefined).sort((a, b) => rankOf(a) - rankOf(b));
+}
+
 function showWorkloads() {
-  const textOf = ({ name, marks, gains, placement, why }) =>
-    [name, ...marks, ...gains.map(([index]) => places[index].name), ...(placement ?? []), ...why].join(" ");
-  const found = searcher("workloads", workloads, textOf);
+  const clustersOf = ({ gains, adds, on }) => [...[...gains, ...adds].map(([index]) => index), ...on];
+  const textsOf = ({ name, workload, marks, placement, why, ...rest }) => [
+    [name, workload, ...marks, ...why, ...clustersOf(rest).map((index) => places[index].name)].join("\n"),
+    ...placement.map((index) => placements[index]),
+  ];
+  const searched = searcher("workloads", workloads, textsOf);
+  const found = () => (chosen === null ? searched() : onChosen(searched()));
   const select = () => ($("[type=checkbox]").checked ? found().filter((each) => each.marks.length) : found());
   for (const control of document.querySelectorAll("#workloads .heading > :not(h2)")) control.hidden = !workloads.length;
   paged("workloads", select, workloadRow, workloads.length ? "No workload matches." : "No workload moves.");
 }
 
+function showInput() {
+  $("#unread").hidden = !unread.length;
+  paged("unread", () => unread, (error) => make("tr", "", make("td", "", error)), "");
+  $("#edits").hidden = !edits.length;
+  $("#edits [type=search]").hidden = edits.length <= PAGE_SIZES.edits;
+  const row = ([verb, kind, name, detail]) =>
+    make("tr", "", rowHeader(badge(verb), ` ${kind} ${name}`), make("td", "", detail));
+  paged("edits", searcher("edits", edits, (edit) => edit), row, "No edit matches.");
+}
+
+restoreFilters();
+sayChosen();
+showInput();
 showClusters();
 showFlows();
 showWorkloads();
+for (const button of document.querySelectorAll(".chosen button")) {
+  button.addEventListener("click", () => {
+    choose(null);
+    button.closest("section").querySelector("[type=search]").focus();
+  });
+}
 $("main").hidden = false;

@@ -4,8 +4,9 @@ import base64
 import hashlib
 import html
 import json
+import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 from string import Template
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.text import placement_text, printable
 from kubeadmiral_py.offline.whatif import summary
-from kubeadmiral_py.offline.whatif.effects import Effects, Load, Move, Unplaced
+from kubeadmiral_py.offline.whatif.effects import Effects, Load, Move, Removal, Unplaced
 from kubeadmiral_py.offline.whatif.flows import End, flows
 
 _RESOURCES_SHOWN = 4
@@ -23,7 +24,7 @@ _TITLES = {keys.CPU: "CPU", keys.MEMORY: "Memory"}
 def render(effects: Effects, changes: Sequence[str], now: float, pace: int | None) -> str:
     """The whole page, with its style, script and data inline. `pace` is the limit on evictions a minute."""
     style, script = _asset("page.css"), _asset("page.js")
-    tone, verdict = _verdict(effects)
+    tone, verdict = summary.verdict(effects)
     return Template(_asset("page.html")).substitute(
         style=style,
         style_hash=_hash(style),
@@ -62,14 +63,6 @@ def _spelled_out(value: Any) -> Any:
     return printable(value) if isinstance(value, str) else value
 
 
-def _verdict(effects: Effects) -> tuple[str, str]:
-    if not effects.is_survived:
-        return "bad", "This change causes problems"
-    if effects.unplaced:
-        return "warn", "Nothing gets worse, but some replicas stay unplaced"
-    return "good", "Everything fits"
-
-
 def _data(effects: Effects) -> dict[str, object]:
     """What page.js draws.
 
@@ -78,7 +71,8 @@ def _data(effects: Effects) -> dict[str, object]:
     shown = _resources(effects.loads.values())
     loads = sorted(effects.loads.items(), key=lambda item: _urgency(item[1], shown))
     # Flows and workloads refer to places by index. A placement can name a cluster that is not in the fleet.
-    strangers = sorted({name for move in effects.moves for name in move.gains} - effects.loads.keys())
+    named = {name for move in (*effects.moves, *effects.resized) for name in move.gains}
+    strangers, texts = sorted(named - effects.loads.keys()), dict[str, int]()
     places = {place: index for index, place in enumerate([*(name for name, _ in loads), *strangers, *End])}
     return {
         "resources": [_TITLES.get(name, name) for name in shown],
@@ -88,7 +82,10 @@ def _data(effects: Effects) -> dict[str, object]:
             *({"name": end.value, "marks": [], "end": end.name.lower()} for end in End),
         ],
         "flows": [(places[source], places[target], n) for (source, target), n in flows(effects).most_common()],
-        "workloads": _workloads(effects, places),
+        "workloads": _workloads(effects, places, texts),
+        "placements": list(texts),
+        "edits": effects.edits,
+        "unread": effects.unread,
     }
 
 
@@ -125,28 +122,51 @@ def _cluster(name: str, load: Load, shown: Sequence[str]) -> dict[str, object]:
     }
 
 
-def _workloads(effects: Effects, places: Mapping[str | End, int]) -> list[dict[str, object]]:
-    """Problems first, and the largest first among equals."""
-    moves, unplaced = {move.object: move for move in effects.moves}, {each.object: each for each in effects.unplaced}
-    overcommitted, ranked = set(effects.overcommitted), []
-    for key in {*effects.failed, *unplaced, *moves}:
+def _workloads(effects: Effects, places: Mapping[str | End, int], texts: dict[str, int]) -> list[dict[str, object]]:
+    """Problems first, and the largest first among equals. Placements are often alike, so `texts` has each once."""
+    moves = {move.object: move for move in (*effects.moves, *effects.resized)}
+    unplaced, removed = {each.object: each for each in effects.unplaced}, {e.object: e for e in effects.removed}
+    added, overcommitted, ranked = _added(effects), set(effects.overcommitted), []
+    for key in {*effects.concerned, *effects.unchecked, *added}:
         move, missing = moves.get(key) or Move(key, {}, {}, "", {}), unplaced.get(key) or Unplaced(key, 0, "", 0)
-        crowding = _gained_on(move, overcommitted)
-        marks = {"failed": key in effects.failed, "unplaced": key in unplaced, "overcommits": crowding > 0}
+        marks = {
+            "removed": key in removed,
+            "failed": key in effects.failed,
+            "unplaced": key in unplaced,
+            "overcommits": key in added,
+            "unchecked": key in effects.unchecked,
+        }
         gains = sorted(move.gains.items(), key=lambda item: (item[1] > 0, item[0] not in overcommitted, item[0]))
+        placement = [placement_text(side, None) for side in (move.before, move.after) if move.before != move.after]
+        removal = removed.get(key) or Removal(key, [], "")
+        why = effects.failed.get(key), effects.unchecked.get(key), removal.why or missing.why, move.why
         row: dict[str, object] = {
             "name": key,
+            "workload": effects.workloads.get(key, ""),
             "marks": [mark for mark, holds in marks.items() if holds],
             "unplaced": (missing.already, missing.replicas),
             "gains": [(places[name], gain) for name, gain in gains],
-            "placement": (placement_text(move.before), placement_text(move.after)) if key in moves else None,
-            "why": list(dict.fromkeys(filter(None, (effects.failed.get(key), missing.why, move.why)))),
+            "adds": [(places[name], amounts, rank) for name, amounts, rank in added.get(key, ())],
+            "on": [places[name] for name in (*missing.stranded, *removal.clusters) if name in places],
+            "placement": [texts.setdefault(text, len(texts)) for text in placement],
+            "why": list(dict.fromkeys(filter(None, why))),
         }
-        size = sum(map(abs, move.gains.values()))
-        rank = (not marks["failed"], not marks["unplaced"], missing.already - missing.replicas, -crowding, -size, key)
-        ranked.append((rank, row))
+        worst = min((rank for _, _, rank in added.get(key, ())), default=math.inf)
+        problems = (
+            not marks["removed"],
+            not marks["failed"],
+            not marks["unplaced"],
+            missing.already - missing.replicas,
+        )
+        ranked.append(((*problems, worst, not marks["unchecked"], -sum(map(abs, move.gains.values())), key), row))
     return [row for _, row in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def _gained_on(move: Move, clusters: Set[str]) -> int:
-    return sum(gain for name, gain in move.gains.items() if gain > 0 and name in clusters)
+def _added(effects: Effects) -> dict[str, list[tuple[str, str, int]]]:
+    """By object: each overcommitted cluster that it adds to, how much, and its rank among those that do."""
+    found: dict[str, list[tuple[str, str, int]]] = {}
+    for name in effects.overcommitted:
+        load = effects.loads[name]
+        for rank, key in enumerate(summary.culprits(load)):
+            found.setdefault(key, []).append((name, summary.amounts(load.added[key]), rank))
+    return found
