@@ -37,3 +37,8 @@ class PluginError(SchedulingError):
         self.plugin = plugin
         self.stage = stage
         self.reason = reason
+
+
+def first_of(error: BaseException) -> BaseException:
+    """What ended a TaskGroup, however deeply it is nested."""
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

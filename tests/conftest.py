@@ -8,8 +8,8 @@ from kubeadmiral_py.sandbox.plane import ControlPlane
 from tests.support import upstream
 from tests.support.live import Live, install
 
-# Everything in these starts a control plane, downloads a program, or replays thousands of recordings.
-_SLOW_DIRECTORIES = {"conformance", "controller", "deploy", "faults", "members", "sandbox"}
+# Everything in these starts a server, downloads a program, or replays thousands of recordings.
+_SLOW_DIRECTORIES = {"conformance", "controller", "deploy", "faults", "members", "sandbox", "ui"}
 
 
 def pytest_addoption(parser):

@@ -11,7 +11,7 @@ from kubeadmiral_py.agent import report
 from kubeadmiral_py.agent.cache import Cache
 from kubeadmiral_py.api import times
 from kubeadmiral_py.api.kinds import NODE_REPORT, Manifest
-from kubeadmiral_py.errors import Error
+from kubeadmiral_py.errors import Error, first_of
 from kubeadmiral_py.kube.client import Client
 from kubeadmiral_py.kube.transport import ApiError, Request
 
@@ -59,10 +59,7 @@ class Agent:
                 for task in tasks:
                     task.cancel()
         except* Error as failures:
-            failure: BaseException = failures
-            while isinstance(failure, BaseExceptionGroup):
-                failure = failure.exceptions[0]
-            raise failure from None
+            raise first_of(failures) from None
 
     async def _keep_reporting(self) -> None:
         while True:

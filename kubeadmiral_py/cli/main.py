@@ -17,6 +17,7 @@ _COMMANDS = {
     "status": "Show the clusters, what is wrong, and the moves under way.",
     "get": "List workloads, and where they are.",
     "explain": "Say why a workload is where it is.",
+    "ui": "Show the fleet in a browser.",
     "what-if": "Show what a drain, an outage or an edit would move.",
     "drain": "Move everything off a cluster, without downtime.",
     "cordon": "Stop new arrivals on a cluster.",

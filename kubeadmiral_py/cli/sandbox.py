@@ -65,6 +65,7 @@ async def _run(inventory: Inventory, no_controller: bool) -> None:
             await seed.apply(client, server_form(inventory, time.time()))
             click.echo(f"export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}")
             log.info("paste that into another terminal, and try: kubectl get federatedobjects -A")
+            _say_how_to_open(plane)
             await (stop.wait() if no_controller else Controller(client, Config(inventory.world.options)).run(stop))
 
 
@@ -81,4 +82,9 @@ async def _run_with_members(
             log.info("the hub: kubectl get deployments,federatedobjects -A")
             for name in names:
                 log.info("member %s: kubectl --context %s get pods -A", name, name)
+            _say_how_to_open(hub)
             await (stop.wait() if no_controller else Controller(client, Config(inventory.world.options)).run(stop))
+
+
+def _say_how_to_open(plane: ControlPlane) -> None:
+    log.info("to see it in a browser: kubeadmiral-py ui --kubeconfig %s", shlex.quote(str(plane.kubeconfig)))

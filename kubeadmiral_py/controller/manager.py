@@ -32,7 +32,7 @@ from kubeadmiral_py.controller.sharding.election import Election
 from kubeadmiral_py.controller.sharding.handover import Handover
 from kubeadmiral_py.controller.sharding.ownership import Ownership
 from kubeadmiral_py.engine import WATCHED_KINDS, QueueClass, World
-from kubeadmiral_py.errors import Error
+from kubeadmiral_py.errors import Error, first_of
 from kubeadmiral_py.kube.client import Client
 from kubeadmiral_py.kube.events import EventRecorder
 from kubeadmiral_py.kube.queue import WorkQueue
@@ -157,7 +157,7 @@ class Controller:
                 for task in background:
                     task.cancel()
         except* Error as errors:
-            raise _first(errors) from None
+            raise first_of(errors) from None
         finally:
             await self.workers.stop(0)
             await self.plugins.caller.keep_only(())
@@ -244,7 +244,3 @@ class Controller:
     async def _store_checkpoints(self) -> None:
         for number in self.checkpoints.due & self.ownership.active:
             await self.checkpoints.store(number)
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

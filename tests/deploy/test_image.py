@@ -86,10 +86,11 @@ def test_the_user_is_the_charts_and_not_root():
     assert context["runAsUser"] > 0
 
 
-def test_the_sandboxs_examples_are_installed(image):
-    (installed,) = image.root.glob("app/venv/lib/*/site-packages/kubeadmiral_py/cli/example")
+@pytest.mark.parametrize("directory", ["kubeadmiral_py/cli/example", "kubeadmiral_py/ui/static"])
+def test_the_sandboxs_examples_and_the_pages_assets_are_installed(image, directory):
+    (installed,) = image.root.glob(f"app/venv/lib/*/site-packages/{directory}")
     contents = {path.name: path.read_text() for path in installed.iterdir()}
-    assert contents == {path.name: path.read_text() for path in (ROOT / "kubeadmiral_py/cli/example").iterdir()}
+    assert contents == {path.name: path.read_text() for path in (ROOT / directory).iterdir()}
     assert contents
 
 

@@ -73,6 +73,7 @@ async def test_with_members_the_example_gets_pods_and_each_member_a_context(tmp_
         _, logged = await asyncio.wait_for(child.communicate(), 60)
     assert (child.returncode, list(tmp_path.iterdir())) == (0, [])
     assert b"kubectl --context eu-1 get pods" in logged
+    assert f"kubeadmiral-py ui --kubeconfig {path}".encode() in logged
 
 
 @pytest.mark.parametrize("flags", [(), ("--members=1",)])

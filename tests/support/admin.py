@@ -27,17 +27,18 @@ async def whoami(client):
     return status["userInfo"]["username"]
 
 
-async def account(client, verbs=(), groups=("*",)):
+async def account(client, verbs=(), groups=("*",), resources=("*",)):
     """The user name and a token of a new service account, which may use these verbs on these API groups."""
     name = f"account-{secrets.token_hex(4)}"
     user = f"system:serviceaccount:kube-system:{name}"
     await client.create(_ACCOUNT, _ACCOUNT.manifest(name, "kube-system"))
     if verbs:
-        rule = {"apiGroups": list(groups), "resources": ["*"], "verbs": list(verbs)}
+        rule = {"apiGroups": list(groups), "resources": list(resources), "verbs": list(verbs)}
         await client.create(_ROLE, _ROLE.manifest(name, rules=[rule]))
         role = {"apiGroup": _RBAC, "kind": _ROLE.name, "name": name}
         await client.create(_BINDING, _BINDING.manifest(name, roleRef=role, subjects=[{"kind": "User", "name": user}]))
-        asked = {"user": user, "resourceAttributes": {"group": kinds.GROUP, "resource": "any", "verb": verbs[0]}}
+        attributes = {"group": kinds.GROUP, "resource": resources[0], "verb": verbs[0]}
+        asked = {"user": user, "resourceAttributes": attributes}
 
         async def is_allowed():
             status = await _post(client, "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": asked})

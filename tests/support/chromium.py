@@ -1,27 +1,18 @@
 """The system's Chromium, driven by Playwright."""
 
-import shutil
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-_NO_BACKGROUND_TRAFFIC = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
+from benchmarks.chromium import FLAGS, program
 
 
 @contextmanager
 def chromium():
     """A page in a headless browser."""
-    program = shutil.which("chromium")
-    assert program, "these tests need chromium on PATH: on Debian, `make chromium` installs it"
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program, args=["--disable-gpu", *_NO_BACKGROUND_TRAFFIC]) as browser,
+        playwright.chromium.launch(executable_path=program(), args=FLAGS) as browser,
     ):
         yield browser.new_page()
 
@@ -35,12 +26,12 @@ class Tab:
         page.on("console", lambda message: self._complaints.append(message.text))
         page.on("pageerror", lambda error: self._complaints.append(error.message))
 
-    def open(self, path, *, width=1200, height=900, scheme="light"):
+    def open(self, where, *, width=1200, height=900, scheme="light"):
         self.page.set_viewport_size({"width": width, "height": height})
         self.page.emulate_media(color_scheme=scheme)
         self.requests.clear()
         self._complaints.clear()
-        self.page.goto(path.as_uri())
+        self.page.goto(where if isinstance(where, str) else where.as_uri())
 
     @property
     def complaints(self):

@@ -1,0 +1,71 @@
+"""Keeping the overview up to date, at a cost that stays small however fast the fleet changes."""
+
+import asyncio
+import logging
+import secrets
+from contextlib import suppress
+
+from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.ui import threads
+from kubeadmiral_py.ui.overview import Overview
+from kubeadmiral_py.ui.reading import Source
+
+log = logging.getLogger(__name__)
+
+_RESTS_PER_SURVEY = 3  # so surveys take at most a quarter of a core
+_OLDEST = 10.0  # time alone stalls a move, and makes a report stale
+_PATIENCE = 3.0
+_BEHIND_AFTER = 20.0
+
+
+class Board:
+    """Surveys the fleet in a thread: once when it has been read, and afterwards only while a page is asking."""
+
+    def __init__(self, source: Source, clock: Clock) -> None:
+        self._source, self._clock = source, clock
+        self.overview: Overview | None = None
+        self.version = ""  # random, so that a page does not mistake a restarted server's for its own
+        self.failure = ""
+        self._changes = 0
+        self._began = self._rests_until = 0.0
+        self._wanted, self._surveyed = asyncio.Event(), asyncio.Event()
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the overview is too old to be called live."""
+        return self._source.is_live and self._clock.monotonic() - self._began > _BEHIND_AFTER
+
+    async def run(self) -> None:
+        await self._source.synced()
+        while True:
+            await self._survey()
+            self._wanted.clear()
+            self._surveyed.set()
+            await self._wanted.wait()
+
+    async def refresh(self) -> None:
+        """Survey again if that is due, and wait a little for it."""
+        if self._is_due():
+            self._surveyed.clear()
+            self._wanted.set()
+        if self.overview or not self._source.loss:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._surveyed.wait(), _PATIENCE)
+
+    def _is_due(self) -> bool:
+        source, now = self._source, self._clock.monotonic()
+        if not self._surveyed.is_set() or now < self._rests_until:
+            return False
+        has_aged = source.is_live and not source.loss and now - self._began > _OLDEST
+        return has_aged or source.changes != self._changes
+
+    async def _survey(self) -> None:
+        began, self._changes, reading = self._clock.monotonic(), self._source.changes, self._source.read()
+        try:
+            self.overview = await threads.run(reading, lambda runner: Overview.of(reading, runner))
+            self.version, self.failure = secrets.token_hex(8), ""
+        except Exception as error:  # a fault of ours: the page must say so, and not stay as it was
+            log.exception("the fleet could not be surveyed")
+            self.failure = f"internal error: {error!r}"
+        ended = self._clock.monotonic()
+        self._began, self._rests_until = began, ended + _RESTS_PER_SURVEY * (ended - began)

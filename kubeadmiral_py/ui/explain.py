@@ -1,0 +1,22 @@
+"""What a workload's panel shows: its row, its problems and its move, and what `explain` prints."""
+
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.offline import explanation_text, names
+from kubeadmiral_py.offline.explanation import explain
+from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.ui.overview import Overview
+
+_SHOWN_APART = ("Problem", "Move")
+
+
+def explained(overview: Overview, runner: Runner, name: str) -> Manifest:
+    """`name` is anything that the `explain` command takes."""
+    workload = overview.workloads[names.object_key(runner.world, name)]
+    explanation = explain(runner, workload.key)
+    return {
+        "workload": overview.workload(workload),
+        "problems": list(map(overview.problem, workload.problems)),
+        "moves": [overview.move(workload.move)] if workload.move else [],
+        "facts": [fact for fact in explanation_text.facts(explanation) if fact[0] not in _SHOWN_APART],
+        "tables": [table._asdict() for table in explanation_text.tables(explanation)],
+    }

@@ -1,0 +1,82 @@
+"""What `status` and `get` know, cut to what the page draws.
+
+Users' names are only ever values, since `__proto__` is not an ordinary key in JavaScript.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from kubeadmiral_py.api import times
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.text import placement_text
+from kubeadmiral_py.engine import Problem
+from kubeadmiral_py.offline.cluster_state import ClusterState
+from kubeadmiral_py.offline.fleet_state import FleetState, state_of
+from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.offline.workload_state import MoveState, WorkloadState, problem_as_json
+from kubeadmiral_py.ui.reading import Reading
+
+_TITLES = {"cpu": "CPU", "memory": "Memory", "gpu": "GPU"}
+_CLUSTERS_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Overview:
+    """One survey of the fleet, with the reading that it was made from."""
+
+    reading: Reading
+    fleet: FleetState
+
+    @classmethod
+    def of(cls, reading: Reading, runner: Runner) -> "Overview":
+        return cls(reading, state_of(runner))
+
+    @cached_property
+    def workloads(self) -> dict[str, WorkloadState]:
+        return {each.key: each for each in self.fleet.workloads}
+
+    @cached_property
+    def _ready(self) -> set[str]:
+        return {each.name for each in self.fleet.clusters if each.ready}
+
+    def as_json(self) -> Manifest:
+        """Every cluster, and only the number of everything else."""
+        return {
+            "at": self.reading.now,
+            "clusters": list(map(_cluster, self.fleet.clusters)),
+            "workloads": len(self.fleet.workloads),
+            "problems": list(Counter(problem.kind for problem in self.fleet.problems).items()),
+            "moves": len(self.fleet.moves),
+            "unread": len(self.reading.unread),
+        }
+
+    def problem(self, problem: Problem) -> Manifest:
+        return problem_as_json(problem) | {"name": self.workloads[problem.object].name}
+
+    def move(self, move: MoveState) -> Manifest:
+        row = move.as_json()
+        texts = {end: placement_text(row[end], _CLUSTERS_SHOWN) or "no cluster" for end in ("origin", "target")}
+        return row | texts | {"name": self.workloads[move.key].name}
+
+    def workload(self, workload: WorkloadState, first: str = "") -> Manifest:
+        """Only a few of its clusters are named: `first`, then those that are not ready."""
+        counts = workload.counts
+        shown = sorted(counts, key=lambda name: (name != first, name in self._ready, name))[:_CLUSTERS_SHOWN]
+        clusters = [(name, counts[name], name in self._ready) for name in shown]
+        return workload.as_json() | {"clusters": clusters, "more": len(counts) - len(shown)}
+
+
+def _cluster(cluster: ClusterState) -> Manifest:
+    return {
+        "name": cluster.name,
+        "ready": cluster.ready,
+        "condition": cluster.condition,
+        "age": cluster.seconds is not None and times.age_text(cluster.seconds),
+        "closed": "draining" if cluster.draining else "cordoned" if cluster.cordoned else None,
+        "labels": sorted(cluster.labels.items()),
+        "taints": cluster.taints,
+        "use": [(_TITLES[name], use.percent / 100) for name, use in cluster.use.items()],
+        "workloads": cluster.workloads,
+        "problems": cluster.problems,
+    }

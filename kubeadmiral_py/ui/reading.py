@@ -1,0 +1,68 @@
+"""What a source held at one moment. Each question gets a world of its own from it, so threads share nothing mutable."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.engine import World, trial
+from kubeadmiral_py.offline.inventory import Inventory
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The parsed resources, and a sentence on each object or kind that could not be read."""
+
+    contents: trial.Contents
+    origins: Inventory  # says where each came from; its world is not used
+    now: float
+    unread: list[str]
+
+    def world(self) -> World:
+        world = World(self.origins.world.options)
+        # Objects go last, or each type config would have them parsed again.
+        for kind in sorted(self.contents, key=kinds.OBJECTS.__contains__):
+            for key, value in self.contents[kind].items():
+                world.put(kind, key, value)
+        return world
+
+    def inventory(self, world: World) -> Inventory:
+        inventory = copy(self.origins)
+        inventory.world = world
+        return inventory
+
+
+class Loss(NamedTuple):
+    """Since when the API server has been out of reach, and why."""
+
+    since: float
+    why: str
+
+
+class Source(Protocol):
+    """Where the fleet comes from: files, or watches."""
+
+    name: str
+    is_live: bool
+    changes: int  # rises whenever a new reading would differ
+
+    @property
+    def loss(self) -> Loss | None: ...
+
+    async def run(self) -> None:
+        """Keep up to date until cancelled."""
+
+    async def synced(self) -> None:
+        """Returns once everything has been read."""
+
+    def read(self) -> Reading: ...
+
+
+def unreadable(contents: trial.Contents) -> dict[tuple[str, str], str]:
+    """A sentence on each resource that is only a stand-in, by its kind's name and its key."""
+    return {
+        (kind.name, key): f"{kind.name} {key}: {problem}"
+        for kind, values in contents.items()
+        for key, value in values.items()
+        if (problem := getattr(value, "problem", None))
+    }

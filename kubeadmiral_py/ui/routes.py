@@ -1,0 +1,98 @@
+"""What the server answers. Every route is a GET, and only the page's own scripts are meant to use those under /api."""
+
+import asyncio
+from collections.abc import Callable
+from importlib import resources
+from pathlib import PurePath
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.text import printable
+from kubeadmiral_py.errors import Error
+from kubeadmiral_py.offline import whatif
+from kubeadmiral_py.ui import guard, lists, threads
+from kubeadmiral_py.ui.board import Board
+from kubeadmiral_py.ui.explain import explained
+from kubeadmiral_py.ui.overview import Overview
+from kubeadmiral_py.ui.reading import Source
+from kubeadmiral_py.ui.what_if import drain_page
+
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+class Routes:
+    """The handlers. All answer from the board's latest overview, so that the parts of the page agree."""
+
+    def __init__(self, source: Source, board: Board) -> None:
+        self._source, self._board = source, board
+        self._one_what_if = asyncio.Lock()  # each holds a copy of the world, and a core
+
+    def table(self) -> list[web.RouteDef]:
+        files = {each.name: each for each in resources.files(__package__).joinpath("static").iterdir()}
+        files["base.css"] = resources.files(whatif).joinpath("page.css")
+        known = {name: file for name, file in files.items() if PurePath(name).suffix in _TYPES}
+        assets = {name: _asset(name, file.read_bytes()) for name, file in known.items()}
+        listings = (lists.unread, lists.problems, lists.moves, lists.workloads)
+        return [
+            web.get("/", assets.pop("index.html")),
+            *(web.get(f"/static/{name}", handler) for name, handler in assets.items()),
+            web.get("/api/fleet", self._fleet),
+            *(web.get(f"/api/{listing.__name__}", self._list(listing)) for listing in listings),
+            web.get("/api/explain", self._explain),
+            web.get("/what-if", self._what_if),
+        ]
+
+    async def _fleet(self, request: web.Request) -> web.Response:
+        """The overview is left out if the page has `seen` this version."""
+        source, board = self._source, self._board
+        await board.refresh()
+        if board.failure:
+            raise web.HTTPInternalServerError(text=board.failure)
+        lost = source.loss._asdict() if source.loss else None
+        state = {"name": source.name, "live": source.is_live, "lost": lost, "behind": board.is_behind}
+        overview = board.overview.as_json() if board.overview and request.query.get("seen") != board.version else None
+        return web.json_response({"source": state, "version": board.version, "overview": overview})
+
+    def _list(self, listing: Callable[[Overview, lists.Query], Manifest]) -> Handler:
+        async def answer(request: web.Request) -> web.Response:
+            return web.json_response(listing(self._overview(), request.query))
+
+        return answer
+
+    async def _explain(self, request: web.Request) -> web.Response:
+        overview, name = self._overview(), request.query.get("name", "")
+        return web.json_response(await threads.run(overview.reading, lambda runner: explained(overview, runner, name)))
+
+    async def _what_if(self, request: web.Request) -> web.Response:
+        async with self._one_what_if:
+            await self._board.refresh()
+            reading, cluster = self._overview().reading, request.query.get("drain", "")
+            page = await threads.run(reading, lambda runner: drain_page(reading, runner, cluster))
+        # The page has a policy of its own, for its inline script. Only a header can say who may frame it.
+        headers = {guard.POLICY: "frame-ancestors 'self'"}
+        body = page.encode(errors="backslashreplace")
+        return web.Response(body=body, content_type="text/html", charset="utf-8", headers=headers)
+
+    def _overview(self) -> Overview:
+        if self._board.overview is None:
+            raise web.HTTPServiceUnavailable(text="The fleet has not been read yet.")
+        return self._board.overview
+
+
+@web.middleware
+async def errors_as_text(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """An `Error` is written for the user, so the page shows it, in the what-if frame too."""
+    try:
+        return await handler(request)
+    except Error as error:
+        headers = {guard.POLICY: "default-src 'none'; frame-ancestors 'self'"}
+        raise web.HTTPUnprocessableEntity(text=printable(str(error)), headers=headers) from None
+
+
+def _asset(name: str, body: bytes) -> Handler:
+    async def answer(_: web.Request) -> web.Response:
+        return web.Response(body=body, content_type=_TYPES[PurePath(name).suffix], charset="utf-8")
+
+    return answer

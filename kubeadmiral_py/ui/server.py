@@ -1,0 +1,47 @@
+"""Putting the server together, and running it until it is told to stop."""
+
+import asyncio
+import os
+from collections.abc import Callable
+
+from aiohttp import web
+
+from kubeadmiral_py.errors import Error, first_of
+from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.ui import guard
+from kubeadmiral_py.ui.board import Board
+from kubeadmiral_py.ui.reading import Source
+from kubeadmiral_py.ui.routes import Routes, errors_as_text
+
+_LOOPBACK = "127.0.0.1"  # there is no flag for another address, since the page has no login
+
+
+async def serve(source: Source, port: int, stop: asyncio.Event, listening: Callable[[str], None], clock: Clock) -> None:
+    """Serve the page, and tell `listening` its URL. Raises what ends the source's watches, such as a missing CRD."""
+    board = Board(source, clock)
+    application = web.Application(middlewares=[guard.refuse_strangers, errors_as_text])
+    application.on_response_prepare.append(guard.add_headers)
+    application.add_routes(Routes(source, board).table())
+    # A page that is closed, or has moved on, cancels the work that it asked for.
+    runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, _LOOPBACK, port).start()
+        except OSError as error:
+            raise Error(f"cannot listen on port {port}: {os.strerror(error.errno or 0)}; give another --port") from None
+        listening(f"http://{_LOOPBACK}:{runner.addresses[0][1]}/")
+        await _follow(source, board, stop)
+    finally:
+        await runner.cleanup()
+
+
+async def _follow(source: Source, board: Board, stop: asyncio.Event) -> None:
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(source.run()), group.create_task(board.run())]
+            await stop.wait()
+            for task in tasks:
+                task.cancel()
+    except* Error as errors:
+        raise first_of(errors) from None

@@ -1,0 +1,28 @@
+// The small pieces that several views share.
+
+import { draw, make } from "./dom.js";
+import { number, percent } from "./format.js";
+import { panelAddress } from "./route.js";
+
+export const badge = (tone, text = tone) => make("span", { class: `mark ${tone}` }, text);
+export const workloadLink = ({ object, name }) => make("a", { href: panelAddress("workload", object) }, name);
+export const clusterLink = (name) => make("a", { href: panelAddress("cluster", name) }, name);
+export const level = (share) => (share === null ? "unknown" : share >= 0.9 ? "full" : share >= 0.75 ? "high" : "low");
+
+export const gauge = (title, share) =>
+  make("span", { class: `gauge ${level(share)}` },
+    make("small", {}, title),
+    make("i", { share: share ?? 0 }),
+    make("small", {}, share === null ? "–" : percent(share)));
+
+// `options` holds pairs of a value and its text.
+export function drawSelect(select, options, value) {
+  draw(select, options.map(([value, text]) => Object.assign(make("option", { key: value }, text), { value })));
+  if (select.value !== value) select.value = value;
+}
+
+export const heading = (text, count) => make("h3", {}, text, count !== undefined && [" ", make("small", {}, number(count))]);
+
+// `pairs` holds each term with what is said of it.
+export const facts = (pairs) =>
+  make("dl", {}, pairs.map(([term, said]) => [make("dt", {}, term), make("dd", {}, said)]));

@@ -1,0 +1,64 @@
+// The banner. It is green only if everything was read, is up to date, and has no problem.
+
+import { $, draw, make } from "./dom.js";
+import { clock, counted, number } from "./format.js";
+
+const unreadText = (count) => `${counted(count, "object or kind", "objects or kinds")} could not be read`;
+
+// Why the page may be out of date, as a headline and a sentence.
+function doubt({ source, trouble, heard, overview }) {
+  const shown = (time) => (overview ? ` This is the fleet as it was at ${clock(time)}.` : "");
+  if (trouble === "silent") {
+    return ["Lost kubeadmiral-py ui", `It does not answer. Start it again, and this page will go on.${shown(heard)}`];
+  }
+  if (trouble) return ["The fleet cannot be shown", trouble];
+  if (!source?.lost) return null;
+  const { why, since } = source.lost;
+  return [overview ? "Lost the API server" : "Cannot reach the API server", `Still trying: ${why}.${shown(since)}`];
+}
+
+function judge(state) {
+  const { overview } = state, lost = doubt(state);
+  if (lost) return ["bad", ...lost];
+  if (!overview || state.resuming) return ["waiting", "Reading the fleet…", ""];
+  const { clusters, workloads, problems, moves, unread } = overview;
+  const unready = clusters.filter((cluster) => !cluster.ready).length;
+  const found = problems.reduce((total, [, count]) => total + count, 0);
+  const facts = [
+    `${number(clusters.length - unready)} of ${counted(clusters.length, "cluster")} ready`,
+    counted(workloads, "workload"),
+    moves && `${counted(moves, "move")} under way`,
+    unread && unreadText(unread),
+  ].filter(Boolean).join(" · ");
+  if (found) {
+    const kinds = problems.map(([kind, count]) => (count === found ? kind : `${number(count)} ${kind}`)).join(", ");
+    return ["bad", `${counted(found, "problem")}: ${kinds}`, facts];
+  }
+  if (unread) return ["warn", "No problem in what could be read", facts];
+  if (!clusters.length) return ["warn", "There are no clusters", facts];
+  if (state.source.behind) return ["waiting", `No problems at ${clock(overview.at)}`, facts];
+  if (unready) return ["warn", `${counted(unready, "cluster is", "clusters are")} unready`, facts];
+  return ["good", "No problems", facts];
+}
+
+function sourceLine(state) {
+  const { source, overview } = state;
+  if (!source) return [];
+  const asOf = overview && `as of ${clock(overview.at)}`;
+  const [tone, text] = doubt(state) ? ["bad", "disconnected"]
+    : !source.live ? ["waiting", "files, read once"]
+    : source.behind || state.resuming ? ["waiting", asOf ?? "reading"]
+    : ["good", "live"];
+  return [make("span", { class: "name" }, source.name), make("span", { class: `mark ${tone}` }, text)];
+}
+
+export function drawVerdict(state) {
+  const [tone, headline, detail] = judge(state);
+  $("#verdict").className = tone;
+  draw($("#verdict"), make("strong", {}, headline), " ", make("span", {}, detail));
+  draw($("#source"), sourceLine(state));
+  // A panel covers the banner, so it repeats what bears on its answer.
+  draw($("#doubt"), doubt(state)?.join(". ") ?? (state.overview?.unread > 0 && `${unreadText(state.overview.unread)}.`));
+  document.body.classList.toggle("stale", Boolean(doubt(state)));
+  document.title = `${headline} · kubeadmiral-py`;
+}

@@ -1,0 +1,14 @@
+"""Answering "what if I drain this?" with the page that `what-if --html` writes."""
+
+from kubeadmiral_py.offline import names
+from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.offline.whatif import page
+from kubeadmiral_py.offline.whatif.simulation import Outage, Simulation
+from kubeadmiral_py.ui.reading import Reading
+
+
+def drain_page(reading: Reading, runner: Runner, cluster: str) -> str:
+    names.cluster(runner.world, cluster)  # refuse a wrong name before the long work
+    outage = Outage(drained=(cluster,))
+    effects = Simulation(reading.inventory(runner.world), runner, lambda keys, _: keys).run(outage)
+    return page.render(effects, outage.steps(), reading.now, None)
