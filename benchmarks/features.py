@@ -56,7 +56,7 @@ def _with_everything(manifests: list[Manifest]) -> list[Manifest]:
     default = merge(service, {"metadata": {"annotations": {keys.DEFAULT_PROFILE: "true"}}})
     anywhere = {f"member-{number:04}": 1 for number in range(3)}
     statuses = [
-        kinds.STATUS.manifest(each["metadata"]["name"], each["metadata"]["namespace"], **_collected(anywhere))
+        kinds.STATUS.manifest(each["metadata"]["name"], each["metadata"]["namespace"], **collected(anywhere))
         for each in others
         if each["kind"] == kinds.OBJECT.name
     ]
@@ -71,7 +71,7 @@ def _reports(manifests: list[Manifest]) -> list[Manifest]:
     return reports
 
 
-def _collected(replicas: Mapping[str, int], unavailable: int = 0) -> Manifest:
+def collected(replicas: Mapping[str, int], unavailable: int = 0) -> Manifest:
     """What KubeAdmiral collects of a Deployment from each of its clusters."""
     now = format_time(time.time())
     conditions = [
@@ -119,9 +119,7 @@ class _Run:
 
         async def collect(number: int) -> None:
             key = changing[number % len(changing)]
-            await client.patch(
-                kinds.STATUS, key, _collected(self._placed[key], unavailable=number // len(changing) % 2)
-            )
+            await client.patch(kinds.STATUS, key, collected(self._placed[key], unavailable=number // len(changing) % 2))
 
         await asyncio.gather(
             _evenly(
@@ -173,7 +171,7 @@ class _Run:
         delivered = [{"cluster": name, "status": "OK"} for name in placed]
         status = {"status": {"syncedGeneration": metadata["generation"], "clusters": delivered}}
         await self._client.patch(kinds.OBJECT, key, status, status=True)
-        await self._client.patch(kinds.STATUS, key, _collected(placed))
+        await self._client.patch(kinds.STATUS, key, collected(placed))
 
 
 async def _evenly(numbers: Sequence[int], work: Callable[[int], Awaitable[object]]) -> None:

@@ -25,8 +25,7 @@ class Scheduler(Process):
 
     @property
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds(self)
 
     @property
     def peak_mib(self) -> float:
@@ -68,6 +67,11 @@ class Scheduler(Process):
     async def stop(self) -> None:
         self.child.terminate()
         await asyncio.to_thread(self.child.wait)
+
+
+def cpu_seconds(process: Process) -> float:
+    fields = Path(f"/proc/{process.child.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def peak_mib(process: Process) -> float:
