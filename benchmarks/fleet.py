@@ -46,6 +46,7 @@ def cluster(r: random.Random, i: int) -> Manifest:
         f"2026-01-01T{i // 3600:02}:{i // 60 % 60:02}:{i % 60:02}Z",
     )
     labels = {"region": f"region-{i % 10}", "zone": f"zone-{i % 30}", "tier": r.choice(["gold", "silver"])}
+    labels["rack"] = f"rack-{i % 100}"
     spec = {"apiEndpoint": "https://127.0.0.1:1", "secretRef": {"name": name}, "useServiceAccount": True}
     conditions = [
         {"type": kind, "status": "True", "lastProbeTime": at, "lastTransitionTime": at, "reason": kind, "message": kind}

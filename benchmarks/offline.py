@@ -94,9 +94,12 @@ def commands() -> Iterator[Figure]:
             path.write_bytes(msgspec.json.encode(fleet.generate(1000, int(path.stem))))
         few, schedule = (_best(partial(_run, "schedule", "-f", path)) for path in (tenth, whole))
         what_if = _best(partial(_run, "what-if", "-f", whole, "--drain", "member-0001"))
+        one_loss = _best(partial(_run, "what-if", "-f", whole, "--lose", "rack=rack-1"))
+        each = _best(partial(_run, "what-if", "-f", whole, "--each", "rack"), runs=1)
     yield Figure("`schedule` on 1,000 clusters and 10,000 objects, seconds", schedule)
     yield Figure("`schedule` on 10,000 objects, against 1,000", schedule / few, at_most=11)
     yield Figure("A drain's `what-if`, against `schedule`", what_if / schedule, at_most=2)
+    yield Figure("`what-if --each` over 100 values, against one loss", each / one_loss, at_most=10)
 
 
 def _run(*arguments: str | Path) -> None:
@@ -126,9 +129,9 @@ def _fork(manifests: list[Manifest]) -> float:
     return _best(fork_and_revert) / rounds
 
 
-def _best(work: Callable[[], None]) -> float:
+def _best(work: Callable[[], None], runs: int = _RUNS) -> float:
     spans = []
-    for _ in range(_RUNS):
+    for _ in range(runs):
         started = time.perf_counter()
         work()
         spans.append(time.perf_counter() - started)

@@ -51,6 +51,7 @@ def _objects(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> t
 @click.option("--prune", is_flag=True, help="With --apply, delete what the input has and the change lacks.")
 @click.option("--delete", multiple=True, metavar="KIND/[NAMESPACE/]NAME", callback=_objects, help="Delete this object.")
 @click.option("--scale", multiple=True, metavar="NAMESPACE/NAME=N", callback=_scales, help="Set a replica count.")
+@options.namespace("The namespace of the names in --delete and --scale.", or_all=False)
 @click.option("--allow-removal", is_flag=True, help="Do not fail because a workload is removed from every cluster.")
 @click.option("--each", metavar="LABEL", help="Try the loss, and the outage, of each value of this label in turn.")
 @click.option("--outage", is_flag=True, help="With --each, exit by the outages, and not by the losses.")
@@ -70,6 +71,7 @@ def command(
     prune: bool,
     delete: tuple[str, ...],
     scale: list[tuple[str, int]],
+    namespace: str | None,
     allow_removal: bool,
     each: str | None,
     outage: bool,
@@ -95,6 +97,7 @@ def command(
         if is_wrong:
             raise click.UsageError(mistake)
     inventory, faults = source.read(), Outage(drain, unready, lose)
+    inputs.warn_of_unread(inventory)
     changes = [
         *faults.steps(),
         *(f"apply {'standard input' if path == '-' else path}" for path in apply),
@@ -108,8 +111,8 @@ def command(
             render.say("warning", f"{key} cannot be scheduled even before the change: {why}")
         if apply:
             _apply(simulation, inventory, source, apply, prune)
-        simulation.delete(delete)
-        simulation.scale(scale)
+        simulation.delete(delete, namespace)
+        simulation.scale(scale, namespace)
         if each:
             losses = Losses(each, by_outage=outage)
             _report_each(simulation, simulation.each(each, faults), losses, [*changes, f"lose each {each}"], output)

@@ -23,8 +23,9 @@ class Identity(NamedTuple):
 
     @classmethod
     def of_workload(cls, obj: FederatedObject) -> "Identity":
-        """A template may leave its namespace to the federated object."""
-        key = kinds.make_key(kinds.split_key(obj.key)[0], kinds.split_key(obj.template.key)[1])
+        """A template may leave its name and namespace to the federated object."""
+        namespace, name = kinds.split_key(obj.key)
+        key = kinds.make_key(namespace, kinds.split_key(obj.template.key)[1] or name)
         return cls.of(*obj.template.type_id, key)
 
 

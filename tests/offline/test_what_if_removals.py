@@ -61,6 +61,9 @@ def test_a_name_in_two_namespaces_must_be_spelt_out():
     _, code, said = ask([cluster("a"), plain(), plain(namespace="other")], "what-if", "--delete", "deploy/web")
     assert code == 2
     assert "give one of deploy/other/web, deploy/shop/web" in said
+    given = [cluster("a"), policy(), plain(), plain(namespace="other"), plain("db")]
+    answer = ask(given, "what-if", "-n", "shop", "--delete", "deploy/web", "--scale", "deploy/db=1")[0]
+    assert [each["after"] for each in answer["moves"]] == [{"a": 1}, {}]
 
 
 def test_deleting_a_policy_removes_nothing_but_fails():
@@ -95,7 +98,7 @@ def test_a_workload_that_fits_nowhere_fails_even_if_removal_is_allowed(tmp_path,
     flags = "what-if", "--apply", saved(tmp_path / "e.json", edit), "--allow-removal"
     answer, code, _ = ask(Scene(cluster("a"), policy(), app()), *flags)
     assert (answer["unplaced"], code) == ([{"object": "shop/web", "replicas": 6}], 1)
-    assert "no cluster takes it under PropagationPolicy shop/p: 0/1 clusters" in answer["removed"][0]["reason"]
+    assert "no cluster takes it: 0/1 clusters" in answer["removed"][0]["reason"]
 
 
 def test_what_is_on_no_cluster_cannot_be_removed(trees):

@@ -38,7 +38,7 @@ def _labels_and_annotations(where: Where, manifest: Manifest) -> Iterator[Findin
     for part, given in own.items():
         for name in given:
             field = f"metadata.{part}.{name}"
-            if meant := _meant(name):
+            if meant := _meant(name, part):
                 yield where.warning(field, f"is ignored (did you mean {meant}?)")
             elif _TYPED_BY_USERS.get(name, part) != part:
                 yield where.warning(field, f"is ignored: it belongs under metadata.{_TYPED_BY_USERS[name]}")
@@ -72,10 +72,11 @@ def _names(manifest: Manifest, *path: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _meant(name: str) -> str | None:
+def _meant(name: str, part: str) -> str | None:
     """The label or annotation of ours that `name` seems to be a misspelling of."""
     prefix = name.rpartition("/")[0].lower() + "/"
-    if name in _KNOWN or not get_close_matches(prefix, [keys.PREFIX], 1, _LIKENESS):
+    is_known = part == "labels" if name == keys.PLACEMENT_LABEL else name in _KNOWN
+    if is_known or not get_close_matches(prefix, [keys.PREFIX], 1, _LIKENESS):
         return None
     candidates = {_letters(known): known for known in _TYPED_BY_USERS}
     return next(map(candidates.get, get_close_matches(_letters(name), candidates, 1, _LIKENESS)), None)

@@ -36,10 +36,12 @@ class Deletions:
         self._inventory, self._world = inventory, inventory.world
         self.reasons: dict[Identity, str] = {}
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str, namespace: str | None) -> None:
         """`name` is KIND/NAME or KIND/NAMESPACE/NAME. The namespace can be left out if only one has the name."""
         word, _, given = name.partition("/")
         alike = self._of_kind(word)
+        if namespace:
+            alike = {key: entry for key, entry in alike.items() if kinds.split_key(key)[0] in ("", namespace)}
         matches = {key: entry for key, entry in alike.items() if given in (key, kinds.split_key(key)[1])}
         # A file need not have the Namespace of its objects.
         if names.is_called(self._world, _NAMESPACE, word) and any(self._within(given)):

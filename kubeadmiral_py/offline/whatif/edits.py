@@ -75,9 +75,10 @@ def _over(old: FederatedObject | None, new: FederatedObject) -> FederatedObject:
     return replace(old, policy_key=new.policy_key, template=template, annotations=written | given)
 
 
-def scale(world: World, name: str, replicas: int) -> None:
+def scale(inventory: Inventory, name: str, namespace: str | None, replicas: int) -> None:
     """Set a workload's replica count, as `kubectl scale` would."""
-    key = names.object_key(world, name)
+    world = inventory.world
+    key = names.object_key(world, name, namespace, inventory.namespace)
     obj = world.object(key)
     config = world.type_config(obj.template.type_id) if obj else None
     path = config.replicas_path if config and config.replicas_path else ("spec", "replicas")

@@ -113,6 +113,7 @@ class Effects:
     edits: Sequence[Edit] = ()
     unread: Sequence[str] = ()  # the errors in the input
     unchecked: Mapping[str, str] = field(default_factory=dict)  # objects that failed even before the change, and why
+    forbidden: Sequence[str] = ()  # the optional kinds that the control plane would not list
     workloads: Mapping[str, str] = field(default_factory=dict)  # each workload's own key, by its federated object's
 
     @cached_property

@@ -5,7 +5,7 @@ const PAGE_SIZES = { unread: 5, edits: 5, clusters: 10, flows: 20, workloads: 25
 const CLUSTERS_SHOWN = 10;
 const NODES_SHOWN = 7;
 const WIDEST_SHARE = 1.5;
-const NARROW = matchMedia("(max-width: 800px)"); // as in the style, where a node's label then takes two lines
+const NARROW = matchMedia("(max-width: 800px)"); // as in the style, where a node's label then takes three lines
 
 const $ = (selector) => document.querySelector(selector);
 const number = (value) => value.toLocaleString("en");
@@ -191,7 +191,7 @@ function nodesOf(shown, side) {
 function stack(nodes, unit) {
   let height = 0;
   for (const node of nodes) {
-    const slot = Math.max(node.total * unit + 10, NARROW.matches ? 44 : 30);
+    const slot = Math.max(node.total * unit + 10, NARROW.matches ? 50 : 30);
     node.top = node.filled = height + (slot - node.total * unit) / 2;
     height += slot;
   }

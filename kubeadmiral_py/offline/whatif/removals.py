@@ -53,7 +53,7 @@ class Removals:
             return f"it no longer has the label {label}, and a workload without a policy gets no cluster"
         if new.copy_size == 0:
             return "it has 0 replicas, and a divided workload with none is deleted unless its profile has KeepPlacement"
-        return f"no cluster takes it under {kinds.policy_kind(new.policy_key).name} {new.policy_key}: {reason}"
+        return f"no cluster takes it: {reason}"
 
     def _is_kept(self, old: FederatedObject, new: FederatedObject | None) -> bool:
         """Whether it stays somewhere, though we place it nowhere."""

@@ -85,13 +85,13 @@ class Simulation:
         if prune:
             self._deletions.prune(given)
 
-    def delete(self, kinds_and_names: Iterable[str]) -> None:
+    def delete(self, kinds_and_names: Iterable[str], namespace: str | None = None) -> None:
         for name in kinds_and_names:
-            self._deletions.delete(name)
+            self._deletions.delete(name, namespace)
 
-    def scale(self, scales: Iterable[tuple[str, int]]) -> None:
+    def scale(self, scales: Iterable[tuple[str, int]], namespace: str | None = None) -> None:
         for name, replicas in scales:
-            edits.scale(self._world, name, replicas)
+            edits.scale(self._inventory, name, namespace, replicas)
 
     def edits(self) -> list[Edit]:
         """What all of those came to."""
@@ -154,6 +154,7 @@ class Simulation:
         effects.failed = {key: why for key, why in sorted(passes.failed.items()) if key not in self._before.failed}
         effects.unchecked = {key: why for key, why in sorted(passes.failed.items()) if key in self._before.failed}
         effects.unread, effects.allows_removal = self.unread, self._allows_removal
+        effects.forbidden = sorted(kind.name for kind in self._inventory.forbidden)
         effects.removed = self._removals.find(among, passes.reasons)
         whys = {each.object: each.why for each in effects.meant_removals}
         effects.moves = [move._replace(why=whys.get(move.object, move.why)) for move in effects.moves]

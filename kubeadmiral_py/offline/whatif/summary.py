@@ -73,6 +73,11 @@ def headline(effects: Effects, pace: int | None) -> str:
 
 def caveat(effects: Effects, *, names: bool = True) -> str:
     """How far the figures can be trusted."""
+    unlisted = f" It takes no account of what it may not list: {', '.join(effects.forbidden)}."
+    return _of_room(effects, names) + (unlisted if effects.forbidden else "")
+
+
+def _of_room(effects: Effects, names: bool) -> str:
     by_totals = [name for name, load in effects.loads.items() if load.report is None]
     if len(by_totals) == len(effects.loads):
         return CAVEAT
