@@ -34,9 +34,8 @@ def command(namespace: str | None, source: inputs.Source, output: str, everythin
     world = inventory.world
     keys = [key for key in world.objects if namespace in (None, kinds.split_key(key)[0])]
     with Runner(world, source.now) as runner:
-        if source.paths:
-            fleet_state.schedule_new(runner)
-        state = fleet_state.state_of(runner, render.progress(keys, "Looking", len(keys)), with_available=False)
+        new = fleet_state.schedule_new(runner) if source.paths else frozenset()
+        state = fleet_state.state_of(runner, render.progress(keys, "Looking", len(keys)), new, with_available=False)
 
     is_blind = inputs.warn_of_unread(inventory) or not (world.clusters or world.objects)
     if namespace and not keys:

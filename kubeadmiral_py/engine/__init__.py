@@ -6,7 +6,7 @@ This is the engine's facade: other packages import from here, and never from the
 
 from kubeadmiral_py.engine.diagnosis.diagnose import Diagnosis, diagnose
 from kubeadmiral_py.engine.diagnosis.problem import Problem, ProblemKind
-from kubeadmiral_py.engine.diagnosis.shortage import Preview, wanted_replicas
+from kubeadmiral_py.engine.diagnosis.shortage import Preview
 from kubeadmiral_py.engine.formats import fleet_revision, moves, pending_controllers, trigger_record
 from kubeadmiral_py.engine.formats.checkpoint import Checkpoint, Shard, shard_of
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
@@ -157,7 +157,6 @@ __all__ = [
     "trial",
     "trigger_record",
     "update",
-    "wanted_replicas",
     "why_stateful",
     "with_overrides",
 ]

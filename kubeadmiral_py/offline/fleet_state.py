@@ -1,15 +1,15 @@
 """The fleet as it is now: its clusters, workloads, problems and moves. `status`, `get` and `ui` all show this."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from itertools import chain
 
 from kubeadmiral_py.api.kinds import Manifest
-from kubeadmiral_py.engine import Problem, World
+from kubeadmiral_py.engine import Problem, Status, World, diagnose
 from kubeadmiral_py.offline.cluster_state import ClusterState
 from kubeadmiral_py.offline.runner import Runner
-from kubeadmiral_py.offline.workload_state import MoveState, WorkloadState, examine, problem_as_json
+from kubeadmiral_py.offline.workload_state import MoveState, WorkloadState, described, full_diagnosis, problem_as_json
 
 
 @dataclass(frozen=True)
@@ -51,24 +51,30 @@ class FleetState:
 def survey(world: World, now: float, *, from_files: bool = False) -> FleetState:
     """Examine every object, and leave the world as it was. It blocks while a remote plugin is called."""
     with Runner(world, now) as runner, world.undo_log.trial():
-        if from_files:
-            schedule_new(runner)
-        return state_of(runner)
+        return state_of(runner, just_placed=schedule_new(runner) if from_files else frozenset())
 
 
-def state_of(runner: Runner, keys: Iterable[str] | None = None, *, with_available: bool = True) -> FleetState:
-    """Of these objects, or of all."""
+def state_of(
+    runner: Runner,
+    keys: Iterable[str] | None = None,
+    just_placed: Set[str] = frozenset(),
+    *,
+    with_available: bool = True,
+) -> FleetState:
+    """Of these objects, or of all. Those that `schedule_new` has just placed need no second pass."""
     world, now = runner.world, runner.now
-    steps = (
-        examine(world, key, now, with_available=with_available) for key in (world.objects if keys is None else keys)
-    )
-    return FleetState.of(world, now, map(runner.finish, steps))
+
+    def examined(key: str) -> WorkloadState:
+        if key not in just_placed or (diagnosis := diagnose(world, key, now)).problems:
+            diagnosis = runner.finish(full_diagnosis(world, key, now))
+        return described(world, key, now, diagnosis, with_available=with_available)
+
+    return FleetState.of(world, now, map(examined, world.objects if keys is None else keys))
 
 
-def schedule_new(runner: Runner, keys: Iterable[str] | None = None) -> None:
-    """Place the objects that have never been scheduled, in the world. In files, that is how they were written."""
+def schedule_new(runner: Runner, keys: Iterable[str] | None = None) -> set[str]:
+    """Schedule, in the world, the objects that never have been, as most in files. Returns those that it placed."""
     world = runner.world
     objects = filter(None, map(world.object, world.objects if keys is None else keys))
-    new = (obj.key for obj in objects if obj.stored is None and not obj.entries.placed)
-    for key in world.in_serving_order(new):
-        runner.reconcile(key)
+    new = world.in_serving_order(obj.key for obj in objects if obj.stored is None and not obj.entries.placed)
+    return {key for key in new if runner.reconcile(key).status is Status.SCHEDULED}

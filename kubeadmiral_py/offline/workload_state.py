@@ -6,22 +6,23 @@ from kubeadmiral_py.api import times
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine import (
     Counts,
-    CycleState,
     DecideOptions,
     Decision,
     Diagnosis,
+    FederatedObject,
     Preview,
     Problem,
     ProblemKind,
     Progress,
+    ResolvedObject,
     Status,
     Steps,
     World,
     availability,
     decide,
     diagnose,
-    wanted_replicas,
 )
+from kubeadmiral_py.errors import SchedulingError
 
 _SHORT = (ProblemKind.PENDING, ProblemKind.UNPLACED)
 
@@ -94,11 +95,14 @@ def problem_as_json(problem: Problem) -> Manifest:
 
 def examine(world: World, key: str, now: float, *, with_available: bool = True) -> Steps[WorkloadState]:
     """It changes nothing. As `decide` does, it yields each call to a remote plugin, and is resumed with the reply."""
-    problems, cycle, progress = yield from full_diagnosis(world, key, now)
+    diagnosis = yield from full_diagnosis(world, key, now)
+    return described(world, key, now, diagnosis, with_available=with_available)
+
+
+def described(world: World, key: str, now: float, diagnosis: Diagnosis, *, with_available: bool) -> WorkloadState:
+    problems, (counts, running, wanted), progress, _ = diagnosis
     if (obj := world.object(key)) is None:
         return WorkloadState(key, problems, name=key)
-    counts = cycle.workload.written if cycle else world.counts(obj)
-    running, unplaced = obj.running(counts), 0 if obj.policy_key is None else obj.copy_size
     return WorkloadState(
         key=key,
         problems=problems,
@@ -106,8 +110,8 @@ def examine(world: World, key: str, now: float, *, with_available: bool = True) 
         name=obj.template.key or key,
         policy=obj.policy_key,
         is_workload=obj.policy_key is not None or bool(counts) or obj.template.usual_replicas is not None,
-        wanted=wanted_replicas(cycle.workload) if cycle else sum(running.values()) or unplaced,
-        available=_available(cycle) if cycle and with_available else None,
+        wanted=wanted,
+        available=_available(world, obj, now) if with_available else None,
         counts=counts,
         running=running,
         move=MoveState(key, progress) if progress else None,
@@ -119,7 +123,7 @@ def full_diagnosis(world: World, key: str, now: float) -> Steps[Diagnosis]:
     next_pass = yield from decide(world, key, now)
     failure = _failure(next_pass)
     diagnosis = diagnose(world, key, now, failure)
-    if not any(problem.kind in _SHORT for problem in diagnosis.problems):
+    if not diagnosis.problems or not any(problem.kind in _SHORT for problem in diagnosis.problems):
         return diagnosis
     if next_pass.status is Status.LEFT:
         next_pass = yield from decide(world, key, now, DecideOptions(out_of_turn=True))
@@ -133,7 +137,12 @@ def _failure(decision: Decision) -> str:
     return decision.message if decision.status in (Status.FAILED, Status.BLOCKED) else ""
 
 
-def _available(cycle: CycleState) -> int | None:
-    workload = cycle.workload
-    is_reported = workload.status if workload.config.available_path else workload.source.delivery
-    return sum(each.available for each in availability(cycle).values()) if is_reported else None
+def _available(world: World, obj: FederatedObject, now: float) -> int | None:
+    config = world.type_config(obj.template.type_id)
+    if not (world.status_of(obj) if config and config.available_path else obj.delivery):
+        return None
+    try:
+        cycle = ResolvedObject.find(world, obj.key).cycle(now)
+    except SchedulingError:
+        return None
+    return sum(each.available for each in availability(cycle).values())

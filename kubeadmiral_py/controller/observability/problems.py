@@ -18,7 +18,7 @@ import msgspec
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.controller.sharding.ownership import Ownership
-from kubeadmiral_py.engine import Diagnosis, Problem, ProblemKind, World, diagnose, namespace_of
+from kubeadmiral_py.engine import ProblemKind, World, diagnose, namespace_of
 from kubeadmiral_py.kube.clock import Clock
 
 log = logging.getLogger(__name__)
@@ -154,20 +154,18 @@ class ProblemCounts:
     def _of(self, key: str) -> _Counted:
         obj, now = self._world.object(key), self._clock.time()
         try:
-            problems, cycle, move = diagnose(self._world, key, now, self._failing.get(key, ""))
+            problems, placement, _, expires = diagnose(self._world, key, now, self._failing.get(key, ""))
         except Exception:  # a fault of ours, which must not end the controller
             log.exception("cannot diagnose an object", extra={"object": key})
-            problems, cycle, move = Diagnosis([Problem(key, ProblemKind.FAILING, 0, "")])
+            return _Counted(self._version(key), problems=((ProblemKind.FAILING, 0),))
         found = tuple((problem.kind, problem.replicas) for problem in problems)
-        expires = now if move else cycle.constraints.valid_until if cycle else math.inf
         if any(kind in (ProblemKind.VIOLATING, ProblemKind.LEFTOVER) for kind, _ in found):
             expires = min(expires, now + _VIOLATION_LASTS)
         if expires < math.inf:
             self._expires[key] = expires
         if obj is None:
             return _Counted("", problems=found)
-        running = obj.running(cycle.workload.written) if cycle else self._world.replicas_by_cluster(obj)
-        replicas = tuple(running.get(name, 0) for name in obj.entries.placed)
+        replicas = tuple(placement.running.get(name, 0) for name in obj.entries.placed)
         return _Counted(obj.resource_version, obj.entries.placed, _shared(replicas), _shared(found))
 
     def _add(self, counted: _Counted, sign: int) -> None:

@@ -21,11 +21,15 @@ _ADVICE = {
 _USUAL_ADVICE = "The member's reason, such as a quota or an admission rule, is in the federated object's Events"
 
 
-def problems(world: World, obj: FederatedObject, running: Mapping[str, int]) -> Iterator[Problem]:
-    entries = Delivery.decode(obj.delivery).clusters or () if obj.delivery else ()
-    failed = {each.cluster: each.status for each in entries if each.status not in _NO_REFUSAL}
-    if not failed and keys.LEFT_BEHIND not in obj.annotations:
-        return
+def problems(world: World, obj: FederatedObject, running: Mapping[str, int]) -> list[Problem]:
+    entries = Delivery.decode(obj.delivery).clusters if obj.delivery else None
+    failed = {each.cluster: each.status for each in entries if each.status not in _NO_REFUSAL} if entries else {}
+    return list(_problems(world, obj, running, failed)) if failed or keys.LEFT_BEHIND in obj.annotations else []
+
+
+def _problems(
+    world: World, obj: FederatedObject, running: Mapping[str, int], failed: Mapping[str, str]
+) -> Iterator[Problem]:
     undeleted = {name: status for name, status in failed.items() if status.startswith(_REMOVALS)}
     if not obj.deleting and (refused := {name: failed[name] for name in sorted(failed.keys() - undeleted.keys())}):
         replicas = sum(running.get(name, obj.copy_size) for name in refused)

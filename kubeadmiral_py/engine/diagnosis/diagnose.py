@@ -1,13 +1,14 @@
 """Finding one object's problems. It changes nothing, runs no cycle and calls no plugin, so it is cheap."""
 
+import math
 from typing import NamedTuple
 
 from kubeadmiral_py.api import kinds, times
 from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.engine.diagnosis import copies, shortage, stranded, violations
 from kubeadmiral_py.engine.diagnosis.problem import Problem, ProblemKind
+from kubeadmiral_py.engine.diagnosis.screening import Placement, plainly_well
 from kubeadmiral_py.engine.diagnosis.shortage import Preview
-from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.plugins.moves.graceful_move import GracefulMove, Progress
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject, readable
@@ -19,8 +20,9 @@ class Diagnosis(NamedTuple):
     """An object's problems, worst first, with what was worked out on the way."""
 
     problems: list[Problem]
-    cycle: CycleState | None = None  # None if it has no policy, or what it names cannot be found
+    placement: Placement
     move: Progress | None = None
+    valid_until: float = math.inf  # a deadline after which it may be another, though nothing has changed
 
 
 def diagnose(world: World, key: str, now: float, failure: str = "", preview: Preview | None = None) -> Diagnosis:
@@ -31,13 +33,16 @@ def diagnose(world: World, key: str, now: float, failure: str = "", preview: Pre
     """
     obj = world.object(key)
     if obj and (obj.deleting or obj.policy_key is None):  # not ours to place, but members may still refuse it
-        return Diagnosis(list(copies.problems(world, obj, world.replicas_by_cluster(obj))))
+        placement = _as_stored(world, obj)
+        return Diagnosis(copies.problems(world, obj, placement.running), placement)
     try:
-        obj = readable(world, key)
+        obj = obj or readable(world, key)
+        if not failure and (well := plainly_well(world, obj, now)):
+            return Diagnosis(copies.problems(world, obj, well.running), well)
         resolved = ResolvedObject.find(world, key)
         cycle = resolved.cycle(now)
     except SchedulingError as error:
-        return Diagnosis(_without_cycle(world, key, obj, now, error))
+        return _without_cycle(world, key, obj, now, error)
     running, found = obj.running(cycle.workload.written), list[Problem]()
     graceful = next((hooks for hooks in resolved.profile.hooks if isinstance(hooks, GracefulMove)), None)
     move = graceful.progress(cycle) if graceful else None
@@ -51,20 +56,25 @@ def diagnose(world: World, key: str, now: float, failure: str = "", preview: Pre
     if move and move.is_stalled:
         found.append(_stalled(key, move, now))
     found += copies.problems(world, obj, running)
-    return Diagnosis(sorted(found, key=Problem.rank), cycle, move)
+    placement = Placement(cycle.workload.written, running, shortage.wanted_replicas(cycle.workload))
+    return Diagnosis(sorted(found, key=Problem.rank), placement, move, now if move else cycle.constraints.valid_until)
 
 
-def _without_cycle(
-    world: World, key: str, obj: FederatedObject | None, now: float, error: SchedulingError
-) -> list[Problem]:
+def _as_stored(world: World, obj: FederatedObject) -> Placement:
+    running = obj.running(counts := world.counts(obj))
+    return Placement(counts, running, sum(running.values()) or (0 if obj.policy_key is None else obj.copy_size))
+
+
+def _without_cycle(world: World, key: str, obj: FederatedObject | None, now: float, error: Exception) -> Diagnosis:
     """A dead cluster matters no less to a workload whose policy is missing."""
     if obj is None:
-        return [Problem(key, ProblemKind.FAILING, 0, f"{error}. Correct {kinds.object_kind(key).name} {key}")]
-    running = world.replicas_by_cluster(obj)
-    found = [_failing(key, sum(running.values()) or obj.copy_size, bool(running), str(error))]
+        message = f"{error}. Correct {kinds.object_kind(key).name} {key}"
+        return Diagnosis([Problem(key, ProblemKind.FAILING, 0, message)], Placement({}, {}, 0))
+    _, running, wanted = placement = _as_stored(world, obj)
+    found = [_failing(key, wanted, bool(running), str(error)), *copies.problems(world, obj, running)]
     if obj.takes_room:
         found += stranded.without_policy(world.fleet.index, key, running, now)
-    return sorted((*found, *copies.problems(world, obj, running)), key=Problem.rank)
+    return Diagnosis(sorted(found, key=Problem.rank), placement)
 
 
 def _failing(key: str, replicas: int, is_placed: bool, why: str) -> Problem:

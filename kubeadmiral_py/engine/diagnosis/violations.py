@@ -44,6 +44,12 @@ def problems(cycle: CycleState, profile: Profile) -> Iterator[Problem]:
     yield Problem(workload.source.key, ProblemKind.VIOLATING, replicas, message, tuple(refused))
 
 
+def allowed(cycle: CycleState, profile: Profile) -> list[str]:
+    """The clusters on which the workload would violate nothing in its policy."""
+    passed = np.logical_and.reduce([cycle.index.all, *(verdict.passed for verdict in _verdicts(cycle, profile))])
+    return cycle.index.names_at(np.flatnonzero(passed))
+
+
 def _refused(cycle: CycleState, profile: Profile) -> dict[str, Callable[[], str]]:
     """Its clusters that a filter refuses, with why. Only the filters that go by what people have written are asked."""
     refused: dict[str, Callable[[], str]] = {}
@@ -60,7 +66,7 @@ def _verdicts(cycle: CycleState, profile: Profile) -> Iterator[Verdict]:
         plugin = profile.plugins[name]
         if not (plugin.target or plugin.reads_peers or plugin.reads_status):
             try:
-                verdict = run(cycle, cycle.current)
+                verdict = run(cycle, cycle.index.all)
             except SchedulingError:
                 continue  # it cannot tell, which is no refusal
             if isinstance(verdict, Verdict):

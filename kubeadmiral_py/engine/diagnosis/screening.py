@@ -1,0 +1,58 @@
+"""Telling at a glance that an object is well, as nearly all are. In any doubt it gets the whole diagnosis."""
+
+from typing import NamedTuple
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.engine.diagnosis import violations
+from kubeadmiral_py.engine.model.entries import Counts
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.fleet import FleetIndex
+from kubeadmiral_py.engine.model.policy import Policy
+from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
+from kubeadmiral_py.engine.state.quotas import namespace_of
+from kubeadmiral_py.engine.store.world import World
+
+# None of these changes what a workload may have, or shows that it is between two placements.
+_HARMLESS = frozenset(
+    {
+        keys.PENDING_CONTROLLERS,
+        keys.DEFERRED_REASONS,
+        keys.RESERVED_REPLICAS,
+        keys.FOLLOWER_SCHEDULING,
+        keys.UNSCHEDULABLE_THRESHOLD,
+        *keys.ASSIGNMENT_ANNOTATIONS,
+    }
+)
+
+
+class Placement(NamedTuple):
+    """An object's clusters, and the replicas that it wants over all of them."""
+
+    counts: Counts
+    running: dict[str, int]  # `counts`, with a whole copy where that has no number
+    wanted: int
+
+
+def plainly_well(world: World, obj: FederatedObject, now: float) -> Placement | None:
+    """Its placement, if that is whole, and only on healthy clusters that its policy allows."""
+    placed, policy = obj.entries.placed, world.policies.get(obj.policy_key or "")
+    config, limits = world.type_config(obj.template.type_id), world.assume_cache.quotas.limits
+    if not (placed and config and isinstance(policy, Policy) and _HARMLESS.issuperset(obj.annotations)):
+        return None
+    settings, most = policy.settings, policy.settings.max_clusters
+    if (limits and namespace_of(obj) in limits) or (most is not None and len(placed) > most):
+        return None
+    index, profile = world.fleet.index, world.profile(policy.spec.scheduling_profile)
+    if not index.memo(("suitable", settings, profile), lambda: _suitable(world, obj, index, now)).issuperset(placed):
+        return None
+    counts = obj.entries.counts(config.replicas_pointer)
+    running = obj.running(counts)
+    has = sum(running.values())
+    wanted = obj.template.replicas(config.replicas_path) if settings.divide and config.replicas_path else has
+    return Placement(counts, running, wanted) if wanted == has else None
+
+
+def _suitable(world: World, obj: FederatedObject, index: FleetIndex, now: float) -> frozenset[str]:
+    """The same for all objects of one policy, once the tainted and unready clusters are left out."""
+    resolved = ResolvedObject.find(world, obj.key)
+    return frozenset(violations.allowed(resolved.cycle(now), resolved.profile)) - index.troubled
