@@ -41,12 +41,13 @@ def command(
     world = inventory.world
     keys, are_named = _chosen(inventory, wanted, namespace)
     with Runner(world, source.now) as runner:
-        new = fleet_state.schedule_new(runner) if source.paths else frozenset()
+        if source.paths:
+            fleet_state.schedule_new(runner)
         if cluster is not None:
             there = world.indexes.by_cluster[cluster] or world.indexes.by_cluster[names.cluster(world, cluster).name]
             keys = [key for key in keys if key in there]
         keys = [key for key in keys if selector.selects(inventory, key)]
-        examined = fleet_state.state_of(runner, render.progress(keys, "Looking", len(keys)), new).workloads
+        examined = fleet_state.state_of(runner, render.progress(keys, "Looking", len(keys))).workloads
     rows = [each for each in examined if each.problems or (not problems and (are_named or each.is_workload))]
 
     inputs.warn_of_unread(inventory)

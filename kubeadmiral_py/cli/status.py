@@ -34,8 +34,7 @@ def command(namespace: str | None, source: inputs.Source, output: str, everythin
     world = inventory.world
     keys = [key for key in world.objects if namespace in (None, kinds.split_key(key)[0])]
     with Runner(world, source.now) as runner:
-        new = fleet_state.schedule_new(runner) if source.paths else frozenset()
-        state = fleet_state.state_of(runner, render.progress(keys, "Looking", len(keys)), new, with_available=False)
+        state = fleet_state.summary(runner, render.progress(keys, "Looking", len(keys)), from_files=bool(source.paths))
 
     is_blind = inputs.warn_of_unread(inventory) or not (world.clusters or world.objects)
     if namespace and not keys:

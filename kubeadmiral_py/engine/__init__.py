@@ -6,6 +6,7 @@ This is the engine's facade: other packages import from here, and never from the
 
 from kubeadmiral_py.engine.diagnosis.diagnose import Diagnosis, diagnose
 from kubeadmiral_py.engine.diagnosis.problem import Problem, ProblemKind
+from kubeadmiral_py.engine.diagnosis.screening import Placement
 from kubeadmiral_py.engine.diagnosis.shortage import Preview
 from kubeadmiral_py.engine.formats import fleet_revision, moves, pending_controllers, trigger_record
 from kubeadmiral_py.engine.formats.checkpoint import Checkpoint, Shard, shard_of
@@ -101,6 +102,7 @@ __all__ = [
     "Notice",
     "Options",
     "Permit",
+    "Placement",
     "PlacementLimit",
     "Policy",
     "Preview",

@@ -1,15 +1,22 @@
 """The fleet as it is now: its clusters, workloads, problems and moves. `status`, `get` and `ui` all show this."""
 
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 
 from kubeadmiral_py.api.kinds import Manifest
-from kubeadmiral_py.engine import Problem, Status, World, diagnose
+from kubeadmiral_py.engine import Decision, Diagnosis, Placement, Problem, Status, World, trial
 from kubeadmiral_py.offline.cluster_state import ClusterState
 from kubeadmiral_py.offline.runner import Runner
-from kubeadmiral_py.offline.workload_state import MoveState, WorkloadState, described, full_diagnosis, problem_as_json
+from kubeadmiral_py.offline.workload_state import (
+    MoveState,
+    WorkloadState,
+    described,
+    examine,
+    full_diagnosis,
+    problem_as_json,
+)
 
 
 @dataclass(frozen=True)
@@ -51,30 +58,54 @@ class FleetState:
 def survey(world: World, now: float, *, from_files: bool = False) -> FleetState:
     """Examine every object, and leave the world as it was. It blocks while a remote plugin is called."""
     with Runner(world, now) as runner, world.undo_log.trial():
-        return state_of(runner, just_placed=schedule_new(runner) if from_files else frozenset())
+        if from_files:
+            schedule_new(runner)
+        return state_of(runner)
 
 
-def state_of(
-    runner: Runner,
-    keys: Iterable[str] | None = None,
-    just_placed: Set[str] = frozenset(),
-    *,
-    with_available: bool = True,
-) -> FleetState:
-    """Of these objects, or of all. Those that `schedule_new` has just placed need no second pass."""
+def state_of(runner: Runner, keys: Iterable[str] | None = None) -> FleetState:
+    """Of these objects, or of all."""
     world, now = runner.world, runner.now
-
-    def examined(key: str) -> WorkloadState:
-        if key not in just_placed or (diagnosis := diagnose(world, key, now)).problems:
-            diagnosis = runner.finish(full_diagnosis(world, key, now))
-        return described(world, key, now, diagnosis, with_available=with_available)
-
-    return FleetState.of(world, now, map(examined, world.objects if keys is None else keys))
+    steps = (examine(world, key, now) for key in (world.objects if keys is None else keys))
+    return FleetState.of(world, now, map(runner.finish, steps))
 
 
-def schedule_new(runner: Runner, keys: Iterable[str] | None = None) -> set[str]:
-    """Schedule, in the world, the objects that never have been, as most in files. Returns those that it placed."""
-    world = runner.world
-    objects = filter(None, map(world.object, world.objects if keys is None else keys))
-    new = world.in_serving_order(obj.key for obj in objects if obj.stored is None and not obj.entries.placed)
-    return {key for key in new if runner.reconcile(key).status is Status.SCHEDULED}
+def schedule_new(runner: Runner, keys: Iterable[str] | None = None) -> None:
+    """Schedule, in the world, the objects that never have been, as most in files."""
+    for key in _new(runner.world, runner.world.objects if keys is None else keys):
+        runner.reconcile(key)
+
+
+def summary(runner: Runner, keys: Iterable[str], *, from_files: bool) -> FleetState:
+    """What `status` needs of `schedule_new` and `state_of`, at less cost. The world is of no use afterwards.
+
+    Availability is left out, and a new object's write is made only if another answer could depend on it.
+    """
+    world, now, known = runner.world, runner.now, dict[str, Diagnosis]()
+    profiles = [world.profile_of(obj) for obj in world.readable_objects()] if from_files and world.profiles else ()
+    are_independent = not (world.limits or any(each and each.reads_peers for each in profiles))
+    for key in _new(world, world.objects if from_files else ()):
+        decision = runner.preview(key)
+        if are_independent and (clean := _if_clean(decision)):
+            known[key] = clean
+        else:
+            trial.take_write(world, key, decision)
+    diagnoses = ((key, known.get(key) or runner.finish(full_diagnosis(world, key, now))) for key in keys)
+    return FleetState.of(world, now, (described(world, key, found) for key, found in diagnoses))
+
+
+def _new(world: World, keys: Iterable[str]) -> list[str]:
+    objects = filter(None, map(world.object, keys))
+    return world.in_serving_order(obj.key for obj in objects if obj.stored is None and not obj.entries.placed)
+
+
+def _if_clean(decision: Decision) -> Diagnosis | None:
+    """A whole answer on healthy clusters has no problem yet. One that reserves room must be written all the same."""
+    result, cycle = decision.result, decision.cycle
+    if not (result and cycle and result.counts and decision.status is Status.SCHEDULED) or decision.warnings:
+        return None
+    obj, counts = cycle.workload.source, dict(result.counts)
+    if result.reserves or result.pending or result.annotations or obj.delivery or counts.keys() & cycle.index.unready:
+        return None
+    running = obj.running(counts)
+    return Diagnosis([], Placement(counts, running, sum(running.values())))

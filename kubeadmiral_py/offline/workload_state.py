@@ -93,13 +93,16 @@ def problem_as_json(problem: Problem) -> Manifest:
     return problem._asdict()
 
 
-def examine(world: World, key: str, now: float, *, with_available: bool = True) -> Steps[WorkloadState]:
+def examine(world: World, key: str, now: float) -> Steps[WorkloadState]:
     """It changes nothing. As `decide` does, it yields each call to a remote plugin, and is resumed with the reply."""
-    diagnosis = yield from full_diagnosis(world, key, now)
-    return described(world, key, now, diagnosis, with_available=with_available)
+    state = described(world, key, (yield from full_diagnosis(world, key, now)))
+    if obj := world.object(key):
+        state.available = _available(world, obj, now)
+    return state
 
 
-def described(world: World, key: str, now: float, diagnosis: Diagnosis, *, with_available: bool) -> WorkloadState:
+def described(world: World, key: str, diagnosis: Diagnosis) -> WorkloadState:
+    """All but its available replicas, which take longer to work out."""
     problems, (counts, running, wanted), progress, _ = diagnosis
     if (obj := world.object(key)) is None:
         return WorkloadState(key, problems, name=key)
@@ -111,7 +114,6 @@ def described(world: World, key: str, now: float, diagnosis: Diagnosis, *, with_
         policy=obj.policy_key,
         is_workload=obj.policy_key is not None or bool(counts) or obj.template.usual_replicas is not None,
         wanted=wanted,
-        available=_available(world, obj, now) if with_available else None,
         counts=counts,
         running=running,
         move=MoveState(key, progress) if progress else None,

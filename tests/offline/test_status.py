@@ -3,10 +3,15 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.offline.fleet_state import survey
+from kubeadmiral_py.engine import Options
+from kubeadmiral_py.offline import files
+from kubeadmiral_py.offline.fleet_state import schedule_new, state_of, summary, survey
+from kubeadmiral_py.offline.inventory import Inventory
+from kubeadmiral_py.offline.runner import Runner
 from tests.support.build import NAMESPACE, START, TYPES, Scene, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.command import EXAMPLES, ask, invoke
 from tests.support.moves import DRAINED, JOB_TYPE, collected, delivered, job, serving, serving_jobs
@@ -268,3 +273,24 @@ def test_files_show_what_schedule_would_place():
         "shop/settings": (4, 4, None),
         "shop/web": (10, 10, None),
     }
+
+
+@pytest.mark.parametrize(
+    "name", ["", *(path.name for path in sorted(EXAMPLES.glob("strategies/*.yaml")) if "type" not in path.name)]
+)
+def test_the_short_cuts_change_no_answer(name):
+    """`status` skips writes, and most objects skip the whole diagnosis. A harmless annotation takes the long way."""
+
+    def read():
+        inventory = Inventory(Options())
+        inventory.add(files.read([str(EXAMPLES / "strategies" / name if name else EXAMPLES)], recursive=False))
+        return inventory.world
+
+    with Runner(read(), START) as runner:
+        quick = summary(runner, runner.world.objects, from_files=True)
+    with Runner(world := read(), START) as runner:
+        schedule_new(runner)
+        assert state_of(runner) == quick and any(each.placed for each in quick.workloads)
+        for obj in world.readable_objects():
+            world.put(obj.kind, obj.key, replace(obj, annotations=obj.annotations | {keys.NO_SCHEDULING: ""}))
+        assert state_of(runner) == quick
