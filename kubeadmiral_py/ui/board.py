@@ -6,6 +6,7 @@ import secrets
 from contextlib import suppress
 
 from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.offline.runner import Runner
 from kubeadmiral_py.ui import threads
 from kubeadmiral_py.ui.overview import Overview
 from kubeadmiral_py.ui.reading import Source
@@ -14,7 +15,7 @@ log = logging.getLogger(__name__)
 
 _RESTS_PER_SURVEY = 3  # so surveys take at most a quarter of a core
 _OLDEST = 10.0  # time alone stalls a move, and makes a report stale
-_PATIENCE = 3.0
+_PATIENCE = 0.5
 _BEHIND_AFTER = 20.0
 
 
@@ -48,9 +49,13 @@ class Board:
         if self._is_due():
             self._surveyed.clear()
             self._wanted.set()
-        if self.overview or not self._source.loss:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._surveyed.wait(), _PATIENCE)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as limit:
+                timer = self._clock.call_later(_PATIENCE, lambda: limit.reschedule(0))
+                try:
+                    await self._surveyed.wait()
+                finally:
+                    timer.cancel()
 
     def _is_due(self) -> bool:
         source, now = self._source, self._clock.monotonic()
@@ -61,11 +66,20 @@ class Board:
 
     async def _survey(self) -> None:
         began, self._changes, reading = self._clock.monotonic(), self._source.changes, self._source.read()
+        loop, is_first = asyncio.get_running_loop(), self.overview is None
+
+        def survey(runner: Runner) -> Overview:
+            if is_first:
+                loop.call_soon_threadsafe(self._show, Overview.of_clusters(reading, runner))
+            return Overview.of(reading, runner)
+
         try:
-            self.overview = await threads.run(reading, lambda runner: Overview.of(reading, runner))
-            self.version, self.failure = secrets.token_hex(8), ""
+            self._show(await threads.run(reading, survey))
         except Exception as error:  # a fault of ours: the page must say so, and not stay as it was
             log.exception("the fleet could not be surveyed")
             self.failure = f"internal error: {error!r}"
         ended = self._clock.monotonic()
         self._began, self._rests_until = began, ended + _RESTS_PER_SURVEY * (ended - began)
+
+    def _show(self, overview: Overview) -> None:
+        self.overview, self.version, self.failure = overview, secrets.token_hex(8), ""

@@ -27,6 +27,12 @@ class Overview:
 
     reading: Reading
     fleet: FleetState
+    is_whole: bool = True
+
+    @classmethod
+    def of_clusters(cls, reading: Reading, runner: Runner) -> "Overview":
+        """Something to show while the workloads are examined, which a slow plugin can drag out."""
+        return cls(reading, state_of(runner, ()), is_whole=False)
 
     @classmethod
     def of(cls, reading: Reading, runner: Runner) -> "Overview":
@@ -44,7 +50,8 @@ class Overview:
         """Every cluster, and only the number of everything else."""
         return {
             "at": self.reading.now,
-            "clusters": list(map(_cluster, self.fleet.clusters)),
+            "whole": self.is_whole,
+            "clusters": [_cluster(each, self.is_whole) for each in self.fleet.clusters],
             "workloads": len(self.fleet.workloads),
             "problems": list(Counter(problem.kind for problem in self.fleet.problems).items()),
             "moves": len(self.fleet.moves),
@@ -67,7 +74,7 @@ class Overview:
         return workload.as_json() | {"clusters": clusters, "more": len(counts) - len(shown)}
 
 
-def _cluster(cluster: ClusterState) -> Manifest:
+def _cluster(cluster: ClusterState, is_counted: bool) -> Manifest:
     return {
         "name": cluster.name,
         "ready": cluster.ready,
@@ -77,6 +84,6 @@ def _cluster(cluster: ClusterState) -> Manifest:
         "labels": sorted(cluster.labels.items()),
         "taints": cluster.taints,
         "use": [(_TITLES[name], use.percent / 100) for name, use in cluster.use.items()],
-        "workloads": cluster.workloads,
+        "workloads": cluster.workloads if is_counted else None,
         "problems": cluster.problems,
     }

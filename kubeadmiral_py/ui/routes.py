@@ -23,7 +23,7 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 
 
 class Routes:
-    """The handlers. All answer from the board's latest overview, so that the parts of the page agree."""
+    """The handlers. Those under /api answer from the board's latest overview, so that the parts of the page agree."""
 
     def __init__(self, source: Source, board: Board) -> None:
         self._source, self._board = source, board
@@ -66,9 +66,9 @@ class Routes:
         return web.json_response(await threads.run(overview.reading, lambda runner: explained(overview, runner, name)))
 
     async def _what_if(self, request: web.Request) -> web.Response:
+        self._overview()  # there is none until everything has been read
         async with self._one_what_if:
-            await self._board.refresh()
-            reading, cluster = self._overview().reading, request.query.get("drain", "")
+            reading, cluster = self._source.read(), request.query.get("drain", "")
             page = await threads.run(reading, lambda runner: drain_page(reading, runner, cluster))
         # The page has a policy of its own, for its inline script. Only a header can say who may frame it.
         headers = {guard.POLICY: "frame-ancestors 'self'"}
@@ -76,9 +76,10 @@ class Routes:
         return web.Response(body=body, content_type="text/html", charset="utf-8", headers=headers)
 
     def _overview(self) -> Overview:
-        if self._board.overview is None:
+        overview = self._board.overview
+        if overview is None or not overview.is_whole:
             raise web.HTTPServiceUnavailable(text="The fleet has not been read yet.")
-        return self._board.overview
+        return overview
 
 
 @web.middleware

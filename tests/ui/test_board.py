@@ -13,7 +13,7 @@ from tests.support.clock import ManualClock
 
 
 class Changing(Files):
-    """Each survey of it takes a second."""
+    """Each survey of it takes a quarter of a second."""
 
     is_live = True
 
@@ -23,7 +23,7 @@ class Changing(Files):
 
     def read(self):
         self.surveys += 1
-        self.clock.advance(1)
+        self.clock.advance(0.25)
         reading = super().read()
         return replace(reading, origins=None) if self.is_broken else reading
 
@@ -45,7 +45,7 @@ async def source():
 
 async def test_it_rests_three_times_as_long_as_it_worked(source):
     source.changes += 1
-    assert [await source.surveys_after(seconds) for seconds in (2.9, 0.2, 4)] == [1, 2, 2]
+    assert [await source.surveys_after(seconds) for seconds in (0.7, 0.1, 4)] == [1, 2, 2]
 
 
 async def test_time_alone_brings_a_survey_but_not_while_the_api_server_is_lost(source):

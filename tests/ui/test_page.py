@@ -1,7 +1,9 @@
 """The page in Chromium, on files."""
 
+import asyncio
 import json
 import re
+import threading
 from contextlib import ExitStack
 
 import pytest
@@ -10,7 +12,8 @@ from yarl import URL
 
 from kubeadmiral_py.api import times
 from kubeadmiral_py.api.mergepatch import merge
-from tests.support.build import START, TYPES, Scene, app, cluster, clusters, counts_of, policy, profile
+from tests.support import plugins
+from tests.support.build import START, TYPES, Scene, app, cluster, clusters, counts_of, policy, profile, scaled
 from tests.support.chromium import Tab, chromium
 from tests.support.command import invoke, saved
 from tests.support.moves import CORDONED, DRAINED, SERVICE, collected
@@ -243,7 +246,7 @@ def test_names_and_messages_stay_text(serve, tab):
     spelt = sorted(name.replace("\u202e", "\\u202e") for name in HOSTILE)
     assert sorted(tab.each(".tile b")) == spelt and groups(tab)[0] == ["__proto__", "__proto__"]
     expect(page.locator("#problems p")).to_contain_text(HOSTILE[0])
-    for name in spelt:
+    for name in (HOSTILE[1], "flip\\u202e"):  # a link must carry these whole
         page.locator(".tile", has_text=name).click()
         expect(page.locator("dialog code")).to_have_text([f"{name}={name}"])
         page.locator("dialog").get_by_text(f"shop/{name}").click()
@@ -258,6 +261,24 @@ def test_it_is_not_green_over_what_it_could_not_read(serve, tab):
     expect(page.locator("#verdict.warn")).to_contain_text("No problem in what could be read")
     expect(page.locator("#unread li")).to_have_text([re.compile(r"in\.json.*shop/unused: spec\.maxClusters")])
     expect(page.locator("#doubt")).to_have_text("1 object or kind could not be read.")
+    expect(page.frame_locator("iframe").locator("#verdict:not(.good)")).to_be_visible()
+
+
+def test_the_clusters_show_while_a_slow_plugin_holds_up_the_rest(serve, tab):
+    released, scene = threading.Event(), Scene(*clusters("ab"), policy(), app())
+    scene.run()
+
+    async def slowly(_):
+        await asyncio.to_thread(released.wait, 60)
+        return {"error": "it is out of order"}
+
+    with plugins.served(plugins.Stub(filter=slowly)) as url:
+        scene.apply(plugins.webhook(url, httpTimeout="60s"), profile(filter=["hook"]), policy(schedulingProfile="x"))
+        tab.open(serve(*scene.edit(scaled(8)).manifests.values()).url)
+        expect(tab.page.locator("#verdict.waiting")).to_have_text("Examining the workloads… 2 of 2 clusters ready")
+        assert tab.each(".tile .line") == ["a", "b"]
+        released.set()
+        expect(tab.page.locator("#problems li").filter(has_text="failing")).to_contain_text("it is out of order")
 
 
 def test_it_says_when_its_server_has_gone_and_goes_on_with_the_next(browser, tmp_path):

@@ -16,7 +16,8 @@ PATHS = ("/", "/static/main.js", "/api/fleet", "/api/workloads", "/api/explain?n
 @pytest.fixture(scope="module")
 def server():
     with served("-f", EXAMPLES) as process:
-        assert request(process, "/api/fleet").status == 200
+        while not (json.loads(request(process, "/api/fleet").text)["overview"] or {}).get("whole"):
+            pass  # each request waits for the first survey
         yield process
 
 

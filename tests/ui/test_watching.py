@@ -76,6 +76,8 @@ async def test_it_is_not_green_over_a_kind_or_an_object_that_it_cannot_read(live
         await expect(page.locator("#verdict.warn")).to_contain_text("No problem in what could be read")
         forbidden = "cannot read placementlimits: the account needs permission"
         await expect(page.locator("#unread li")).to_contain_text([forbidden])
+        await page.goto(f"{page.url}?drain=a")
+        await expect(page.frame_locator("iframe").locator("#verdict:not(.good)")).to_be_visible()
         await live.apply(merge(cluster("c"), {"status": {"resources": {"available": {"cpu": "1e99999"}}}}))
         await expect(page.locator("#unread li")).to_contain_text([forbidden, "FederatedCluster c: status.resources"])
 

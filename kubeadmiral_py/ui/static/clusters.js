@@ -12,6 +12,8 @@ export const statesOf = (cluster) =>
 
 export const stateText = (cluster, state) => (state === "problems" ? counted(cluster.problems, "problem") : state);
 
+export const workloadsText = ({ workloads }) => workloads !== null && counted(workloads, "workload");
+
 // The share in use of one resource, or with none named, of the fullest. Null if it is not reported.
 export function shareOf(cluster, resource) {
   const shares = cluster.use.filter(([name]) => !resource || name === resource).map(([, share]) => share);
@@ -21,7 +23,7 @@ export function shareOf(cluster, resource) {
 export function summaryOf(cluster) {
   const states = statesOf(cluster).map((state) => stateText(cluster, state));
   const use = cluster.use.map(([name, share]) => `${name} ${percent(share)}`);
-  const facts = [cluster.ready && "ready", ...states, ...use, counted(cluster.workloads, "workload")];
+  const facts = [cluster.ready && "ready", ...states, ...use, workloadsText(cluster)];
   return `${cluster.name}: ${facts.filter(Boolean).join(", ")}`;
 }
 

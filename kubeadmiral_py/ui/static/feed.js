@@ -28,7 +28,8 @@ export async function followServer(changed) {
   for (;;) {
     await poll();
     changed();
-    await new Promise((resolve) => setTimeout(resolve, state.overview || state.trouble ? PAUSE : 50));
+    // Until it has surveyed the fleet, the server itself waits before it answers.
+    if (state.overview?.whole || state.trouble) await new Promise((resolve) => setTimeout(resolve, PAUSE));
     if (document.hidden) {
       await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
       state.resuming = true;

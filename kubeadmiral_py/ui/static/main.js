@@ -14,12 +14,14 @@ function drawPage() {
   showChoices();
   if (!state.overview) return;
   $("main").hidden = false;
+  $("main").ariaBusy = !state.overview.whole;
   drawPicture(state);
+  if (!state.overview.whole) return;
   drawLists(state);
   drawPanel(state);
 }
 
-addEventListener("answer", () => drawPanel(state));
+addEventListener("answer", drawPage);
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("[type=search]") || $("dialog").open) return;
   event.preventDefault();

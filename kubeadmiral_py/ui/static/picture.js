@@ -2,7 +2,7 @@
 
 import * as clusters from "./clusters.js";
 import { $, draw, make, printable } from "./dom.js";
-import { counted, number } from "./format.js";
+import { number } from "./format.js";
 import { badge, drawSelect, gauge, level } from "./parts.js";
 import { keepTabStop } from "./roving.js";
 import { address, chosen, NO_PANEL } from "./route.js";
@@ -26,7 +26,7 @@ function card(cluster, base, resource) {
   const states = clusters.statesOf(cluster), use = cluster.use.filter(([name]) => !resource || name === resource);
   const marks = states.map((state) => badge(state, `${clusters.SIGNS[state]} ${clusters.stateText(cluster, state)}`));
   return tile(cluster, base, "card", clusters.shareOf(cluster, resource),
-    make("span", { class: "line" }, make("b", {}, cluster.name), make("small", {}, counted(cluster.workloads, "workload"))),
+    make("span", { class: "line" }, make("b", {}, cluster.name), make("small", {}, clusters.workloadsText(cluster))),
     use.length ? use.map(([name, share]) => gauge(name, share)) : make("small", {}, "use not reported"),
     make("span", { class: "marks" }, marks.length ? marks : badge("ready", "ready")));
 }

@@ -23,9 +23,11 @@ function judge(state) {
   if (!overview || state.resuming) return ["waiting", "Reading the fleet…", ""];
   const { clusters, workloads, problems, moves, unread } = overview;
   const unready = clusters.filter((cluster) => !cluster.ready).length;
+  const ready = `${number(clusters.length - unready)} of ${counted(clusters.length, "cluster")} ready`;
+  if (!overview.whole) return ["waiting", "Examining the workloads…", ready];
   const found = problems.reduce((total, [, count]) => total + count, 0);
   const facts = [
-    `${number(clusters.length - unready)} of ${counted(clusters.length, "cluster")} ready`,
+    ready,
     counted(workloads, "workload"),
     moves && `${counted(moves, "move")} under way`,
     unread && unreadText(unread),
@@ -44,10 +46,10 @@ function judge(state) {
 function sourceLine(state) {
   const { source, overview } = state;
   if (!source) return [];
-  const asOf = overview && `as of ${clock(overview.at)}`;
+  const asOf = overview?.whole && `as of ${clock(overview.at)}`;
   const [tone, text] = doubt(state) ? ["bad", "disconnected"]
     : !source.live ? ["waiting", "files, read once"]
-    : source.behind || state.resuming ? ["waiting", asOf ?? "reading"]
+    : source.behind || state.resuming ? ["waiting", asOf || "reading"]
     : ["good", "live"];
   return [make("span", { class: "name" }, source.name), make("span", { class: `mark ${tone}` }, text)];
 }
