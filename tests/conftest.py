@@ -24,10 +24,11 @@ def pytest_collection_modifyitems(items):
 
 
 class _MembersTogether(LoadFileScheduling):
-    """A worker for each file, except that tests/members shares one, and so one set of clusters."""
+    """A worker for each file, except that tests/argocd and tests/members each share one, and so their clusters."""
 
     def _split_scope(self, nodeid):  # xdist's documented way to group tests
-        return "tests/members" if nodeid.startswith("tests/members/") else super()._split_scope(nodeid)
+        directory = nodeid.partition("::")[0].rpartition("/")[0]
+        return directory if directory in ("tests/argocd", "tests/members") else super()._split_scope(nodeid)
 
 
 def pytest_xdist_make_scheduler(config, log):

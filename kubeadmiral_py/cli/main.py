@@ -28,6 +28,7 @@ _COMMANDS = {
     "validate": "Check manifests for mistakes and traps.",
     "run": "Run the controller.",
     "agent": "Report a member cluster's free nodes to the hub.",
+    "argocd": "Serve Placements to Argo CD, with no KubeAdmiral.",
     "sandbox": "Start a throwaway control plane with an example fleet.",
     "crds": "Print the CustomResourceDefinitions.",
 }

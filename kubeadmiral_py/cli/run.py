@@ -6,8 +6,8 @@ from typing import Any
 import click
 import uvloop
 
-from kubeadmiral_py.api.selectors import is_subdomain
-from kubeadmiral_py.cli import options, signals, unused_flags
+from kubeadmiral_py.cli import options, serving, signals, unused_flags
+from kubeadmiral_py.cli.serving import POSITIVE
 from kubeadmiral_py.controller.config import Config
 from kubeadmiral_py.controller.manager import Controller
 from kubeadmiral_py.controller.observability import endpoints, logs
@@ -15,21 +15,18 @@ from kubeadmiral_py.kube.client import connect
 from kubeadmiral_py.kube.lease import Timing
 
 _DEFAULT = Config()
-_POSITIVE, _PORT = click.IntRange(min=1), click.IntRange(0, 65535)
 
 
 @click.command("run", context_settings={"show_default": True})
 @options.kubeconfig
 @click.option("--master", metavar="URL", help="The API server's address, in place of the kubeconfig's.")
-@click.option("--worker-count", type=_POSITIVE, default=_DEFAULT.workers, help="Objects written at once.")
+@click.option("--worker-count", type=POSITIVE, default=_DEFAULT.workers, help="Objects written at once.")
 @click.option("--kube-api-qps", type=float, default=500, help="Requests a second; 0 is no limit.")
-@click.option("--kube-api-burst", type=_POSITIVE, default=1000, help="Requests in a burst.")
+@click.option("--kube-api-burst", type=POSITIVE, default=1000, help="Requests in a burst.")
 @click.option(
-    "--watch-timeout-seconds", type=_POSITIVE, default=_DEFAULT.watch_seconds, help="Renew watches this often."
+    "--watch-timeout-seconds", type=POSITIVE, default=_DEFAULT.watch_seconds, help="Renew watches this often."
 )
-@options.switch("--enable-leader-elect", "Write only while holding a Lease.")
-@click.option("--leader-elect-resource-name", metavar="NAME", default=_DEFAULT.lease_name, help="The Lease's name.")
-@click.option("--leader-elect-lease-seconds", type=_POSITIVE, default=Timing().duration, help="The Lease's duration.")
+@serving.election_flags(_DEFAULT.lease_name)
 @click.option(
     "--shards", type=click.IntRange(1, 64), default=1, help="Share namespaces among replicas, through Leases."
 )
@@ -38,24 +35,14 @@ _POSITIVE, _PORT = click.IntRange(min=1), click.IntRange(0, 65535)
 @options.triggers
 @options.katalyst
 @click.option(
-    "--plugin-concurrency", type=_POSITIVE, default=_DEFAULT.plugin_concurrency, help="Calls at once to each plugin."
+    "--plugin-concurrency", type=POSITIVE, default=_DEFAULT.plugin_concurrency, help="Calls at once to each plugin."
 )
-@click.option("--bind-address", metavar="ADDRESS", default="127.0.0.1", help="For /livez and /readyz.")
-@click.option("--port", type=_PORT, default=11257, help="For /livez and /readyz.")
-@options.switch("--export-prometheus", "Serve /metrics.", default=True)
-@click.option("--prometheus-addr", metavar="ADDRESS", help="For /metrics. Default: the bind address.")
-@click.option("--prometheus-port", type=_PORT, default=9090, help="For /metrics.")
-@click.option("--log-format", type=click.Choice(["text", "json"]), default="text", help="One line a record.")
-@click.option(
-    "--log-level", type=click.Choice(["debug", "info", "warning"]), default="info", help="`info` logs each move."
-)
+@serving.observability_flags(port=11257, prometheus_port=9090)
 @unused_flags.accept
 def command(**flags: Any) -> None:
     """Run the controller until SIGTERM."""
     if flags["shadow"] and flags["shards"] > 1:
         raise click.UsageError("--shadow writes no Lease, so it cannot have --shards")
-    if not is_subdomain(flags["leader_elect_resource_name"]):
-        raise click.BadParameter("it is not a valid name", param_hint="--leader-elect-resource-name")
     logs.configure(flags["log_format"], flags["log_level"])
     unused_flags.warn(flags)
     config = Config(
@@ -84,15 +71,7 @@ async def _run(config: Config, flags: dict[str, Any]) -> None:
             context=flags["context"],
         )
         controller = Controller(await stack.enter_async_context(client), config)
-        served = {
-            (flags["bind_address"], flags["port"]): endpoints.health_routes(
-                controller.workers.problem, controller.unready
-            )
-        }
-        if flags["export_prometheus"]:
-            address = flags["prometheus_addr"] or flags["bind_address"], flags["prometheus_port"]
-            scraped = endpoints.metrics_routes(controller.metrics.registry, controller.problems.refresh)
-            served.setdefault(address, []).extend(scraped)
-        for (host, port), routes in served.items():
-            await stack.enter_async_context(endpoints.serving(routes, host, port))
+        probes = endpoints.health_routes(controller.workers.problem, controller.unready)
+        metrics = endpoints.metrics_routes(controller.metrics.registry, controller.problems.refresh)
+        await serving.serve(stack, flags, probes, metrics)
         await controller.run(stop)

@@ -31,7 +31,7 @@ from kubeadmiral_py.engine.model.demand import Demand
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
-from kubeadmiral_py.engine.model.node_report import NodeReport
+from kubeadmiral_py.engine.model.node_report import GOOD_FOR, NodeReport
 from kubeadmiral_py.engine.model.placement_limit import PlacementLimit
 from kubeadmiral_py.engine.model.policy import Policy
 from kubeadmiral_py.engine.model.settings import Settings, with_overrides
@@ -63,6 +63,7 @@ from kubeadmiral_py.engine.simulation import faults, on_nodes, pools, trial
 from kubeadmiral_py.engine.state.capacity import less
 from kubeadmiral_py.engine.state.checkpoints import covers
 from kubeadmiral_py.engine.state.quotas import namespace_of, per_replica
+from kubeadmiral_py.engine.state.restores import LONGEST_RESTORE
 from kubeadmiral_py.engine.store import parsing
 from kubeadmiral_py.engine.store.affected import QueueClass
 from kubeadmiral_py.engine.store.watched_kinds import WATCHED_KINDS, bookkeeping_role
@@ -71,8 +72,10 @@ from kubeadmiral_py.engine.store.world import Options, World
 __all__ = [
     "DEFAULT_OPTIONS",
     "EVICTION_WINDOW",
+    "GOOD_FOR",
     "HELD_REASON",
     "LEFT_BEHIND_REASON",
+    "LONGEST_RESTORE",
     "SCHEDULE_REASON",
     "STAGES",
     "STALLED_REASON",

@@ -15,6 +15,7 @@ from kubeadmiral_py.errors import Error
 LOOPBACK = "127.0.0.1"
 _START_TIMEOUT = 90
 _PR_SET_PDEATHSIG = 1
+_PRCTL = ctypes.CDLL(None).prctl if sys.platform == "linux" else None  # looked up now: after a fork that can hang
 
 
 def free_port() -> int:
@@ -22,6 +23,12 @@ def free_port() -> int:
     with socket.socket() as probe:
         probe.bind((LOOPBACK, 0))
         return int(probe.getsockname()[1])
+
+
+def die_with_parent() -> None:
+    """Call it in a child. On Linux, the kernel then kills that if we die first."""
+    if _PRCTL:
+        _PRCTL(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 class Process:
@@ -32,17 +39,15 @@ class Process:
         self.start()
 
     def start(self) -> None:
-        prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
         with self.log.open("ab") as output:
             # The child gets its own session, so that Ctrl-C reaches only us and we can stop things in order.
-            # On Linux, prctl has the kernel kill it if we die first.
             self.child = subprocess.Popen(
                 self._command,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
-                preexec_fn=(lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)) if prctl else None,
+                preexec_fn=die_with_parent,
             )
 
     def wait_until(self, is_ready: Callable[[], bool]) -> None:

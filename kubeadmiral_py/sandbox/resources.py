@@ -10,6 +10,8 @@ STATEFUL_SET = Kind("StatefulSet", "statefulsets", True, "apps/v1")
 JOB = Kind("Job", "jobs", True, "batch/v1")
 SERVICE = Kind("Service", "services", True, "v1")
 CLAIM = Kind("PersistentVolumeClaim", "persistentvolumeclaims", True, "v1")
+APPLICATION_SET = Kind("ApplicationSet", "applicationsets", True, kinds.APPLICATION.api_version)
+PROJECT = Kind("AppProject", "appprojects", True, kinds.APPLICATION.api_version)
 POD, NODE = kinds.POD, kinds.NODE
 
 DELIVERED = {

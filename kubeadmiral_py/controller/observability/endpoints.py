@@ -24,11 +24,14 @@ def health_routes(live: Check, ready: Check) -> list[web.RouteDef]:
     return [probe("/livez", live), probe("/readyz", ready)]
 
 
-def metrics_routes(registry: CollectorRegistry, refresh: Callable[[], Awaitable[None]]) -> list[web.RouteDef]:
+def metrics_routes(
+    registry: CollectorRegistry, refresh: Callable[[], Awaitable[None]] | None = None
+) -> list[web.RouteDef]:
     """The route that Prometheus scrapes."""
 
     async def answer(_: web.Request) -> web.Response:
-        await refresh()
+        if refresh:
+            await refresh()
         return web.Response(body=generate_latest(registry), headers={"Content-Type": "text/plain; version=0.0.4"})
 
     return [web.get("/metrics", answer)]

@@ -1,0 +1,98 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodereports.scheduler.kubeadmiral.io
+spec:
+  group: scheduler.kubeadmiral.io
+  names:
+    kind: NodeReport
+    listKind: NodeReportList
+    plural: nodereports
+    singular: nodereport
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: observed
+      type: date
+      jsonPath: .status.observedAt
+    schema:
+      openAPIV3Schema:
+        description: What is free on the nodes of the cluster of the same name. The agent in that cluster writes it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          status:
+            properties:
+              observedAt:
+                description: A report is used for five minutes from this time.
+                format: date-time
+                type: string
+              nodes:
+                description: The schedulable nodes, with alike ones grouped.
+                items:
+                  properties:
+                    count:
+                      description: How many nodes are like this.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    labels:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    taints:
+                      items:
+                        properties:
+                          key:
+                            type: string
+                          value:
+                            type: string
+                          effect:
+                            description: NoSchedule, PreferNoSchedule or NoExecute.
+                            type: string
+                          timeAdded:
+                            format: date-time
+                            type: string
+                        required:
+                        - key
+                        - effect
+                        type: object
+                      type: array
+                    allocatable:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+\.?[0-9]*|\.[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      description: Of each node.
+                      type: object
+                    free:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+\.?[0-9]*|\.[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      description: 'Of each node: allocatable, less what its pods request.'
+                      type: object
+                  required:
+                  - count
+                  type: object
+                type: array
+              omittedLabels:
+                description: Label keys that were left out to keep the report small.
+                items:
+                  type: string
+                type: array
+            required:
+            - observedAt
+            type: object
+        type: object

@@ -1,0 +1,180 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: placements.scheduler.kubeadmiral.io
+spec:
+  group: scheduler.kubeadmiral.io
+  names:
+    kind: Placement
+    listKind: PlacementList
+    plural: placements
+    singular: placement
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+      scale:
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+    additionalPrinterColumns:
+    - name: replicas
+      type: integer
+      jsonPath: .spec.replicas
+    - name: available
+      type: integer
+      jsonPath: .status.availableReplicas
+    - name: status
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Scheduled')].reason
+    - name: clusters
+      type: string
+      jsonPath: .status.clusters
+    - name: age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: Asks in which clusters an application should run, and with how many replicas. An ApplicationSet reads
+          it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            properties:
+              policy:
+                description: A PropagationPolicy in this namespace. Set this or clusterPolicy.
+                type: string
+              clusterPolicy:
+                description: A ClusterPropagationPolicy.
+                type: string
+              replicas:
+                description: Over the whole fleet, or in each cluster if the policy's mode is Duplicate.
+                format: int32
+                minimum: 0
+                type: integer
+                default: 1
+              requests:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+\.?[0-9]*|\.[0-9]+))?$
+                  x-kubernetes-int-or-string: true
+                description: What one replica requests, such as cpu and memory.
+                type: object
+              nodeSelector:
+                additionalProperties:
+                  type: string
+                description: The pods' own, so that only the nodes that suit them are counted.
+                type: object
+              tolerations:
+                description: The pods' own, of the nodes' taints.
+                items:
+                  properties:
+                    key:
+                      type: string
+                    operator:
+                      type: string
+                    value:
+                      type: string
+                    effect:
+                      type: string
+                    tolerationSeconds:
+                      format: int64
+                      type: integer
+                  type: object
+                type: array
+              priorityClassName:
+                description: A PriorityClass on the hub. Higher priorities get room first.
+                type: string
+              stateful:
+                description: It has data that a move loses, and must not run in two places at once.
+                type: boolean
+            type: object
+          status:
+            properties:
+              decisions:
+                description: Where it runs. It is absent until that is decided, and never empty.
+                items:
+                  properties:
+                    clusterName:
+                      description: The cluster's name in Argo CD.
+                      type: string
+                    replicas:
+                      format: int32
+                      minimum: 0
+                      type: integer
+                  required:
+                  - clusterName
+                  - replicas
+                  type: object
+                minItems: 1
+                type: array
+              clusters:
+                description: The decisions in short, for kubectl.
+                type: string
+              replicas:
+                description: The sum of the decisions.
+                format: int64
+                type: integer
+              availableReplicas:
+                description: Those of them that Argo CD has reported healthy.
+                format: int64
+                type: integer
+              observedGeneration:
+                format: int64
+                type: integer
+              conditions:
+                description: Scheduled and Available.
+                items:
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+            default:
+              conditions:
+              - lastTransitionTime: '1970-01-01T00:00:00Z'
+                message: there are no decisions yet; `kubeadmiral-py argocd` and the scheduler must both be running
+                reason: Pending
+                status: Unknown
+                type: Scheduled
+        required:
+        - spec
+        type: object

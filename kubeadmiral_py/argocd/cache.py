@@ -1,0 +1,170 @@
+"""The watched objects that the bridge works from."""
+
+import logging
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from kubeadmiral_py.api import keys, kinds, placements
+from kubeadmiral_py.api.kinds import Kind, Manifest
+from kubeadmiral_py.api.podspec import Request, dig
+from kubeadmiral_py.argocd import secrets
+from kubeadmiral_py.argocd.applications import Application
+from kubeadmiral_py.argocd.config import Config
+from kubeadmiral_py.argocd.secrets import ClusterSecret
+from kubeadmiral_py.controller.observability.metrics import ClientMetrics
+from kubeadmiral_py.engine import NodeReport, parsing
+from kubeadmiral_py.kube.client import Client, Scope
+from kubeadmiral_py.kube.reflector import Item, Reflector
+
+log = logging.getLogger(__name__)
+
+OBJECT_SUFFIX = f"-{placements.TYPE_CONFIG_NAME}"
+
+Listener = Callable[[Kind, str, Any, Any], None]  # the kind, the name, and the old and new values
+
+
+class Totals(NamedTuple):
+    """A NodeReport, summed. One that cannot be read has no time."""
+
+    observed: float | None
+    allocatable: Request
+    free: Request
+
+
+def _manifest(body: msgspec.Raw) -> Manifest:
+    manifest: Manifest = msgspec.json.decode(body)
+    manifest["metadata"].pop("managedFields", None)
+    return manifest
+
+
+def _totals(body: msgspec.Raw) -> Totals:
+    report = parsing.parse_live(kinds.NODE_REPORT, body)
+    if not isinstance(report, NodeReport):
+        return Totals(None, {}, {})
+    return Totals(report.observed, report.total_allocatable, report.total_free)
+
+
+def _profile_of(body: msgspec.Raw) -> str:
+    return dig(_manifest(body), ("spec", "schedulingProfile")) or ""
+
+
+class _Watched(NamedTuple):
+    parse: Callable[[msgspec.Raw], Any]
+    selector: str = ""
+    optional: bool = False
+
+
+_WATCHED = {
+    kinds.PLACEMENT: _Watched(_manifest),
+    kinds.OBJECT: _Watched(_manifest),
+    kinds.STATUS: _Watched(_manifest),
+    kinds.CLUSTER: _Watched(_manifest),
+    kinds.SECRET: _Watched(ClusterSecret.of, secrets.SELECTOR),
+    kinds.APPLICATION: _Watched(lambda body: Application.of(_manifest(body)), keys.PLACEMENT_LABEL, optional=True),
+    kinds.NODE_REPORT: _Watched(_totals, optional=True),
+    kinds.POLICY: _Watched(_profile_of),
+    kinds.CLUSTER_POLICY: _Watched(_profile_of),
+    kinds.PROFILE: _Watched(lambda _: True),
+    kinds.TYPE_CONFIG: _Watched(lambda _: True),
+}
+
+
+class Cache:
+    """A store for each kind, by name, since all that is namespaced is in Argo CD's namespace."""
+
+    def __init__(self, client: Client, config: Config, metrics: ClientMetrics) -> None:
+        self.namespace, self._metrics = config.namespace, metrics
+        self.listener: Listener = lambda kind, name, old, new: None
+        self.stores: dict[Kind, dict[str, Any]] = {kind: {} for kind in _WATCHED}
+        self.placements: dict[str, Manifest] = self.stores[kinds.PLACEMENT]
+        self.objects: dict[str, Manifest] = self.stores[kinds.OBJECT]
+        self.statuses: dict[str, Manifest] = self.stores[kinds.STATUS]
+        self.clusters: dict[str, Manifest] = self.stores[kinds.CLUSTER]
+        self.secrets: dict[str, ClusterSecret] = self.stores[kinds.SECRET]
+        self.reports: dict[str, Totals] = self.stores[kinds.NODE_REPORT]
+        self._applications: dict[str, dict[str, Application]] = {}  # by Placement
+        self._secret_indexes: tuple[dict[str, str], dict[bytes, str]] | None = None
+        self.reflectors = {
+            kind: Reflector(
+                client,
+                Scope(kind, self.namespace if kind.namespaced else "", watched.selector),
+                self,
+                config.watch_seconds,
+                optional=watched.optional,
+            )
+            for kind, watched in _WATCHED.items()
+        }
+        for reflector in self.reflectors.values():
+            reflector.on_rewound = self._start_over
+
+    def key(self, kind: Kind, name: str) -> str:
+        return kinds.make_key(self.namespace if kind.namespaced else "", name)
+
+    def applications(self, placement: str) -> list[Application]:
+        return list(self._applications.get(placement, {}).values())
+
+    def secret_name(self, cluster: str) -> str | None:
+        """The Secret that a FederatedCluster of this name stands for. Of several, the first by name."""
+        return self._indexes()[0].get(cluster)
+
+    def destination(self, application: Application) -> str | None:
+        """Argo CD's name for the Application's cluster. None if it gives an address that no Secret has."""
+        return application.destination or self._indexes()[1].get(application.address)
+
+    def _indexes(self) -> tuple[dict[str, str], dict[bytes, str]]:
+        if self._secret_indexes is None:
+            named = [(name, secret) for name, secret in sorted(self.secrets.items(), reverse=True) if secret.cluster]
+            self._secret_indexes = {s.cluster: name for name, s in named}, {s.address: s.argo_name for _, s in named}
+        return self._secret_indexes
+
+    def _start_over(self) -> None:
+        for reflector in self.reflectors.values():
+            reflector.start_over()
+
+    # What a reflector needs of its store.
+
+    def put(self, kind: Kind, item: Item) -> None:
+        name = kinds.split_key(item.key)[1]
+        if kind in (kinds.OBJECT, kinds.STATUS) and not name.endswith(OBJECT_SUFFIX):
+            return
+        try:
+            value = _WATCHED[kind].parse(item.body)
+        except (ValueError, RecursionError) as error:
+            # What was known of it stands. The error's own text might quote a Secret.
+            why = type(error).__name__
+            log.warning("an object cannot be read", extra={"kind": kind.name, "object": item.key, "why": why})
+            return
+        self._store(kind, name, value)
+
+    def remove(self, kind: Kind, key: str) -> None:
+        self._store(kind, kinds.split_key(key)[1], None)
+
+    def known(self, kind: Kind) -> Iterable[str]:
+        return [self.key(kind, name) for name in self.stores[kind]]
+
+    def watch_broke(self, kind: Kind, cause: str) -> None:
+        self._metrics.watch_restarts.labels(kind.plural, cause).inc()
+
+    def _store(self, kind: Kind, name: str, new: Any) -> None:
+        store = self.stores[kind]
+        if (old := store.get(name)) == new:
+            return
+        if new is None:
+            del store[name]
+        else:
+            store[name] = new
+        if kind is kinds.SECRET:
+            self._secret_indexes = None
+        elif kind is kinds.APPLICATION:
+            self._index_application(old, new)
+        self.listener(kind, name, old, new)
+
+    def _index_application(self, old: Application | None, new: Application | None) -> None:
+        if old:
+            del self._applications[old.placement][old.name]
+            if not self._applications[old.placement]:
+                del self._applications[old.placement]
+        if new:
+            self._applications.setdefault(new.placement, {})[new.name] = new

@@ -1,0 +1,144 @@
+"""Keeping a FederatedCluster for each of Argo CD's cluster Secrets."""
+
+import logging
+
+from kubeadmiral_py.api import keys, kinds, placements, quantity, times
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.podspec import Request, dig
+from kubeadmiral_py.argocd import conditions
+from kubeadmiral_py.argocd.cache import Cache
+from kubeadmiral_py.argocd.conditions import FALSE, TRUE, UNKNOWN, State
+from kubeadmiral_py.argocd.config import Config
+from kubeadmiral_py.argocd.writer import ECHO_TIME, Writer, version
+from kubeadmiral_py.engine import LONGEST_RESTORE
+from kubeadmiral_py.kube.clock import Clock
+
+log = logging.getLogger(__name__)
+
+TIME_TO_REPLACE = 10.0  # a tool may renew a Secret by deleting it and creating it again
+_SERVED = [placements.type_config()["spec"]["sourceType"]]
+_NOTHING = {keys.CPU: 0, keys.MEMORY: 0}
+
+
+def is_ready(cluster: Manifest | None) -> bool:
+    return conditions.find(cluster, "Ready").get("status") == TRUE
+
+
+class Clusters:
+    """Reconciles one FederatedCluster at a time. It leaves alone their taints, and those that it did not make."""
+
+    def __init__(self, cache: Cache, writer: Writer, config: Config, clock: Clock) -> None:
+        self._cache, self._writer, self._stale_after, self._clock = cache, writer, config.stale_after, clock
+        self._lost_at: dict[str, float] = {}  # when each one's Secret was seen to go
+        self.problems: dict[str, str] = {}  # by cluster
+
+    def is_ours(self, cluster: Manifest) -> bool:
+        return bool(dig(cluster, ("metadata", "annotations", keys.ARGOCD_CLUSTER)) == self._cache.namespace)
+
+    def argo_name(self, name: str) -> str | None:
+        """Argo CD's name for a cluster. None unless Argo CD knows it, and the scheduler may send Placements there."""
+        secret, cluster = self._cache.secret_name(name), self._cache.clusters.get(name)
+        return self._cache.secrets[secret].argo_name if secret and (not cluster or self.is_ours(cluster)) else None
+
+    def secret_went(self, name: str) -> None:
+        self._lost_at[name] = self._clock.time()
+
+    async def reconcile(self, name: str) -> float | None:
+        """Returns when to look again."""
+        if self._writer.is_behind(kinds.CLUSTER, name):
+            return self._clock.time() + ECHO_TIME
+        cluster, secret = self._cache.clusters.get(name), self._cache.secret_name(name)
+        if secret or not cluster:
+            self._lost_at.pop(name, None)
+        if cluster and not self.is_ours(cluster):
+            refusal = f"Secret {secret} is ignored: a FederatedCluster of that name exists, and was not made here"
+            self._note(name, refusal if secret else "")
+            return None
+        if cluster and not secret:
+            return await self._without_secret(name, cluster)
+        self._note(name, "")
+        if not secret or dig(cluster, ("metadata", "deletionTimestamp")):
+            return None
+        cluster = await self._keep(name, secret, cluster)
+        ready, until = self._readiness(name)
+        await self._report(cluster, State(TRUE, "SecretFound", f"Argo CD knows it by Secret {secret}"), ready)
+        return until
+
+    async def _keep(self, name: str, secret_name: str, cluster: Manifest | None) -> Manifest:
+        secret = self._cache.secrets[secret_name]
+        wanted = cluster or kinds.CLUSTER.manifest(name)
+        annotations = wanted["metadata"].get("annotations", {}) | {keys.ARGOCD_CLUSTER: self._cache.namespace}
+        annotations.pop(keys.AUTOSCALED, None)
+        if secret.autoscaled or name not in self._cache.reports:
+            annotations[keys.AUTOSCALED] = "true"  # which the scheduler takes for unlimited room
+        metadata = wanted["metadata"] | {"labels": secret.labels, "annotations": annotations}
+        if not secret.labels:
+            del metadata["labels"]
+        spec = wanted.get("spec", {}) | {"apiEndpoint": "", "secretRef": {"name": secret_name}}
+        wanted = wanted | {"metadata": metadata, "spec": spec}
+        if wanted == cluster:
+            return wanted
+        reply = await (self._writer.update if cluster else self._writer.create)(kinds.CLUSTER, wanted)
+        if not cluster:
+            log.info("a cluster joins the fleet", extra={"cluster": name, "secret": secret_name})
+        return wanted | {"metadata": metadata | {"resourceVersion": version(reply)}}
+
+    def _readiness(self, name: str) -> tuple[State, float | None]:
+        """And until when that holds."""
+        if (report := self._cache.reports.get(name)) is None:
+            return State(TRUE, "NoAgent", "no agent reports on it, so it is taken to be ready and unlimited"), None
+        if report.observed is None:
+            return State(UNKNOWN, "ReportUnreadable", "its NodeReport has no status that can be read"), None
+        if self._clock.time() < (until := report.observed + self._stale_after):
+            return State(TRUE, "Reported", "its agent reports"), until
+        return State(FALSE, "ReportStale", f"its agent last reported at {times.format_time(report.observed)}"), None
+
+    async def _without_secret(self, name: str, cluster: Manifest) -> float | None:
+        """It leaves the fleet only if its Secret is surely gone. Until then it keeps what it has, and gains nothing."""
+        secret_name, leaves_at = dig(cluster, ("spec", "secretRef", "name")), None
+        if secret_name in self._cache.secrets and not self._cache.secrets[secret_name].cluster:
+            why = f"its Secret {secret_name} has no name that can be read"
+        elif not self._cache.secrets:
+            why = "Argo CD has no cluster Secret at all"
+        else:
+            why = "no cluster Secret has its name"
+            lost_at = self._lost_at.get(name)
+            # With no deletion seen, it may have been restored before its Secret.
+            leaves_at = lost_at + TIME_TO_REPLACE if lost_at else conditions.created(cluster) + LONGEST_RESTORE
+        if leaves_at is not None and self._clock.time() >= leaves_at:
+            await self._writer.delete(kinds.CLUSTER, cluster)
+            log.info("a cluster leaves the fleet, since its Secret is gone", extra={"cluster": name})
+            return None
+        self._note(name, f"{why}, so it keeps what it has and gains nothing")
+        await self._report(cluster, State(TRUE, "SecretMissing", why), None)
+        return leaves_at
+
+    async def _report(self, cluster: Manifest, joined: State, ready: State | None) -> None:
+        """With no Ready condition, the scheduler takes the cluster for unknown, and does not fail over from it."""
+        now, states = self._clock.time(), {"Joined": joined, "Ready": ready}
+        listed = [conditions.build(cluster, name, state, now) for name, state in states.items() if state]
+        status: Manifest = {"conditions": listed, "apiResourceTypes": _SERVED}
+        report = self._cache.reports.get(cluster["metadata"]["name"])
+        if report and report.observed is not None:
+            status["resources"] = {"allocatable": _amounts(report.allocatable), "available": _amounts(report.free)}
+        for condition in listed:
+            condition["lastProbeTime"] = conditions.find(cluster, condition["type"]).get("lastProbeTime")
+        if status == cluster.get("status"):
+            return
+        for condition in listed:
+            condition["lastProbeTime"] = times.format_time(now)
+        await self._writer.update(kinds.CLUSTER, cluster | {"status": status}, status=True)
+        if ready and ready.status != conditions.find(cluster, "Ready").get("status", TRUE):
+            change = "a cluster is ready again" if ready.status == TRUE else "a cluster is unready"
+            log.warning(change, extra={"cluster": cluster["metadata"]["name"], "why": ready.message})
+
+    def _note(self, name: str, problem: str) -> None:
+        if not problem:
+            self.problems.pop(name, None)
+        elif self.problems.get(name) != problem:
+            self.problems[name] = problem
+            log.warning(problem, extra={"cluster": name})
+
+
+def _amounts(totals: Request) -> dict[str, str]:
+    return {resource: quantity.text(resource, amount) for resource, amount in (_NOTHING | totals).items()}

@@ -1,0 +1,44 @@
+"""Keeping a Placement's federated object."""
+
+from kubeadmiral_py.api import keys, kinds, placements
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.api.podspec import dig
+from kubeadmiral_py.argocd.conditions import HeldError
+from kubeadmiral_py.engine import Counts, TypeConfig, parsing
+from kubeadmiral_py.errors import InputError
+from kubeadmiral_py.offline import wrapping
+
+CONFIG: TypeConfig = parsing.parse(kinds.TYPE_CONFIG, placements.type_config(), from_file=True)
+
+
+def is_ours(manifest: Manifest, placement: str) -> bool:
+    """By a label, since a restored object's owner has another UID, or has been removed."""
+    return bool(dig(manifest, ("metadata", "labels", keys.PLACEMENT_LABEL)) == placement)
+
+
+def belonging_to(owner: Manifest, placement: str) -> Manifest:
+    """The metadata that makes an object ours."""
+    identity = {field: owner["metadata"][field] for field in ("name", "uid")}
+    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], **identity, "controller": True}
+    return {"labels": {keys.PLACEMENT_LABEL: placement}, "ownerReferences": [reference]}
+
+
+def new(placement: Manifest, counts: Counts, annotations: dict[str, str]) -> Manifest:
+    """A federated object that waits for the scheduler. Raises `HeldError` if the Placement is invalid."""
+    try:
+        wrapper = wrapping.wrap_placement(placement, CONFIG, counts)
+    except InputError as error:
+        raise HeldError("Invalid", str(error)) from None
+    metadata = belonging_to(placement, placement["metadata"]["name"]) | {"annotations": annotations}
+    return wrapper | {"metadata": merge(wrapper["metadata"], metadata)}
+
+
+def edited(existing: Manifest, placement: Manifest) -> Manifest | None:
+    """The object brought up to date with its Placement, or None if it is. Only a change makes it wait again."""
+    wanted = new(placement, {}, {})
+    updated = wrapping.rewrap(existing, wanted)
+    updated["metadata"]["ownerReferences"] = wanted["metadata"]["ownerReferences"]
+    in_line = dig(existing, ("metadata", "annotations", keys.PENDING_CONTROLLERS))
+    as_it_was = updated | {"metadata": merge(updated["metadata"], {"annotations": {keys.PENDING_CONTROLLERS: in_line}})}
+    return None if in_line is not None and as_it_was == existing else updated

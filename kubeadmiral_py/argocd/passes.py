@@ -1,0 +1,125 @@
+"""From a change in the cache to the passes that it calls for."""
+
+import asyncio
+import logging
+from typing import Any
+
+from kubeadmiral_py.api import kinds, placements
+from kubeadmiral_py.api.kinds import Kind
+from kubeadmiral_py.argocd import clusters
+from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, Cache
+from kubeadmiral_py.argocd.clusters import Clusters
+from kubeadmiral_py.argocd.config import Config
+from kubeadmiral_py.argocd.loop import Loop, Reconcile
+from kubeadmiral_py.argocd.placements import Placements
+from kubeadmiral_py.argocd.recovery import Recovery
+from kubeadmiral_py.argocd.rush import Rush
+from kubeadmiral_py.argocd.secrets import ClusterSecret
+from kubeadmiral_py.argocd.writer import Writer
+from kubeadmiral_py.engine import QueueClass
+from kubeadmiral_py.kube.client import Client
+from kubeadmiral_py.kube.transport import Guard
+
+log = logging.getLogger(__name__)
+
+_SWEEP_DELAY = 0.1  # changes that concern every Placement tend to come many at once
+
+
+class Passes:
+    """A loop for Placements, one for clusters and one for the type config. They run between `begin` and `pause`."""
+
+    def __init__(self, client: Client, cache: Cache, config: Config, may_write: Guard) -> None:
+        self._cache, self._clock = cache, client.transport.clock
+        self.is_active = self.sweep_is_due = False
+        self._joining: set[str] = set()  # the clusters whose Secrets have yet to be acted on
+        self._fleet_is_whole = asyncio.Event()
+
+        writer = self._writer = Writer(client, cache, may_write)
+        self.clusters = Clusters(cache, writer, config, self._clock)
+        rush = Rush(self._clock, lambda name: self._placement_loop.add(name, QueueClass.BACKLOG))
+        recovery = Recovery(cache, self.clusters, client)
+        self._placements = Placements(cache, writer, self.clusters, recovery, rush, self._clock, self._fleet_is_whole)
+
+        def loop(what: str, reconcile: Reconcile) -> Loop:
+            return Loop(what, reconcile, config.workers, lambda: self.is_active, self._clock)
+
+        self._placement_loop: Loop = loop("placement", self._placements.reconcile)
+        self._cluster_loop = loop("cluster", self._reconcile_cluster)
+        self._type_loop = loop("typeConfig", self._keep_type_config)
+        self.loops = (self._placement_loop, self._cluster_loop, self._type_loop)
+        cache.listener = self._changed
+
+    def begin(self) -> None:
+        """Look at everything."""
+        self.is_active = True
+        self._type_loop.add(placements.TYPE_CONFIG_NAME)
+        self._fleet_is_whole.set()
+        for name in {*self._cache.clusters, *(secret.cluster for secret in self._cache.secrets.values())} - {""}:
+            self._join(name)
+        self._sweep()
+
+    def pause(self) -> None:
+        self.is_active = False
+        self._joining.clear()
+        self._fleet_is_whole.set()
+
+    def _changed(self, kind: Kind, name: str, old: Any, new: Any) -> None:
+        self._writer.seen(kind, name)
+        if kind is kinds.PLACEMENT:
+            if new is None and self.is_active:
+                self._placements.deleted.add(name)
+            is_edit = not (old and new) or old["metadata"]["generation"] != new["metadata"]["generation"]
+            self._placement_loop.add(name, QueueClass.AFFECTED if is_edit else QueueClass.BACKLOG)
+        elif kind in (kinds.OBJECT, kinds.STATUS):
+            self._placement_loop.add(name.removesuffix(OBJECT_SUFFIX))
+        elif kind is kinds.APPLICATION:
+            for application in filter(None, (old, new)):
+                self._placement_loop.add(application.placement)
+        elif kind is kinds.SECRET:
+            self._secret_changed(name, old, new)
+        elif kind in (kinds.CLUSTER, kinds.NODE_REPORT):
+            self._cluster_loop.add(name)
+            if kind is kinds.CLUSTER and (not (old and new) or clusters.is_ready(old) != clusters.is_ready(new)):
+                self._sweep_soon()
+        else:
+            self._type_loop.add(placements.TYPE_CONFIG_NAME)
+            self._sweep_soon()
+
+    def _secret_changed(self, name: str, old: ClusterSecret | None, new: ClusterSecret | None) -> None:
+        if new and not new.cluster:
+            log.warning("a cluster Secret is ignored, as it has no name that can be read", extra={"secret": name})
+        if old and old.cluster and self._cache.secret_name(old.cluster) is None:
+            self.clusters.secret_went(old.cluster)
+        for cluster in {*self.clusters.problems, *(secret.cluster for secret in (old, new) if secret)} - {""}:
+            self._join(cluster)
+        self._sweep_soon()
+
+    def _join(self, cluster: str) -> None:
+        if self.is_active:
+            self._joining.add(cluster)
+            self._fleet_is_whole.clear()
+            self._cluster_loop.add(cluster)
+
+    def _sweep_soon(self) -> None:
+        if self.is_active and not self.sweep_is_due:
+            self.sweep_is_due = True
+            self._clock.call_later(_SWEEP_DELAY, self._sweep)
+
+    def _sweep(self) -> None:
+        self.sweep_is_due = False
+        left = (name.removesuffix(OBJECT_SUFFIX) for name in (*self._cache.objects, *self._cache.statuses))
+        for name in (*self._cache.placements, *left):
+            self._placement_loop.add(name, QueueClass.BACKLOG)
+
+    async def _reconcile_cluster(self, name: str) -> float | None:
+        try:
+            return await self.clusters.reconcile(name)
+        finally:
+            self._joining.discard(name)
+            if not self._joining:
+                self._fleet_is_whole.set()
+
+    async def _keep_type_config(self, name: str) -> None:
+        """The chart has it, and gives no right to create it. Without the chart it is made here."""
+        if name not in self._cache.stores[kinds.TYPE_CONFIG]:
+            await self._writer.create(kinds.TYPE_CONFIG, placements.type_config())

@@ -1,0 +1,246 @@
+"""One pass over one Placement. Whatever goes wrong, its status keeps the last decisions."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, field
+
+from kubeadmiral_py.api import keys, kinds, placements, times
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.api.podspec import dig
+from kubeadmiral_py.api.resources.placement import PENDING, SCHEDULED
+from kubeadmiral_py.argocd import conditions, objects, record, status
+from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, Cache
+from kubeadmiral_py.argocd.clusters import Clusters
+from kubeadmiral_py.argocd.conditions import FALSE, HeldError, State
+from kubeadmiral_py.argocd.delivery import Delivery
+from kubeadmiral_py.argocd.recovery import NO_CLUSTER, Recovery
+from kubeadmiral_py.argocd.rush import Rush
+from kubeadmiral_py.argocd.writer import ECHO_TIME, Writer
+from kubeadmiral_py.engine import LONGEST_RESTORE, Counts, FederatedObject
+from kubeadmiral_py.errors import InputError
+from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.kube.queue import LONGEST_DELAY
+from kubeadmiral_py.kube.transport import ApiError
+
+log = logging.getLogger(__name__)
+
+_REFUSALS = (400, 403, 413, 422)
+
+
+@dataclass
+class _Pass:
+    """What a pass has found so far."""
+
+    name: str
+    placement: Manifest
+    decisions: dict[str, int]
+    manifest: Manifest | None = None  # its federated object, and the same parsed
+    obj: FederatedObject | None = None
+    counts: Counts = field(default_factory=dict)  # the scheduler's
+    held: HeldError | None = None
+
+
+@dataclass
+class Placements:
+    """Reconciles Placements. A pass ends at its first write to an object, and that write's event starts the next."""
+
+    cache: Cache
+    writer: Writer
+    clusters: Clusters
+    recovery: Recovery
+    rush: Rush
+    clock: Clock
+    fleet_is_whole: asyncio.Event
+    deleted: set[str] = field(default_factory=set)  # the Placements that were seen to go
+
+    async def reconcile(self, name: str) -> float | None:
+        """Returns when to look again."""
+        written = ((kinds.PLACEMENT, name), (kinds.OBJECT, name + OBJECT_SUFFIX), (kinds.STATUS, name + OBJECT_SUFFIX))
+        if any(self.writer.is_behind(*each) for each in written):
+            return self.clock.time() + ECHO_TIME
+        if (placement := self.cache.placements.get(name)) is None:
+            return await self._clear_up(name)
+        self.deleted.discard(name)
+        if "deletionTimestamp" in placement["metadata"]:
+            return None
+        found = _Pass(name, placement, placements.decisions(placement))
+
+        # 1. Give the scheduler the Placement as it now stands.
+        try:
+            self._read_object(found)
+            if await self._recover(found) or await self._keep_object(found):
+                return self.clock.time() + ECHO_TIME
+        except HeldError as error:
+            found.held = error
+
+        # 2. Give Argo CD the scheduler's answer.
+        is_whole = self._take_decisions(found)
+        collected = self.cache.statuses.get(name + OBJECT_SUFFIX)
+        delivery = Delivery(self.cache, name, found.decisions, collected)
+        is_published = await self._publish(found, delivery)
+
+        # 3. Give the scheduler what Argo CD has made of it, and keep a copy of the answer where backups have it.
+        if found.obj and found.manifest:
+            await self._report(found.obj, found.manifest, delivery, collected)
+        if found.obj and is_whole and not is_published:
+            return await self._record(found)
+        return found.held.until if found.held else None
+
+    def _read_object(self, found: _Pass) -> None:
+        name = found.name + OBJECT_SUFFIX
+        manifest = self.cache.objects.get(name)
+        for kind, each in ((kinds.OBJECT, manifest), (kinds.STATUS, self.cache.statuses.get(name))):
+            if each and not objects.is_ours(each, found.name):
+                raise HeldError("Conflict", f"{kind.name} {name} exists, and was not made for this Placement")
+        if manifest is None:
+            return
+        if "deletionTimestamp" in manifest["metadata"]:
+            raise HeldError("Conflict", f"{kinds.OBJECT.name} {name} is still being deleted")
+        try:
+            obj = FederatedObject.of(manifest)
+        except InputError as error:
+            raise HeldError("Conflict", f"{kinds.OBJECT.name} {name} cannot be read, so delete it: {error}") from None
+        found.manifest, found.obj, found.counts = manifest, obj, obj.entries.counts(objects.CONFIG.replicas_pointer)
+
+    async def _recover(self, found: _Pass) -> bool:
+        """Find lost decisions. They are published first, and the federated object is then made from them."""
+        if found.decisions or found.counts:
+            return False
+        try:
+            found.decisions = await self.recovery.decisions(found.placement)
+        except HeldError:
+            await self._withdraw(found)
+            raise
+        if not found.decisions:
+            return False
+        await self._withdraw(found)
+        return await self._publish(found, Delivery(self.cache, found.name, found.decisions, None))
+
+    async def _withdraw(self, found: _Pass) -> None:
+        """The scheduler must not place it as if it were new."""
+        if found.manifest:
+            await self.writer.delete(kinds.OBJECT, found.manifest)
+        found.manifest = found.obj = None
+
+    async def _keep_object(self, found: _Pass) -> bool:
+        """True if it was written."""
+        try:
+            if found.manifest is None:
+                await self.fleet_is_whole.wait()  # or it would stay on the clusters that happened to come first
+                counts, annotations = self.recovery.start(found.placement)
+                await self.writer.create(kinds.OBJECT, objects.new(found.placement, counts, annotations))
+                return True
+            if updated := objects.edited(found.manifest, found.placement):
+                await self.writer.update(kinds.OBJECT, updated)
+                return True
+        except ApiError as error:
+            if error.status not in _REFUSALS:
+                raise
+            retry = self.clock.time() + LONGEST_DELAY
+            raise HeldError("Refused", f"its federated object cannot be written: {error}", retry) from None
+        return False
+
+    def _missing_reference(self, placement: Manifest) -> State | None:
+        spec, stores = placement["spec"], self.cache.stores
+        kind, name = (
+            (kinds.POLICY, spec["policy"]) if spec.get("policy") else (kinds.CLUSTER_POLICY, spec["clusterPolicy"])
+        )
+        if (profile := stores[kind].get(name)) is None:
+            return State(FALSE, "PolicyNotFound", f"{kind.name} {self.cache.key(kind, name)} does not exist")
+        if profile and profile not in stores[kinds.PROFILE]:
+            return State(FALSE, "ProfileNotFound", f"{kinds.PROFILE.name} {profile} does not exist")
+        if placements.TYPE_CONFIG_NAME not in stores[kinds.TYPE_CONFIG]:
+            missing = f"{kinds.TYPE_CONFIG.name} {placements.TYPE_CONFIG_NAME}"
+            return State(FALSE, "TypeConfigNotFound", f"{missing} does not exist; the chart has it")
+        return None
+
+    def _take_decisions(self, found: _Pass) -> bool:
+        """Take over the scheduler's placement. False if there is none, or it cannot be put to Argo CD yet."""
+        if found.obj is None:
+            return False
+        if not found.counts:
+            # It fits nowhere, or is scaled to 0. Neither is a reason to delete what is there.
+            if found.obj.copy_size == 0 and status.is_decided(found.obj):
+                found.decisions = dict.fromkeys(found.decisions, 0)
+            return bool(found.decisions)
+        published, taken = {placements.cluster_name(name): name for name in found.decisions}, {}
+        for cluster, count in found.obj.running(found.counts).items():
+            # Argo CD would delete the Application of a decision whose cluster's Secret has yet to be restored.
+            if (name := self.clusters.argo_name(cluster) or published.get(cluster)) is None:
+                found.held = found.held or HeldError(NO_CLUSTER, f"it is placed on {cluster}, which has no Secret")
+                return False
+            taken[name] = count
+        found.decisions = taken
+        return True
+
+    async def _publish(self, found: _Pass, delivery: Delivery) -> bool:
+        """True if the status was written."""
+        placement = found.placement
+        problem = found.held.state if found.held else self._missing_reference(placement) if found.obj else None
+        state = problem or status.scheduled(placement, found.obj, found.counts)
+        is_new = state.reason == PENDING and not found.decisions and "observedGeneration" not in placement["status"]
+        self.rush.note(found.name, is_waiting=is_new)
+        if is_new:
+            return False  # the status that the API server gives it says as much
+        wanted = sum(found.decisions.values()) if None in found.counts.values() else 0
+        wanted = max(wanted, placement["spec"]["replicas"])
+        built = status.build(placement, found.decisions, state, delivery, wanted, self.clock.time())
+        if built == placement["status"]:
+            return False
+        await self.writer.update(kinds.PLACEMENT, placement | {"status": built}, status=True)
+        _log_changes(found, built, state)
+        return True
+
+    async def _report(
+        self, obj: FederatedObject, manifest: Manifest, delivery: Delivery, collected: Manifest | None
+    ) -> None:
+        """Neither is written until there are Applications, so a first decision costs no more writes than it must."""
+        if delivery or collected:
+            belonging = objects.belonging_to(manifest, manifest["metadata"]["labels"][keys.PLACEMENT_LABEL])
+            blank = kinds.STATUS.manifest(manifest["metadata"]["name"], self.cache.namespace)
+            wanted = merge(collected or blank, {"metadata": belonging, "clusters": delivery.entries(obj)})
+            if wanted != collected:
+                wanted["lastUpdateTime"] = times.format_time(self.clock.time())
+                await (self.writer.update if collected else self.writer.create)(kinds.STATUS, wanted)
+        if (delivery or manifest.get("status")) and (delivered := delivery.status(obj)) != manifest.get("status"):
+            await self.writer.update(kinds.OBJECT, manifest | {"status": delivered}, status=True)
+
+    async def _record(self, found: _Pass) -> float | None:
+        placement, until = found.placement, found.held.until if found.held else None
+        if found.manifest is None or found.obj is None or not status.is_decided(found.obj):
+            return until
+        try:
+            record.read(placement)
+        except HeldError:
+            return until  # a later release's, which must not be lost
+        counts = {name: found.counts.get(placements.cluster_name(name), n) for name, n in found.decisions.items()}
+        text = record.write(counts, found.manifest["metadata"]["annotations"] if found.counts else {})
+        if text == dig(placement, ("metadata", "annotations", keys.LAST_DECISIONS)):
+            return until
+        if later := self.rush.put_off(found.name):
+            return later
+        annotated = merge(placement, {"metadata": {"annotations": {keys.LAST_DECISIONS: text}}})
+        await self.writer.update(kinds.PLACEMENT, annotated)
+        return until
+
+    async def _clear_up(self, name: str) -> float | None:
+        """Delete what a Placement leaves. A garbage collector would, but not every API server has one."""
+        self.rush.forget(name)
+        for kind in (kinds.STATUS, kinds.OBJECT):
+            left = self.cache.stores[kind].get(name + OBJECT_SUFFIX)
+            if left is None or not objects.is_ours(left, name) or "deletionTimestamp" in left["metadata"]:
+                continue
+            if name not in self.deleted and self.clock.time() < (until := conditions.created(left) + LONGEST_RESTORE):
+                return until  # it may have been restored before its Placement
+            await self.writer.delete(kind, left)
+        self.deleted.discard(name)
+        return None
+
+
+def _log_changes(found: _Pass, built: Manifest, state: State) -> None:
+    about = {"placement": kinds.key_of(found.placement)}
+    if built.get("decisions") != found.placement["status"].get("decisions"):
+        log.info(f"its decisions are now {built['clusters']}", extra=about)
+    if state.status == FALSE and state.message != conditions.find(found.placement, SCHEDULED).get("message"):
+        log.warning(state.message, extra=about | {"reason": state.reason})

@@ -1,0 +1,47 @@
+"""A Placement's own copy of what its federated object holds. It is an annotation, so every backup has it."""
+
+from typing import Annotated
+
+import msgspec
+
+from kubeadmiral_py.api import gojson, keys, limits
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.podspec import dig
+from kubeadmiral_py.argocd.conditions import HeldError
+from kubeadmiral_py.engine import Counts
+
+_VERSION = 1
+_STATE = (
+    keys.TRIGGERS,
+    keys.PENDING_REPLICAS,
+    *(each for each in keys.PLUGIN_ANNOTATIONS if each not in keys.REQUESTS),
+)
+_LARGEST_STATE = 64 * limits.KIB
+
+
+class Record(msgspec.Struct, omit_defaults=True):
+    """With `state`, a federated object that is made again carries on as if it had never been lost."""
+
+    version: int
+    clusters: dict[str, Annotated[int, msgspec.Meta(ge=0, lt=2**31)] | None]  # by Argo CD's names; None is a whole copy
+    state: dict[str, str] = msgspec.field(default_factory=dict)  # the scheduler's annotations
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def read(placement: Manifest) -> Record:
+    """An empty one if there is none, or it cannot be read. What a later release wrote must not be taken for lost."""
+    text = dig(placement, ("metadata", "annotations", keys.LAST_DECISIONS))
+    if (head := gojson.stored(text, _Versioned)) and head.version != _VERSION:
+        problem = f"annotation {keys.LAST_DECISIONS} has format version {head.version}"
+        raise HeldError("UnknownFormat", f"{problem}, which this release does not know; run the release that wrote it")
+    found = gojson.stored(text, Record) or Record(_VERSION, {})
+    return Record(_VERSION, found.clusters, {name: found.state[name] for name in _STATE if name in found.state})
+
+
+def write(clusters: Counts, annotations: dict[str, str]) -> str:
+    state = {name: annotations[name] for name in _STATE if name in annotations}
+    record = Record(_VERSION, clusters, state if sum(map(len, state.values())) <= _LARGEST_STATE else {})
+    return msgspec.json.encode(record, order="deterministic").decode()

@@ -1,0 +1,92 @@
+"""Finding where a Placement runs when its status or its federated object is lost, so that nothing moves."""
+
+from kubeadmiral_py.api import keys, kinds, placements, times
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.argocd import conditions, record
+from kubeadmiral_py.argocd.applications import Application
+from kubeadmiral_py.argocd.cache import Cache
+from kubeadmiral_py.argocd.clusters import Clusters
+from kubeadmiral_py.argocd.conditions import HeldError
+from kubeadmiral_py.engine import LONGEST_RESTORE, Counts
+from kubeadmiral_py.kube.client import Client, Scope
+from kubeadmiral_py.kube.transport import ApiError
+
+TIME_FOR_THE_REST = 60.0  # for which more Applications are expected, while those that exist have too few replicas
+NO_CLUSTER = "ClusterNotFound"
+
+
+class Recovery:
+    """Works from the Placement's record and its Applications. Raises `HeldError` while those are not enough."""
+
+    def __init__(self, cache: Cache, clusters: Clusters, client: Client) -> None:
+        self._cache, self._clusters, self._client, self._clock = cache, clusters, client, client.transport.clock
+
+    async def decisions(self, placement: Manifest) -> dict[str, int]:
+        """For a Placement whose status has none. Empty if nothing shows that it ever had any."""
+        name, wanted = placement["metadata"]["name"], placement["spec"]["replicas"]
+        await self._check_applications_are_known(name)
+        recorded = record.read(placement).clusters
+        found = {cluster: wanted if count is None else count for cluster, count in recorded.items()}
+        applications = self._running(name)
+        for application in applications:
+            cluster = self._cluster_of(application)
+            if application.replicas is None and cluster not in found:
+                problem = f"Application {application.name} needs a count in its annotation {keys.APPLICATION_REPLICAS}"
+                raise HeldError("ApplicationUnreadable", problem)
+            # The record is ahead of the Applications, except for the moment that it takes to write it.
+            found.setdefault(cluster, application.replicas or 0)
+        if applications and not recorded and sum(found.values()) < wanted:
+            until = max(times.parse_time(each.created) for each in applications) + TIME_FOR_THE_REST
+            if self._clock.time() < until:
+                have = f"its Applications have {sum(found.values())} of {wanted} replicas"
+                raise HeldError("Restoring", f"{have}, so others may still be on their way", until)
+        return {cluster: count for cluster, count in found.items() if self._is_still_there(placement, cluster)}
+
+    def start(self, placement: Manifest) -> tuple[Counts, dict[str, str]]:
+        """The placement and the scheduler's annotations with which its federated object is to be created."""
+        decided, wanted = placements.decisions(placement), placement["spec"]["replicas"]
+        counts = {cluster: count for cluster, count in decided.items() if self._is_still_there(placement, cluster)}
+        stored = record.read(placement)
+        if {cluster: wanted if count is None else count for cluster, count in stored.clusters.items()} == counts:
+            return stored.clusters, stored.state if counts else {}
+        return dict(counts), {}
+
+    def _running(self, name: str) -> list[Application]:
+        return [application for application in self._cache.applications(name) if not application.deleting]
+
+    def _cluster_of(self, application: Application) -> str:
+        if (cluster := self._cache.destination(application)) is None:
+            raise HeldError(NO_CLUSTER, _advice(f"the destination of Application {application.name}", application))
+        return cluster
+
+    def _is_still_there(self, placement: Manifest, cluster: str) -> bool:
+        """Argo CD deletes the Application of a decision whose cluster it does not know, so that cluster is awaited."""
+        if self._clusters.argo_name(placements.cluster_name(cluster)):
+            return True
+        for application in self._running(placement["metadata"]["name"]):
+            if self._cluster_of(application) == cluster:
+                raise HeldError(NO_CLUSTER, _advice(f"cluster {cluster}", application))
+        if self._clock.time() < (until := conditions.created(placement) + LONGEST_RESTORE):
+            waits = f"it waits until {times.format_time(until)} for that to be restored"
+            raise HeldError(NO_CLUSTER, f"it ran on cluster {cluster}, which is not in the fleet; {waits}", until)
+        return False
+
+    async def _check_applications_are_known(self, name: str) -> None:
+        """With no CRD there are none. With no permission there may be some, so the refusal is raised."""
+        reflector = self._cache.reflectors[kinds.APPLICATION]
+        if not reflector.is_refused:
+            return
+        try:
+            found = await self._client.items(
+                Scope(kinds.APPLICATION, self._cache.namespace, f"{keys.PLACEMENT_LABEL}={name}")
+            )
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return
+        if len(found) > len(self._cache.applications(name)):
+            await reflector.relist()
+
+
+def _advice(cluster: str, application: Application) -> str:
+    return f"{cluster} is not in the fleet; give it a cluster Secret, or delete Application {application.name}"

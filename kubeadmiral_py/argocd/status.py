@@ -1,0 +1,57 @@
+"""Building a Placement's status."""
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.resources.placement import AVAILABLE, PENDING, SCHEDULED
+from kubeadmiral_py.api.text import names_text, placement_text
+from kubeadmiral_py.argocd import conditions
+from kubeadmiral_py.argocd.conditions import FALSE, TRUE, UNKNOWN, State
+from kubeadmiral_py.argocd.delivery import Delivery
+from kubeadmiral_py.engine import Counts, FederatedObject, moves
+
+_CLUSTERS_IN_COLUMN, _DOUBTS_SHOWN = 5, 3
+
+
+def is_decided(obj: FederatedObject) -> bool:
+    """Whether the scheduler has answered the object as it now stands."""
+    return obj.stored is not None and obj.annotations.get(keys.PENDING_CONTROLLERS) == "[]"
+
+
+def scheduled(placement: Manifest, obj: FederatedObject | None, counts: Counts) -> State:
+    """The Scheduled condition, if nothing holds the Placement."""
+    explain = f"`kubeadmiral-py explain {kinds.key_of(placement)}` says why"
+    if obj is None or not is_decided(obj):
+        return State(UNKNOWN, PENDING, f"it waits for the scheduler; if that lasts, {explain}")
+    wanted, move = obj.copy_size, moves.move(obj.annotations)
+    missing = wanted - sum(obj.running(move.target if move else counts).values())
+    if missing > 0:
+        return State(FALSE, "Unschedulable", f"{missing} of {wanted} replicas have no cluster; {explain}")
+    if move:
+        return State(TRUE, "Moving", f"moving to {placement_text(move.target)}, because {move.cause}")
+    return State(TRUE, SCHEDULED)
+
+
+def build(
+    placement: Manifest, decisions: dict[str, int], state: State, delivery: Delivery, wanted: int, now: float
+) -> Manifest:
+    """`wanted` is how many replicas must be available. An empty list is never written: it deletes every Application."""
+    generation, doubts = placement["metadata"]["generation"], names_text(delivery.doubts(), _DOUBTS_SHOWN)
+    counted = f"{delivery.available} of {wanted} replicas are available"
+    if delivery.available >= wanted:
+        available = State(TRUE, AVAILABLE)
+    else:
+        available = State(FALSE, "Unavailable", f"{counted}: {doubts}" if doubts and delivery else counted)
+    states = {SCHEDULED: state, AVAILABLE: available}
+    status: Manifest = {
+        "observedGeneration": generation,
+        "replicas": sum(decisions.values()),
+        "availableReplicas": delivery.available,
+        "conditions": [
+            conditions.build(placement, name, each, now) | {"observedGeneration": generation}
+            for name, each in states.items()
+        ],
+    }
+    if decisions:
+        status["decisions"] = [{"clusterName": name, "replicas": count} for name, count in sorted(decisions.items())]
+        status["clusters"] = placement_text(decisions, _CLUSTERS_IN_COLUMN)
+    return status

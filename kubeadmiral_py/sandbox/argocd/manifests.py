@@ -1,0 +1,58 @@
+"""The least that Argo CD needs on its API server."""
+
+import base64
+import json
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api.kinds import Kind, Manifest
+from kubeadmiral_py.sandbox.member import Member
+from kubeadmiral_py.sandbox.resources import APPLICATION_SET, PROJECT
+
+NAMESPACE = "argocd"
+
+
+def definitions() -> list[Manifest]:
+    """Its CRDs, without their schemas."""
+    return [_definition(kind) for kind in (kinds.APPLICATION, APPLICATION_SET, PROJECT)]
+
+
+def _definition(kind: Kind) -> Manifest:
+    group, _, name = kind.api_version.partition("/")
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version: Manifest = {"name": name, "served": True, "storage": True, "schema": schema}
+    if kind is APPLICATION_SET:
+        version["subresources"] = {"status": {}}
+    names = {"kind": kind.name, "plural": kind.plural}
+    spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [version]}
+    return kinds.CRD.manifest(f"{kind.plural}.{group}", spec=spec)
+
+
+def settings() -> list[Manifest]:
+    """Its ConfigMap, its Secret and the default project."""
+    own = {"labels": {"app.kubernetes.io/part-of": "argocd"}}
+    anywhere = {
+        "sourceRepos": ["*"],
+        "destinations": [{"server": "*", "namespace": "*"}],
+        "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
+    }
+    return [
+        # It runs in no pod, so there is no in-cluster address for it to try.
+        kinds.CONFIG_MAP.manifest("argocd-cm", NAMESPACE, metadata=own, data={"cluster.inClusterEnabled": "false"}),
+        kinds.SECRET.manifest("argocd-secret", NAMESPACE, metadata=own, stringData={"server.secretkey": "unused"}),
+        PROJECT.manifest("default", NAMESPACE, spec=anywhere),
+    ]
+
+
+def cluster_secret(secret: str, data: dict[str, str], labels: dict[str, str]) -> Manifest:
+    """What `argocd cluster add` would store."""
+    metadata = {"labels": {"argocd.argoproj.io/secret-type": "cluster", **labels}}
+    return kinds.SECRET.manifest(secret, NAMESPACE, metadata=metadata, stringData=data)
+
+
+def member_secret(member: Member, labels: dict[str, str], name: str = "") -> Manifest:
+    """The cluster Secret of a member, which Argo CD knows by the member's own name unless it is given another."""
+    token = json.loads(member.kubeconfig.read_text())["users"][0]["user"]["token"]
+    trust = {"caData": base64.b64encode(member.certificate.read_bytes()).decode()}
+    config = json.dumps({"bearerToken": token, "tlsClientConfig": trust})
+    data = {"name": name or member.name, "server": member.url, "config": config}
+    return cluster_secret(f"cluster-{member.name}", data, labels)

@@ -1,0 +1,175 @@
+"""What a Placement's status says, and that nothing empties it."""
+
+import asyncio
+
+import pytest
+
+from kubeadmiral_py.api import keys, kinds, placements
+from kubeadmiral_py.kube.client import Scope
+from kubeadmiral_py.kube.transport import ApiError
+from tests.support import build
+from tests.support.argocd import EVEN, application, applications, object_key, placement, policy, report, secrets
+from tests.support.live import until
+
+DRAIN = {"key": keys.DRAIN_TAINT, "effect": "NoExecute"}
+
+
+async def test_a_new_placement_has_a_status_but_no_list_until_the_scheduler_has_decided(hub):
+    await hub.apply(*secrets(), policy(), placement())
+    assert (await hub.decisions(), (await hub.condition())[:2]) == (None, ("Unknown", "Pending"))
+    hub.bridge = await hub.launch_bridge()
+    await until(lambda: hub.client.find(kinds.OBJECT, object_key()), 120)
+    await until(hub.bridge.is_idle, 120)
+    assert await hub.decisions() is None
+
+    hub.controller = await hub.launch()
+    await hub.settle()
+    status = (await hub.placement())["status"]
+    assert status["decisions"] == [{"clusterName": name, "replicas": 4} for name in "abc"]
+    assert (status["replicas"], status["availableReplicas"], status["clusters"]) == (12, 0, "a=4, b=4, c=4")
+    assert await hub.condition() == ("True", "Scheduled", "")
+    assert await hub.condition("Available") == ("False", "Unavailable", "0 of 12 replicas are available")
+
+
+async def test_the_api_server_refuses_an_empty_list(hub):
+    await hub.apply(placement())
+    with pytest.raises(ApiError, match="at least 1 items"):
+        await hub.client.patch(kinds.PLACEMENT, "argocd/web", {"status": {"decisions": []}}, status=True)
+    await hub.client.patch(kinds.PLACEMENT, "argocd/web", {"status": None}, status=True)
+    assert (await hub.placement())["status"]["conditions"]
+
+
+async def test_a_placement_costs_three_writes_and_a_restart_none(hub):
+    await hub.start(*secrets(), policy())
+    before = hub.bridge.writes
+    await hub.change(*(placement(f"web-{number}") for number in range(40)))
+    assert hub.bridge.writes - before == 3 * 40
+    assert all(keys.LAST_DECISIONS in m["metadata"]["annotations"] for m in await hub.items(Scope(kinds.PLACEMENT)))
+    await hub.change(application("a", 4, of="web-0"))
+    await hub.stop()
+    await hub.start()
+    assert (hub.bridge.writes, hub.controller.writes) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason", "message"),
+    [
+        ({"policy": "typo"}, "PolicyNotFound", "PropagationPolicy argocd/typo does not exist"),
+        ({"policy": None, "clusterPolicy": "x"}, "PolicyNotFound", "ClusterPropagationPolicy x does not exist"),
+        ({"policy": "profiled"}, "ProfileNotFound", "SchedulingProfile absent does not exist"),
+        ({"policy": None}, "Invalid", "spec: set policy or clusterPolicy"),
+        ({"clusterPolicy": "x"}, "Invalid", "spec: set policy or clusterPolicy, not both"),
+        ({"policy": "Not/a name"}, "Invalid", "spec.policy: 'Not/a name' cannot be the name of a policy"),
+        ({"requests": {"cpu": "-1"}}, "Invalid", "spec.requests.cpu: must not be negative"),
+        (
+            {"policy": "nowhere"},
+            "Unschedulable",
+            "20 of 20 replicas have no cluster; `kubeadmiral-py explain argocd/web`",
+        ),
+    ],
+)
+async def test_a_mistake_is_named_and_keeps_the_last_decisions(hub, edit, reason, message):
+    await hub.serving(policy("profiled", schedulingProfile="absent"), policy("nowhere", clusterSelector={"x": "y"}))
+    published = await hub.published()
+    await hub.change(placement(replicas=20, **edit), placement("new", 20, **edit))
+    assert published == [EVEN] and await hub.decisions("new") is None
+    status, found, said = await hub.condition()
+    assert (status, found) == ("False", reason) and said.startswith(message)
+    assert (await hub.condition(name="new"))[:2] == ("False", reason)
+    assert hub.bridge.metric("argocd_placements", reason=reason) == 2
+
+    await hub.change(placement(replicas=15))
+    assert (await hub.decisions(), (await hub.condition())[0]) == (dict.fromkeys("abc", 5), "True")
+
+
+async def test_a_deleted_policy_is_named(hub):
+    await hub.serving()
+    await hub.delete(kinds.POLICY, "p")
+    assert (await hub.decisions(), (await hub.condition())[1]) == (EVEN, "PolicyNotFound")
+
+
+async def test_scaled_to_zero_it_keeps_its_clusters(hub):
+    await hub.serving(placement("idle", 0))
+    await hub.respecify(replicas=0)
+    assert (await hub.decisions(), await hub.decisions("idle")) == (dict.fromkeys("abc", 0), None)
+    assert (await hub.condition())[0] == (await hub.condition("Available"))[0] == "True"
+    await hub.respecify(replicas=3)
+    assert await hub.decisions() == dict.fromkeys("abc", 1)
+
+
+async def test_a_duplicated_placement_gives_each_cluster_the_whole_count(hub):
+    everywhere = build.policy("all", "Duplicate", namespace="")
+    await hub.start(*secrets(), everywhere, placement(replicas=2, policy=None, clusterPolicy="all"))
+    assert await hub.decisions() == dict.fromkeys("abc", 2)
+    await hub.change(*applications({"a": 2, "b": 2}))
+    assert (await hub.condition("Available"))[2].startswith("4 of 6 replicas are available: c (no Application")
+    await hub.respecify(replicas=3)
+    assert await hub.decisions() == dict.fromkeys("abc", 3)
+
+
+async def test_requests_count_against_what_the_agents_report(hub):
+    reports = [report(name, hub.clock.time(), cpu) for name, cpu in (("a", 2), ("b", 6))]
+    proportional = build.profile(config={"Proportional": {}})
+    await hub.start(*secrets("ab"), *reports, proportional, policy(schedulingProfile="x"), placement(replicas=10))
+    assert await hub.decisions() == {"a": 2, "b": 6}
+    assert (await hub.condition())[2].startswith("2 of 10 replicas have no cluster")
+
+
+async def test_a_drain_believes_an_application_only_once_it_is_healthy_at_its_new_count(hub):
+    await hub.serving()
+    assert (await hub.condition("Available"))[0] == "True"
+    await hub.taint("a", DRAIN)
+    await hub.settle()
+    surged = {"a": 4, "b": 6, "c": 6}
+    assert (await hub.decisions(), (await hub.condition())[1]) == (surged, "Moving")
+    for not_yet in ({"compared": 4}, {"sync": "OutOfSync"}, {"health": "Progressing"}):
+        await hub.change(application("b", 6, **not_yet), application("c", 6, **not_yet))
+        assert (await hub.decisions(), (await hub.condition("Available"))[0]) == (surged, "True")
+    await hub.change(application("b", 6))
+    assert await hub.decisions() == surged | {"a": 2}
+    await hub.change(application("c", 6))
+    assert await hub.decisions() == {"b": 6, "c": 6}
+
+    async def delivered_to():
+        return [each["cluster"] for each in (await hub.client.get(kinds.OBJECT, object_key()))["status"]["clusters"]]
+
+    assert await delivered_to() == ["a", "b", "c"]  # so `drain` goes on waiting
+    await hub.delete(kinds.APPLICATION, "web-a")
+    assert await delivered_to() == ["b", "c"]
+
+
+async def test_a_stateful_placement_never_runs_in_two_places(hub):
+    await hub.start(*secrets("ab"), policy(maxClusters=1), placement(replicas=1, stateful=True))
+    (first,) = await hub.decisions()
+    published = await hub.published()
+    await hub.taint(first, DRAIN)
+    await hub.settle()
+    assert published[-1] == {"b" if first == "a" else "a": 1} and all(len(each) == 1 for each in published)
+
+
+async def test_a_federated_object_of_kubeadmirals_is_not_adopted(hub):
+    theirs = build.app(f"web-{placements.TYPE_CONFIG_NAME}", namespace="argocd")
+    await hub.apply(theirs)
+    before = await hub.client.get(kinds.OBJECT, object_key())
+    await hub.start(*secrets(), policy(), placement(), placement("other"))
+    assert (await hub.decisions(), (await hub.condition())[1], await hub.decisions("other")) == (None, "Conflict", EVEN)
+    await hub.delete(kinds.PLACEMENT, "web")
+    assert await hub.client.get(kinds.OBJECT, object_key()) == before
+
+
+async def test_a_deleted_placement_takes_its_objects_along(hub):
+    await hub.serving()
+    await hub.delete(kinds.PLACEMENT, "web")
+    assert await asyncio.gather(*(hub.client.find(k, object_key()) for k in (kinds.OBJECT, kinds.STATUS))) == [None] * 2
+
+
+async def test_only_the_leader_writes_and_a_standby_takes_over(hub):
+    await hub.serving(elect=True)
+    standby = await hub.launch_bridge(elect=True)
+    await until(lambda: standby.unready() is None, 120)
+    await hub.respecify(replicas=15)
+    assert (standby.writes, standby.metric("argocd_leader"), hub.bridge.metric("argocd_leader")) == (0, 0, 1)
+    await hub.bridge.stop()
+    hub.bridge = standby
+    await hub.respecify(replicas=18)
+    assert await hub.decisions() == dict.fromkeys("abc", 6)
