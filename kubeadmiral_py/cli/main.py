@@ -84,6 +84,7 @@ def main(name: str = "kubeadmiral-py") -> None:
     """What the `kubeadmiral-py` script runs."""
     # Collect garbage less often: the caches hold many small objects and few cycles, so a collection finds little.
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or NumPy starts a thread for each core, and we use none
     cli(prog_name=name)
 
 

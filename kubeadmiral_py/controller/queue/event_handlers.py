@@ -23,11 +23,8 @@ class EventHandlers:
         self.sweep_is_due = False
 
     def wake_all(self, object_keys: Iterable[str]) -> None:
-        """When we begin to work on a shard. Objects that were never scheduled come first."""
-        ordered = sorted(
-            self._world.in_serving_order(object_keys),
-            key=lambda key: bool((obj := self._world.object(key)) and obj.stored),
-        )
+        """When we begin to work on a shard. Objects that are new, or were edited meanwhile, come first."""
+        ordered = sorted(self._world.in_serving_order(object_keys), key=self._seems_settled)
         self._wake(kinds.OBJECT, ordered, QueueClass.BACKLOG)
 
     def changed(self, kind: Kind, key: str, old: Any, new: Any) -> None:
@@ -40,6 +37,10 @@ class EventHandlers:
         if affected.and_all_others and not self.sweep_is_due:
             self.sweep_is_due = True
             self._clock.call_later(_SWEEP_DELAY, lambda: self._sweep(kind))
+
+    def _seems_settled(self, key: str) -> bool:
+        obj = self._world.object(key)
+        return bool(obj and obj.stored and not obj.is_waited_for)
 
     def _sweep(self, kind: Kind) -> None:
         self.sweep_is_due = False

@@ -9,7 +9,7 @@ from kubeadmiral_py.engine.framework.constraints import UNCONSTRAINED, Placement
 from kubeadmiral_py.engine.framework.trigger import Trigger
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex, Mask
+from kubeadmiral_py.engine.model.fleet import Column, Fleet, FleetIndex, Mask
 from kubeadmiral_py.engine.model.migration import Migration
 from kubeadmiral_py.engine.model.settings import Settings
 from kubeadmiral_py.engine.model.status import CollectedStatus
@@ -80,6 +80,7 @@ class CycleState:
     warnings: list[str] = field(default_factory=list)
     index: FleetIndex = field(init=False)
     current: Mask = field(init=False)
+    by_totals: Column | None = field(init=False, default=None)  # the replicas that fit, while they are being assigned
 
     def __post_init__(self) -> None:
         self.index = self.fleet.index

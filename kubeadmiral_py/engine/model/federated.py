@@ -126,6 +126,11 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
         return max(0, parse_integer(self.annotations.get(keys.PENDING_REPLICAS)) or 0)
 
     @property
+    def is_waited_for(self) -> bool:
+        """Whether the scheduler has yet to sign off on its last edit."""
+        return keys.SCHEDULER in self.annotations.get(keys.PENDING_CONTROLLERS, "")
+
+    @property
     def copy_size(self) -> int:
         """The replicas on a cluster that has no count. A workload without replicas counts as one."""
         whole = as_count(self.template.usual_replicas) if self.template.whole is None else self.template.whole

@@ -110,7 +110,9 @@ class FleetIndex(Memo):
 
     def column(self, amounts: Mapping[str, int], default: int = 0) -> Column:
         """Amounts by cluster name, as an array in the fleet's order."""
-        column = np.full(len(self.names), default, np.int64)
+        column = np.zeros(len(self.names), np.int64)
+        if default:
+            column.fill(default)
         for name, amount in amounts.items():
             if name in self.positions:
                 column[self.positions[name]] = max(-MAX_AMOUNT, min(amount, MAX_AMOUNT))

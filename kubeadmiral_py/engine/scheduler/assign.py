@@ -20,6 +20,7 @@ _CLUSTERS_NAMED = 5
 
 def assign_replicas(cycle: CycleState, selection: Selection, strategy: Strategy, trace: Trace) -> ScheduleResult:
     """Ask the strategy, call off a return that would do no good, and say what is left pending."""
+    cycle.by_totals = None  # others may have been placed while an earlier attempt waited for a remote plugin
     inputs = assignment_input(cycle, selection, strategy)
     if cycle.workload.total is None and not strategy.is_all_or_nothing:
         return _duplicate(inputs, selection)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Room, Strategy
-from kubeadmiral_py.engine.plugins.replicas.room import look_at_nodes
+from kubeadmiral_py.engine.plugins.replicas.room import look_at_nodes, room_of
 
 _AHEAD_SHARE = 4  # each round looks at a quarter more at least, so that a large fleet needs few rounds
 _MOST_AVOIDED = 4  # rounds of passing over the clusters where it could displace a larger pod
@@ -37,6 +37,9 @@ def _on_nodes(inputs: AssignmentInput, strategy: Strategy) -> Assignment:
             _look_ahead(inputs, assignment, len(gains))
         elif assignment.full is not None and (inputs.draining or sum(assignment.counts.values()) < inputs.total):
             look_at_nodes(cycle, cycle.index.names_at(assignment.full.nonzero()[0]))  # where it will wait for room
+        elif len(cycle.on_nodes) > looked_at and not cycle.constraints.returning:
+            assignment.room = room_of(cycle)  # all of it fits, so dividing again would only correct the room
+            return assignment
         if len(cycle.on_nodes) == looked_at:
             return assignment
         assignment = _sparing_last_resort(inputs, strategy)

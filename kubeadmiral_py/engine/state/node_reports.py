@@ -26,9 +26,13 @@ class NodeReports:
         self._index: FleetIndex | None = None
         self._observed: NDArray[np.float64] = np.empty(0)
         self._free: dict[str, Column] = {}
+        self._fresh: tuple[float, Mask] | None = None  # the last answer, and the time that it was for
+        self._has_spare: dict[str, bool] = {}  # whether one more would fit of each pod that was sent there
 
     def put(self, cluster: str, report: NodeReport | None) -> None:
         self._nodes.pop(cluster, None)
+        self._has_spare.pop(cluster, None)
+        self._fresh = None
         if report is None:
             self.by_cluster.pop(cluster, None)
             self.observed.pop(cluster, None)
@@ -40,7 +44,8 @@ class NodeReports:
                 column[position] = min(report.total_free.get(resource, 0), MAX_AMOUNT) if report else 0
 
     def charge(self, cluster: str, pods: Pods, replicas: int) -> None:
-        reserved = self._reserved.setdefault(cluster, Counter())
+        self._has_spare.pop(cluster, None)
+        reserved = self._reserved.get(cluster) or self._reserved.setdefault(cluster, Counter())
         reserved[pods] += replicas
         if not reserved[pods]:
             del reserved[pods]
@@ -52,7 +57,9 @@ class NodeReports:
     def fresh(self, index: FleetIndex, now: float) -> Mask:
         """The clusters whose reports are used."""
         self._follow(index)
-        return (self._observed > now - GOOD_FOR) & (self._observed <= now + CLOCK_SKEW)
+        if self._fresh is None or self._fresh[0] != now:
+            self._fresh = now, (self._observed > now - GOOD_FOR) & (self._observed <= now + CLOCK_SKEW)
+        return self._fresh[1]
 
     def fresh_one(self, cluster: str, now: float) -> NodeReport | None:
         report = self.by_cluster.get(cluster)
@@ -82,7 +89,9 @@ class NodeReports:
         if nodes is None or not reserved or len(reserved) > _MOST_SHAPES_COMPARED or not pods:
             return False
         sent = [(other, replicas) for other, replicas in reserved.items() if replicas > 0 and other]
-        if all(nodes.fitting(other, 1) for other, _ in sent):
+        if cluster not in self._has_spare:
+            self._has_spare[cluster] = all(nodes.fitting(other, 1) for other, _ in sent)
+        if self._has_spare[cluster]:
             return False
         untouched = Nodes(nodes.report)
         sent.sort(key=lambda each: -untouched.fitting(each[0], 1))  # the easiest first
@@ -93,5 +102,5 @@ class NodeReports:
     def _follow(self, index: FleetIndex) -> None:
         if index is not self._index:
             reports = map(self.by_cluster.get, index.names)
-            self._index, self._free = index, {}
+            self._index, self._free, self._fresh = index, {}, None
             self._observed = np.array([report.observed if report else -math.inf for report in reports])

@@ -78,8 +78,8 @@ class Nodes:
         return f"no one node has all of {quantity.listed(shape.request)} free"
 
     def _allowed(self, shape: PodShape) -> Mask:
-        allowed: Mask = self.report.allowed(shape).take(self._group)
-        return allowed
+        allowed = self.report.allowed(shape)
+        return allowed if len(allowed) == len(self._group) else allowed.take(self._group)
 
     def _fits(self, shape: PodShape) -> Column:
         """On one node of each group."""

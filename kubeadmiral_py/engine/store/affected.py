@@ -49,9 +49,8 @@ def by_object(world: "World", key: str, old: Any, new: Any) -> Affected:
         old = replace(old, delivery=new.delivery)
     if replace(old, resource_version=new.resource_version, generation=new.generation, remainder=new.remainder) == new:
         return NOBODY
-    is_waited_for = keys.SCHEDULER in new.annotations.get(keys.PENDING_CONTROLLERS, "")
     is_busy = _waits_for_members(new) or keys.REBALANCE in new.annotations
-    return Affected((key,), QueueClass.AFFECTED if is_waited_for or is_busy else QueueClass.BACKLOG)
+    return Affected((key,), QueueClass.AFFECTED if new.is_waited_for or is_busy else QueueClass.BACKLOG)
 
 
 def by_cluster(world: "World", name: str, old: Cluster | None, new: Cluster | None) -> Affected:

@@ -105,16 +105,21 @@ class Ordinals(Strategy, Hooks):
             assignment.counts[claim.name], assignment.starts[claim.name] = min(owned, claim.most), start
             if owned <= claim.most and not claim.is_draining:
                 del claims[slot]
+        assignment.full = room.by_resources & self._awaited(inputs, room, claims, kept) if claims else index.none
+        return assignment
+
+    def _awaited(
+        self, inputs: AssignmentInput, room: Room, claims: dict[int, list[_Claim]], kept: dict[int, str]
+    ) -> Mask:
+        """The clusters where room would help the slots that are not yet run whole."""
+        index = inputs.cycle.index
         awaited = index.named(claim.name for rivals in claims.values() for claim in rivals)
-        if claims:
-            awaited[inputs.candidates] |= np.isin(self._slots(index)[inputs.candidates], list(claims))
+        awaited[inputs.candidates] |= np.isin(self._slots(index)[inputs.candidates], list(claims))
         # Any room on an awaited cluster wakes the workload, so room that has just been passed over would, for ever.
         passed_over = index.named(claim.name for slot in kept for claim in claims.get(slot, ()))
         passed_over = passed_over | np.isin(self._slots(index), list(kept))
         passed_over = passed_over & ~index.named(name for name in kept.values() if name not in inputs.pinned)
-        awaited = awaited & ~(passed_over & (room.gainable > 0))
-        assignment.full = room.by_resources & awaited
-        return assignment
+        return awaited & ~(passed_over & (room.gainable > 0))
 
     def _claims(self, inputs: AssignmentInput, room: Room, wanted: range) -> dict[int, list[_Claim]]:
         cycle = inputs.cycle

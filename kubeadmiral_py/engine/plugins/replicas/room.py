@@ -23,7 +23,9 @@ def room_of(cycle: CycleState) -> Room:
     """What each cluster holds and could gain. One that is unready, closed or held for a gang gains nothing."""
     workload, index = cycle.workload, cycle.index
     held = index.column({name: workload.holding(name) for name in workload.current})
-    fits = cycle.assume_cache.capacity.by_totals(cycle.fleet, workload.source.template.demand, cycle.now)
+    if cycle.by_totals is None:
+        cycle.by_totals = cycle.assume_cache.capacity.by_totals(cycle.fleet, workload.source.template.demand, cycle.now)
+    fits = cycle.by_totals.copy()
     for name, replicas in cycle.on_nodes.items():
         fits[index.positions[name]] = replicas
     for name, replicas in _credit_on_nodes(cycle).items():
@@ -31,14 +33,14 @@ def room_of(cycle: CycleState) -> Room:
     may_gain = index.ready & ~taints.gains_nothing(cycle)
     if hold := cycle.assume_cache.line.held_against(workload.source, cycle.now):
         may_gain &= ~index.named(hold[:1])
-    gainable = np.where(may_gain, fits, 0)
+    gainable = fits * may_gain
     most = held + gainable
     for cut in (workload.settings.listed.maximums, workload.migration.limits, workload.migration.estimates):
         if cut:
             ceiling = index.column(cut, 2 * MAX_AMOUNT)
             may_gain = may_gain & (most < ceiling)
             most = np.minimum(most, ceiling)
-    return Room(held, gainable, np.maximum(most, held) if cycle.constraints.untriggered else most.clip(0), may_gain)
+    return Room(held, gainable, np.maximum(most, held if cycle.constraints.untriggered else 0), may_gain)
 
 
 def look_at_nodes(cycle: CycleState, clusters: Iterable[str]) -> None:
