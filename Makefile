@@ -4,6 +4,7 @@ WORKERS ?= 2
 # A file stays on one worker, so that its fixtures start once.
 PARALLEL := --numprocesses=$(WORKERS) --dist=loadfile
 PYTEST := $(BIN)/pytest $(PARALLEL)
+CHART_CRDS := charts/kubeadmiral-py/files/optional-crds
 NEWEST_PYTHON ?= 3.15
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get --quiet
 
@@ -63,6 +64,8 @@ soak: install
 
 crds: install
 	$(BIN)/kubeadmiral-py crds --directory crds
+	$(BIN)/kubeadmiral-py crds --all --directory $(CHART_CRDS)
+	cd $(CHART_CRDS) && rm $(notdir $(wildcard crds/*.yaml))
 
 LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 lock: install

@@ -35,6 +35,18 @@ profiles:
   create: false
   default: ""
 
+# Schedule for Argo CD, on a hub that has no KubeAdmiral: see docs/argocd.md.
+argocd:
+  enabled: false
+  namespace: argocd
+  applicationSetAccount: argocd-applicationset-controller
+  defaultProfile: service # unless profiles.default is set
+  staleAfterSeconds: 300
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+
 disruptionBudget:
   enabled: true
 

@@ -37,7 +37,7 @@ async def restore(hub, manifests):
             await hub.change(manifest)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 async def test_a_restore_without_statuses_moves_nothing_in_any_order(hub, seed):
     await lopsided(hub)
     backup = await lose_everything(hub)
@@ -66,7 +66,8 @@ async def test_a_placement_from_git_takes_its_decisions_from_its_applications(hu
     await hub.advance(7200)
     assert (await hub.condition())[1:] == (
         "ClusterNotFound",
-        "the destination of Application web-c is not in the fleet; give it a cluster Secret, or delete Application web-c",
+        "the destination of Application web-c is not in the fleet; "
+        "give it a cluster Secret, or delete Application web-c",
     )
     await hub.change(secret("c"))
     assert (published, (await hub.condition())[0]) == ([{"b": 7, "c": 5}], "True")

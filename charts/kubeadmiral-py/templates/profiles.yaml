@@ -1,5 +1,8 @@
 {{- /* An upgrade with --reuse-values from an earlier chart has no `profiles` at all. */}}
 {{- $profiles := .Values.profiles | default dict }}
+{{- if include "kubeadmiral-py.argocd" . }}
+{{- $profiles = dict "create" true "default" ($profiles.default | default .Values.argocd.defaultProfile) }}
+{{- end }}
 {{- if and $profiles.default (not $profiles.create) }}
 {{- fail "profiles.default needs profiles.create" }}
 {{- end }}
