@@ -12,7 +12,9 @@ const LISTS = {
   unread: { section: "#unread", size: 5, row: (text) => make("li", {}, text), filters: [], none: "" },
   problems: { section: "#problems", size: 4, row: problemRow, filters: ["kind"], none: "None found." },
   moves: { section: "#moves", size: 3, row: moveRow, filters: [], none: "Nothing is moving." },
-  workloads: { section: "#catalog", size: 25, row: workloadRow, filters: ["q", "on", "troubled"], none: "No workload matches." },
+  workloads: {
+    section: "#catalog", size: 25, row: workloadRow, filters: ["q", "on", "troubled"], none: "No workload matches.",
+  },
 };
 
 function pager(name, { size, none }, { total, page, rows }) {

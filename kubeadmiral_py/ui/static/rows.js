@@ -6,8 +6,8 @@ import { badge, clusterLink, workloadLink } from "./parts.js";
 
 const line = (...children) => make("div", { class: "line" }, ...children);
 // A message names a command in backquotes.
-const withCommands = (message) =>
-  message.split(/`((?:cordon|drain|explain|rebalance|uncordon)\b[^`]*)`/).map((part, n) => (n % 2 ? make("code", {}, part) : part));
+const COMMAND = /`((?:cordon|drain|explain|rebalance|uncordon)\b[^`]*)`/;
+const withCommands = (message) => message.split(COMMAND).map((part, n) => (n % 2 ? make("code", {}, part) : part));
 
 export const problemRow = (problem) =>
   make("li", { key: `${problem.kind} ${problem.object}` },
@@ -17,7 +17,9 @@ export const problemRow = (problem) =>
 
 export function moveRow(move) {
   const progress = `${number(move.arrived)} of ${number(move.replicas)} arrived`;
-  const bar = { role: "progressbar", "aria-label": "Arrived", "aria-valuenow": move.arrived, "aria-valuemax": move.replicas };
+  const bar = {
+    role: "progressbar", "aria-label": "Arrived", "aria-valuenow": move.arrived, "aria-valuemax": move.replicas,
+  };
   return make("li", { key: move.object, class: move.stalled && "stalled" },
     line(workloadLink(move), " ", move.stalled && badge("bad", "stalled"), " ", make("small", {}, progress)),
     make("span", { class: "gauge progress", ...bar }, make("i", { share: move.arrived / (move.replicas || 1) })),

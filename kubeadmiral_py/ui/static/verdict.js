@@ -7,7 +7,8 @@ const unreadText = (count) => `${counted(count, "object or kind", "objects or ki
 
 // Why the page may be out of date, as a headline and a sentence.
 function doubt({ source, trouble, heard, overview }) {
-  const shown = (time) => (overview ? ` This is the fleet as it was at ${clock(time)}.` : "");
+  const asOf = (time) => clock(source.live ? Math.min(time, overview.at) : time);
+  const shown = (time) => (overview ? ` This is the fleet as it was at ${asOf(time)}.` : "");
   if (trouble === "silent") {
     return ["Lost kubeadmiral-py ui", `It does not answer. Start it again, and this page will go on.${shown(heard)}`];
   }
