@@ -35,6 +35,18 @@ def test_a_divided_gang_grows_where_it_is_by_all_or_nothing():
     assert (scene.edit(scaled(10)).run(), scene.edit(scaled(2)).run()) == ({"a": 10}, {"a": 2})
 
 
+# A deletion that has only begun triggers nothing by itself.
+@pytest.mark.parametrize(("is_gone", "replicas"), [(True, 9), (True, 10), (False, 10)])
+def test_it_leaves_a_cluster_that_is_deleted(is_gone, replicas):
+    scene = batch(cluster("a", free=10), cluster("b", free=20), app(replicas=9), mode="Divide")
+    assert scene.run() == {"a": 9}
+    if is_gone:
+        scene.delete(kinds.CLUSTER, "a")
+    else:
+        scene.apply(cluster("a", free=10, deletionTimestamp="2026-01-01T00:00:00Z"))
+    assert scene.edit(scaled(replicas)).run() == {"b": replicas}
+
+
 @pytest.mark.parametrize("taint", [DRAIN, DRAINED])
 def test_it_moves_only_for_cause_and_only_whole(taint):
     scene = batch(gpu_cluster("a", 16), gpu_cluster("b", 8), gpu_cluster("c", 8), training(pods=2))

@@ -36,7 +36,9 @@ class Gang(Strategy, Hooks):
 
     def divide(self, inputs: AssignmentInput) -> Assignment:
         cycle, held = inputs.cycle, inputs.pinned | inputs.draining
-        held |= {name: cycle.workload.holding(name) for name in cycle.workload.current if name in inputs.start}
+        # A cluster that has left the fleet, or is being deleted, is no candidate, and holds nothing.
+        usable = cycle.index.names_at(inputs.candidates[cycle.current[inputs.candidates]])
+        held |= {name: cycle.workload.holding(name) for name in usable if name in inputs.start}
         returning = inputs.candidates[cycle.index.named(cycle.constraints.returning)[inputs.candidates]]
         if len(returning) and not inputs.pinned and (home := _best(inputs, returning)):
             return Assignment({home: inputs.total})
