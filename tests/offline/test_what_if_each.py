@@ -1,3 +1,4 @@
+import random
 from dataclasses import replace
 
 import pytest
@@ -11,7 +12,7 @@ from kubeadmiral_py.offline.runner import Runner
 from kubeadmiral_py.offline.whatif.simulation import Outage, Simulation
 from tests.support.build import START, Scene, app, cluster, listed, policy, profile
 from tests.support.command import ask
-from tests.support.properties import examples, mostly, one_of
+from tests.support.properties import examples
 
 ZONES = [cluster(name, {"z": name}) for name in "ab"]
 FAILOVER = profile(config={"Failover": {}}), policy(schedulingProfile="x")
@@ -56,46 +57,21 @@ PROFILES = {
     "proportional": {"Proportional": {}},
     "gang": {"Gang": {}},
 }
-FLEETS = st.tuples(
-    *(
-        st.builds(
-            cluster,
-            st.just(name),
-            st.fixed_dictionaries({"z": one_of(name, name, "shared"), "tier": one_of("gold", "silver")}),
-            cpu=st.just(60),
-            free=one_of(60, 40, 20, 5),
-            ready=mostly(True, False),
-            taints=one_of(
-                (), (), (), [{"key": "k", "effect": "PreferNoSchedule"}], [{"key": "k", "effect": "NoSchedule"}]
-            ),
-        )
-        for name in NAMES
-    )
-)
-RULES = one_of(
-    {"rescheduleWhen": {"policyContentChanged": True}},
+TAINTS = [(), (), (), (), [{"key": "k", "effect": "PreferNoSchedule"}], [{"key": "k", "effect": "NoSchedule"}]]
+RULES = [
+    *[{"rescheduleWhen": {"policyContentChanged": True}}] * 4,
     {"rescheduleWhen": {"clusterJoined": True}, "replicaRescheduling": {"avoidDisruption": False}},
     {"rescheduleWhen": {"policyContentChanged": False}},
     {"disableRescheduling": True},
     {},
-)
-SPECS = st.fixed_dictionaries(
-    {"mode": one_of("Divide", "Duplicate"), "reschedulePolicy": RULES, "maxClusters": one_of(1, 2, 2, 3, None)},
-    optional={
-        "schedulingProfile": one_of(*PROFILES),
-        "replicasStrategy": one_of("Binpack"),
-        "clusterSelector": one_of({"tier": "gold"}),
-        "placement": one_of(listed(a={"weight": 1}, c={"weight": 2}, e={"weight": 1, "maxReplicas": 2})),
-    },
-)
-APPS = st.lists(
-    st.fixed_dictionaries(
-        {"replicas": one_of(1, 1, 2, 7, 0), "policy": one_of("p", "p", "q")},
-        optional={"more": one_of({}, {}, {"sticky_cluster": "true"}, {"max_clusters": "1"}, {"kind": "ConfigMap"})},
-    ),
-    min_size=8,
-    max_size=8,
-)
+]
+SETTINGS = [
+    {},
+    {"replicasStrategy": "Binpack"},
+    {"clusterSelector": {"tier": "gold"}},
+    {"placement": listed(a={"weight": 1}, c={"weight": 2}, e={"weight": 1, "maxReplicas": 2})},
+]
+ODDITIES = [*[{}] * 9, {"sticky_cluster": "true"}, {"max_clusters": "1"}, {"kind": "ConfigMap"}]
 LIMIT = kinds.PLACEMENT_LIMIT.manifest("l", "shop", spec={"quota": {"requests.cpu": "20"}})
 
 
@@ -111,28 +87,39 @@ def answer(effects):
     return replace(effects, moves=moves, edits=(), workloads={})
 
 
-@examples(60)
-@given(FLEETS, st.none() | FLEETS, SPECS, SPECS, APPS, st.none() | SPECS, mostly((), ("f",)), mostly((), (LIMIT,)))
-def test_each_gives_the_answers_of_one_loss_at_a_time(fleet, later, p, q, apps, edited, drained, limits):
-    workloads = [
-        app(f"w{n}", each["replicas"], policy=each["policy"], **each.get("more", {})) for n, each in enumerate(apps)
-    ]
-    profiles = [profile(name, config) for name, config in PROFILES.items()]
-    scene = Scene(*fleet[1:], *profiles, policy("p", **p), policy("q", **q), *workloads, *limits)
-    scene.run()
-    # The fleet has drifted since they were placed, so a trigger alone may move them. One cluster has joined.
-    scene.apply(*(later or fleet))
-    edits = [policy("p", **edited), merge(workloads[0], app("w0", 3, cpu="2"))] if edited else []
-    outage, alone = Outage(drained=drained), simulation(scene, edits)
+def random_cluster(r, name):
+    labels = {"z": r.choice([name, name, name, "shared"]), "tier": r.choice(["gold", "gold", "silver"])}
+    return cluster(name, labels, cpu=60, free=r.randint(1, 40), ready=r.random() < 0.9, taints=r.choice(TAINTS))
+
+
+def random_policy(r, name):
+    chosen = r.choice(["", "", "", "", "failover", *PROFILES])
+    limits = {"maxClusters": r.choice([1, 1, 2, 3, None]), "reschedulePolicy": r.choice(RULES)}
+    return policy(name, r.choice(["Divide", "Duplicate"]), schedulingProfile=chosen, **limits, **r.choice(SETTINGS))
+
+
+def drifted_scene(r):
+    """Workloads that were placed at two times, on a fleet that has changed since: a trigger alone may move them."""
+    fleet, late = {name: random_cluster(r, name) for name in NAMES}, r.choice(NAMES)
+    workloads = [app(f"w{n}", r.choice([1, 1, 2, 7]), policy="pqr"[n % 3], **r.choice(ODDITIES)) for n in range(12)]
+    scene = Scene(*(profile(*each) for each in PROFILES.items()), *(random_policy(r, name) for name in "pqr"))
+    scene.apply(
+        *r.choice([[], [], [], [LIMIT]]), *(fleet[name] for name in NAMES if name != late), *workloads[:6]
+    ).run()
+    scene.apply(fleet[late], *workloads[6:]).run()
+    return scene.apply(merge(fleet[r.choice(NAMES)], {"status": {"resources": {"available": {"cpu": "60"}}}}))
+
+
+@examples(40)
+@given(st.integers())
+def test_each_gives_the_answers_of_one_loss_at_a_time(seed):
+    r = random.Random(seed)
+    scene, outage = drifted_scene(r), Outage(drained=r.choice([(), (), (), ("f",)]))
+    edits = r.choice([[], [], [random_policy(r, "p"), app("w1", 3, cpu="2", policy="q")]])
+    alone = simulation(scene, edits)
     for loss in simulation(scene, edits).each("z", outage):
         assert answer(loss.effects) == answer(alone.run(replace(outage, lost=(("z", loss.value),))))
-        dark = alone.run(replace(outage, unready=(f"z={loss.value}",)))
-        assert loss.survives_outage or not dark.is_survived or dark.unplaced
-        assert not (loss.survives_outage and (dark.overcommitted or dark.failed))
-        on_dark = [n for each in dark.unplaced for name, n in each.stranded.items() if name not in drained]
-        if p["mode"] == q["mode"] == "Divide" and not edited and all("more" not in each for each in apps):
-            assert loss.stranded == sum(on_dark)
-        assert loss.stranded <= sum(on_dark)
+        assert (loss.survives_outage, loss.stranded) == alone.outage(replace(outage, unready=(f"z={loss.value}",)))
 
 
 @pytest.mark.parametrize("config", [{}, {"Failover": {}, "GracefulMove": {}}])

@@ -128,12 +128,20 @@ class Simulation:
         for value in values:
             with world.undo_log.trial():
                 lost = self._try(replace(outage, lost=(*outage.lost, (label, value))), edited, of_losses)
-            with world.undo_log.trial():
-                dark = self._try(replace(outage, unready=(*outage.unready, f"{label}={value}")), edited, of_outages)
-                stranded = sum(self._stranded(each, dark) for each in dark.unplaced)
-            # What stays on a dark cluster is judged by `stranded` alone.
-            dark.unplaced = [each._replace(replicas=each.replicas - _on_dark(each, dark)) for each in dark.unplaced]
-            yield Loss(value, lost, not stranded and dark.is_survived, stranded)
+            dark = replace(outage, unready=(*outage.unready, f"{label}={value}"))
+            yield Loss(value, lost, *self._outage(dark, edited, of_outages))
+
+    def outage(self, outage: Outage) -> tuple[bool, int]:
+        """Whether the fleet survives these unready clusters with nobody acting, and the replicas stranded on them."""
+        return self._outage(outage, self._baseline.edited(self._world), None)
+
+    def _outage(self, outage: Outage, edited: Set[str], bystanders: Bystanders | None) -> tuple[bool, int]:
+        with self._world.undo_log.trial():
+            effects = self._try(outage, edited, bystanders)
+            stranded = sum(self._stranded(each, effects) for each in effects.unplaced)
+        # What stays on a dark cluster is judged by `stranded` alone.
+        rest = [each._replace(replicas=each.replicas - _on_dark(each, effects)) for each in effects.unplaced]
+        return not stranded and replace(effects, unplaced=rest).is_survived, stranded
 
     def _try(self, outage: Outage, edited: Set[str], bystanders: Bystanders | None = None) -> Effects:
         """Leaves the world as the effects say."""
