@@ -87,17 +87,19 @@ def _decision(manifests: list[Manifest]) -> float:
 
 
 def commands() -> Iterator[Figure]:
-    """The wall time of `schedule` and `what-if`, start-up included."""
+    """The wall time of `schedule`, `status` and `what-if`, start-up included."""
     with tempfile.TemporaryDirectory() as directory:
         tenth, whole = (Path(directory, f"{objects}.json") for objects in (1000, 10_000))
         for path in (tenth, whole):
             path.write_bytes(msgspec.json.encode(fleet.generate(1000, int(path.stem))))
         few, schedule = (_best(partial(_run, "schedule", "-f", path)) for path in (tenth, whole))
+        status = _best(partial(_run, "status", "-f", whole))
         what_if = _best(partial(_run, "what-if", "-f", whole, "--drain", "member-0001"))
         one_loss = _best(partial(_run, "what-if", "-f", whole, "--lose", "rack=rack-1"))
         each = _best(partial(_run, "what-if", "-f", whole, "--each", "rack"), runs=1)
     yield Figure("`schedule` on 1,000 clusters and 10,000 objects, seconds", schedule)
     yield Figure("`schedule` on 10,000 objects, against 1,000", schedule / few, at_most=11)
+    yield Figure("`status`, against `schedule`", status / schedule, at_most=1)
     yield Figure("A drain's `what-if`, against `schedule`", what_if / schedule, at_most=2)
     yield Figure("`what-if --each` over 100 values, against one loss", each / one_loss, at_most=10)
 

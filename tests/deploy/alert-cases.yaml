@@ -234,9 +234,9 @@ tests:
   - name: moves stall, and copies stay behind
     interval: 1m
     input_series:
-      - series: 'kubeadmiral_py_stalled_moves{job="kubeadmiral-py",namespace="n",instance="a"}'
+      - series: 'kubeadmiral_py_problems{job="kubeadmiral-py",namespace="n",instance="a",kind="stalled"}'
         values: 2+0x70
-      - series: 'kubeadmiral_py_left_behind_objects{job="kubeadmiral-py",namespace="n",instance="a"}'
+      - series: 'kubeadmiral_py_problems{job="kubeadmiral-py",namespace="n",instance="a",kind="leftover"}'
         values: 3+0x70
     alert_rule_test:
       - {alertname: KubeAdmiralPyMovesStalled, eval_time: 4m, exp_alerts: []}
@@ -268,3 +268,57 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, job: kubeadmiral-py, namespace: 'n', kind: CollectedStatus}
             exp_annotations: {summary: "CollectedStatus cannot be read, so graceful moves cannot end and finished Jobs are not noticed."}
+
+  - name: problems last, and two shards add up
+    interval: 1m
+    input_series:
+      - series: 'kubeadmiral_py_problem_replicas{job="kubeadmiral-py",namespace="n",instance="a",kind="stranded"}'
+        values: 1+0x40
+      - series: 'kubeadmiral_py_problem_replicas{job="kubeadmiral-py",namespace="n",instance="b",kind="stranded"}'
+        values: 4+0x40
+      - series: 'kubeadmiral_py_problem_replicas{job="kubeadmiral-py",namespace="n",instance="a",kind="pending"}'
+        values: 2+0x40
+      - series: 'kubeadmiral_py_problem_replicas{job="kubeadmiral-py",namespace="n",instance="b",kind="pending"}'
+        values: 4+0x40
+      - series: 'kubeadmiral_py_problems{job="kubeadmiral-py",namespace="n",instance="a",kind="undelivered"}'
+        values: 3+0x40
+      - series: 'kubeadmiral_py_problems{job="kubeadmiral-py",namespace="n",instance="b",kind="undelivered"}'
+        values: 4+0x40
+      - series: 'kubeadmiral_py_problems{job="kubeadmiral-py",namespace="n",instance="a",kind="violating"}'
+        values: 4+0x40
+      - series: 'kubeadmiral_py_problems{job="kubeadmiral-py",namespace="n",instance="b",kind="violating"}'
+        values: 4+0x40
+    alert_rule_test:
+      - {alertname: KubeAdmiralPyReplicasStranded, eval_time: 9m, exp_alerts: []}
+      - alertname: KubeAdmiralPyReplicasStranded
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: kubeadmiral-py, namespace: 'n'}
+            exp_annotations: {summary: "Replicas on an unready cluster: 5. `kubeadmiral-py status` says where, and what to do."}
+      - {alertname: KubeAdmiralPyReplicasPending, eval_time: 14m, exp_alerts: []}
+      - alertname: KubeAdmiralPyReplicasPending
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: kubeadmiral-py, namespace: 'n'}
+            exp_annotations: {summary: "Replicas that wait for a cluster: 6. `kubeadmiral-py status` says why."}
+      - {alertname: KubeAdmiralPyObjectsUndelivered, eval_time: 9m, exp_alerts: []}
+      - alertname: KubeAdmiralPyObjectsUndelivered
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: kubeadmiral-py, namespace: 'n'}
+            exp_annotations: {summary: "Objects that a member refuses: 7. `kubeadmiral-py status` says which."}
+      - {alertname: KubeAdmiralPyPlacementsViolating, eval_time: 29m, exp_alerts: []}
+      - alertname: KubeAdmiralPyPlacementsViolating
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: kubeadmiral-py, namespace: 'n'}
+            exp_annotations: {summary: "Objects that break their policy or a PlacementLimit: 8. `kubeadmiral-py status` says how."}
+
+  - name: a failover within its usual five minutes raises nothing
+    interval: 1m
+    input_series:
+      - series: 'kubeadmiral_py_problem_replicas{job="kubeadmiral-py",namespace="n",instance="a",kind="stranded"}'
+        values: 3+0x7 0+0x10
+    alert_rule_test:
+      - {alertname: KubeAdmiralPyReplicasStranded, eval_time: 7m, exp_alerts: []}
+      - {alertname: KubeAdmiralPyReplicasStranded, eval_time: 11m, exp_alerts: []}

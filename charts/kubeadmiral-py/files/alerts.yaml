@@ -34,6 +34,30 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Objects whose passes fail: {{ $value }}. They keep their placement."
+      - alert: KubeAdmiralPyReplicasStranded
+        expr: sum by (namespace, job) (kubeadmiral_py_problem_replicas{job="kubeadmiral-py",kind="stranded"}) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "Replicas on an unready cluster: {{ $value }}. `kubeadmiral-py status` says where, and what to do."
+      - alert: KubeAdmiralPyReplicasPending
+        expr: sum by (namespace, job) (kubeadmiral_py_problem_replicas{job="kubeadmiral-py",kind="pending"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Replicas that wait for a cluster: {{ $value }}. `kubeadmiral-py status` says why."
+      - alert: KubeAdmiralPyObjectsUndelivered
+        expr: sum by (namespace, job) (kubeadmiral_py_problems{job="kubeadmiral-py",kind="undelivered"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Objects that a member refuses: {{ $value }}. `kubeadmiral-py status` says which."
+      - alert: KubeAdmiralPyPlacementsViolating
+        expr: sum by (namespace, job) (kubeadmiral_py_problems{job="kubeadmiral-py",kind="violating"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Objects that break their policy or a PlacementLimit: {{ $value }}. `kubeadmiral-py status` says how."
       - alert: KubeAdmiralPyApiErrors
         # 404 and 409 are part of normal work.
         expr: >-
@@ -89,13 +113,13 @@ groups:
         annotations:
           summary: Another scheduler writes the same objects. Stop one of the two.
       - alert: KubeAdmiralPyMovesStalled
-        expr: sum by (namespace, job) (kubeadmiral_py_stalled_moves{job="kubeadmiral-py"}) > 0
+        expr: sum by (namespace, job) (kubeadmiral_py_problems{job="kubeadmiral-py",kind="stalled"}) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "Moves that make no progress: {{ $value }}. Their old replicas stay, and their Events say why."
       - alert: KubeAdmiralPyCopiesLeftBehind
-        expr: sum by (namespace, job) (kubeadmiral_py_left_behind_objects{job="kubeadmiral-py"}) > 0
+        expr: sum by (namespace, job) (kubeadmiral_py_problems{job="kubeadmiral-py",kind="leftover"}) > 0
         for: 1h
         labels: {severity: warning}
         annotations:
