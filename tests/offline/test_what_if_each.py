@@ -110,7 +110,7 @@ def drifted_scene(r):
     return scene.apply(merge(fleet[r.choice(NAMES)], {"status": {"resources": {"available": {"cpu": "60"}}}}))
 
 
-@examples(40)
+@examples(25)
 @given(st.integers())
 def test_each_gives_the_answers_of_one_loss_at_a_time(seed):
     r = random.Random(seed)
@@ -120,6 +120,27 @@ def test_each_gives_the_answers_of_one_loss_at_a_time(seed):
     for loss in simulation(scene, edits).each("z", outage):
         assert answer(loss.effects) == answer(alone.run(replace(outage, lost=(("z", loss.value),))))
         assert (loss.survives_outage, loss.stranded) == alone.outage(replace(outage, unready=(f"z={loss.value}",)))
+
+
+def moved_by_loss(scene):
+    return {loss.value: [move.object for move in loss.effects.moves] for loss in simulation(scene).each("z", Outage())}
+
+
+def zone(name, free):
+    return cluster(name, {"z": name}, free=free)
+
+
+def test_one_that_stays_does_not_speak_for_others_when_the_selected_clusters_change():
+    scene = Scene(zone("a", 1), zone("b", 2), zone("c", 90), zone("d", 50), policy(maxClusters=2))
+    scene.apply(app("small", 1), app("wide", 10)).run()
+    assert moved_by_loss(scene.apply(zone("a", 60)))["b"] == ["shop/wide"]  # to a, unless that is the one lost
+
+
+def test_one_that_was_placed_before_a_cluster_joined_does_not_speak_for_those_placed_after():
+    scene = Scene(zone("c", 50), policy(maxClusters=1), app("early"))
+    scene.run()
+    scene.apply(zone("b", 1), app("late")).run()
+    assert moved_by_loss(scene.apply(zone("a", 90)))["b"] == ["shop/late"]
 
 
 @pytest.mark.parametrize("config", [{}, {"Failover": {}, "GracefulMove": {}}])

@@ -29,7 +29,7 @@ class Bystanders:
         found: set[str] = set()
         for outline, members in self._groups:
             others = members - involved
-            if others and _outline(self._runner.preview(next(iter(others)), IN_THE_END)) == outline:
+            if others and _outline(self._runner.preview(min(others), IN_THE_END)) == outline:
                 found |= others
         return found
 
