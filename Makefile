@@ -8,7 +8,7 @@ CHART_CRDS := charts/kubeadmiral-py/files/optional-crds
 NEWEST_PYTHON ?= 3.15
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get --quiet
 
-.PHONY: install chromium demo test quick test-lowest test-newest bench soak lint crds lock
+.PHONY: install chromium demo demo-argocd test quick test-lowest test-newest bench soak lint crds lock
 
 install: .venv/installed
 
@@ -20,6 +20,9 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/python examples/demo.py
+
+demo-argocd: install
+	$(BIN)/python examples/demo_argocd.py
 
 test: lint chromium
 	$(PYTEST) $(ARGS)

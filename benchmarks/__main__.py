@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 import click
 
 import kubeadmiral_py
-from benchmarks import agent, features, live, offline, plugins, ui
+from benchmarks import agent, argocd, features, live, offline, plugins, ui
 from benchmarks.figures import Figure
 from kubeadmiral_py.cli.main import ALLOCATIONS_BETWEEN_COLLECTIONS
 
@@ -23,6 +23,7 @@ _PARTS: dict[str, Callable[[int], Iterable[Figure]]] = {
     "agent": lambda _: agent.measure(),
     "live": lambda objects: _awaited(live.measure(objects)),
     "features": lambda _: _awaited(features.measure()),
+    "argocd": lambda _: _awaited(argocd.measure()),
     "ui": lambda _: _awaited(ui.measure()),
 }
 

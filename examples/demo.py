@@ -34,13 +34,13 @@ PATIENCE = 120  # seconds
 class Timeline:
     """Counts the ready pods after every change of a pod, and prints the counts a few times a second."""
 
-    def __init__(self, members: Mapping[str, Mirror]) -> None:
-        self._members, self._start = members, time.monotonic()
+    def __init__(self, members: Mapping[str, Mirror], app: str, wanted: int) -> None:
+        self._members, self._app, self._start = members, app, time.monotonic()
         self._shown: dict[str, int] = {}
-        self.fewest = WANTED
+        self.fewest = wanted
 
     def ready(self) -> dict[str, int]:
-        return {name: _ready_pods(member) for name, member in self._members.items()}
+        return {name: _ready_pods(member, self._app) for name, member in self._members.items()}
 
     def watch_for_dips(self) -> None:
         for member in self._members.values():
@@ -71,8 +71,8 @@ class Timeline:
         self.show()
 
 
-def _ready_pods(member: Mirror) -> int:
-    pods = [pod for pod in member.all(POD) if pod["metadata"].get("labels", {}).get("app") == APP]
+def _ready_pods(member: Mirror, app: str) -> int:
+    pods = [pod for pod in member.all(POD) if pod["metadata"].get("labels", {}).get("app") == app]
     return len(list(filter(is_serving, pods)))
 
 
@@ -122,7 +122,7 @@ async def demonstrate(kubeconfig: str) -> int:
         members = {
             name: Mirror(await stack.enter_async_context(connect(kubeconfig, context=name)), [POD]) for name in BALANCED
         }
-        timeline = Timeline(members)
+        timeline = Timeline(members, APP, WANTED)
         watches = [reflector.run() for member in members.values() for reflector in member.reflectors]
         async with asyncio.TaskGroup() as group:
             background = [group.create_task(work) for work in (*watches, timeline.keep_showing())]
@@ -130,6 +130,12 @@ async def demonstrate(kubeconfig: str) -> int:
             for task in background:
                 task.cancel()
         return timeline.fewest
+
+
+def conclude(fewest: int, wanted: int) -> None:
+    if fewest < wanted:
+        raise SystemExit(f"\nThe ready pods dipped to {fewest} of {wanted}.")
+    print(f"\nThe ready pods never dipped: at least {fewest} of {wanted} were ready throughout.")
 
 
 def main() -> None:
@@ -146,9 +152,7 @@ def main() -> None:
             fewest = asyncio.run(demonstrate(shlex.split(exported)[1].removeprefix("KUBECONFIG=")))
         finally:
             sandbox.terminate()
-    if fewest < WANTED:
-        raise SystemExit(f"\nThe ready pods dipped to {fewest} of {WANTED}.")
-    print(f"\nThe ready pods never dipped: at least {fewest} of {WANTED} were ready throughout.")
+    conclude(fewest, WANTED)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Keeping a FederatedCluster for each of Argo CD's cluster Secrets."""
 
 import logging
+import math
 
 from kubeadmiral_py.api import keys, kinds, placements, quantity, times
 from kubeadmiral_py.api.kinds import Manifest
@@ -16,6 +17,7 @@ from kubeadmiral_py.kube.clock import Clock
 log = logging.getLogger(__name__)
 
 TIME_TO_REPLACE = 10.0  # a tool may renew a Secret by deleting it and creating it again
+TIME_TO_BE_SEEN = 1.0  # by the scheduler, whose watch on clusters may be behind its watch on objects
 _SERVED = [placements.type_config()["spec"]["sourceType"]]
 _NOTHING = {keys.CPU: 0, keys.MEMORY: 0}
 
@@ -30,6 +32,7 @@ class Clusters:
     def __init__(self, cache: Cache, writer: Writer, config: Config, clock: Clock) -> None:
         self._cache, self._writer, self._stale_after, self._clock = cache, writer, config.stale_after, clock
         self._lost_at: dict[str, float] = {}  # when each one's Secret was seen to go
+        self._last_joined = -math.inf
         self.problems: dict[str, str] = {}  # by cluster
 
     def is_ours(self, cluster: Manifest) -> bool:
@@ -42,6 +45,11 @@ class Clusters:
 
     def secret_went(self, name: str) -> None:
         self._lost_at[name] = self._clock.time()
+
+    async def until_seen(self) -> None:
+        """Give the scheduler time to see the clusters that have just joined."""
+        if (wait := self._last_joined + TIME_TO_BE_SEEN - self._clock.monotonic()) > 0:
+            await self._clock.sleep(wait)
 
     async def reconcile(self, name: str) -> float | None:
         """Returns when to look again."""
@@ -128,6 +136,8 @@ class Clusters:
         for condition in listed:
             condition["lastProbeTime"] = times.format_time(now)
         await self._writer.update(kinds.CLUSTER, cluster | {"status": status}, status=True)
+        if not conditions.find(cluster, "Ready"):
+            self._last_joined = self._clock.monotonic()
         if ready and ready.status != conditions.find(cluster, "Ready").get("status", TRUE):
             change = "a cluster is ready again" if ready.status == TRUE else "a cluster is unready"
             log.warning(change, extra={"cluster": cluster["metadata"]["name"], "why": ready.message})

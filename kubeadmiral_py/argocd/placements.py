@@ -128,6 +128,7 @@ class Placements:
         try:
             if found.manifest is None:
                 await self.fleet_is_whole.wait()  # or it would stay on the clusters that happened to come first
+                await self.clusters.until_seen()
                 counts, annotations = self.recovery.start(found.placement)
                 await self.writer.create(kinds.OBJECT, objects.new(found.placement, counts, annotations))
                 return True

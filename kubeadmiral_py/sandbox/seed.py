@@ -23,11 +23,11 @@ async def install_crds(client: Client, definitions: Iterable[Manifest]) -> None:
     await apply(client, [kinds.NAMESPACE.manifest(keys.SYSTEM_NAMESPACE), *definitions])
     for definition in definitions:
         if kind := _KINDS.get(definition["spec"]["names"]["kind"]):
-            await _served(client, kind)
+            await until_served(client, kind)
 
 
 @tenacity.retry(wait=tenacity.wait_fixed(0.05), stop=tenacity.stop_after_delay(30), reraise=True)
-async def _served(client: Client, kind: Kind) -> None:
+async def until_served(client: Client, kind: Kind) -> None:
     await client.items(Scope(kind))
 
 

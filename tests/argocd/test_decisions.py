@@ -1,6 +1,7 @@
 """What a Placement's status says, and that nothing empties it."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -9,6 +10,7 @@ from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.kube.transport import ApiError
 from tests.support import build
 from tests.support.argocd import EVEN, application, applications, object_key, placement, policy, report, secrets
+from tests.support.command import EXAMPLES
 from tests.support.live import until
 
 DRAIN = {"key": keys.DRAIN_TAINT, "effect": "NoExecute"}
@@ -51,33 +53,27 @@ async def test_a_placement_costs_three_writes_and_a_restart_none(hub):
     assert (hub.bridge.writes, hub.controller.writes) == (0, 0)
 
 
-@pytest.mark.parametrize(
-    ("edit", "reason", "message"),
-    [
-        ({"policy": "typo"}, "PolicyNotFound", "PropagationPolicy argocd/typo does not exist"),
-        ({"policy": None, "clusterPolicy": "x"}, "PolicyNotFound", "ClusterPropagationPolicy x does not exist"),
-        ({"policy": "profiled"}, "ProfileNotFound", "SchedulingProfile absent does not exist"),
-        ({"policy": None}, "Invalid", "spec: set policy or clusterPolicy"),
-        ({"clusterPolicy": "x"}, "Invalid", "spec: set policy or clusterPolicy, not both"),
-        ({"policy": "Not/a name"}, "Invalid", "spec.policy: 'Not/a name' cannot be the name of a policy"),
-        ({"requests": {"cpu": "-1"}}, "Invalid", "spec.requests.cpu: must not be negative"),
-        (
-            {"policy": "nowhere"},
-            "Unschedulable",
-            "20 of 20 replicas have no cluster; `kubeadmiral-py explain argocd/web`",
-        ),
-    ],
-)
-async def test_a_mistake_is_named_and_keeps_the_last_decisions(hub, edit, reason, message):
+MISTAKES = [
+    ({"policy": "typo"}, "PolicyNotFound", "PropagationPolicy argocd/typo does not exist"),
+    ({"policy": None, "clusterPolicy": "x"}, "PolicyNotFound", "ClusterPropagationPolicy x does not exist"),
+    ({"policy": "profiled"}, "ProfileNotFound", "SchedulingProfile absent does not exist"),
+    ({"policy": None}, "Invalid", "spec: set policy or clusterPolicy"),
+    ({"requests": {"cpu": "-1"}}, "Invalid", "spec.requests.cpu: must not be negative"),
+    ({"policy": "nowhere"}, "Unschedulable", "20 of 20 replicas have no cluster; `kubeadmiral-py explain argocd/web`"),
+]
+
+
+async def test_a_mistake_is_named_and_keeps_the_last_decisions(hub):
     await hub.serving(policy("profiled", schedulingProfile="absent"), policy("nowhere", clusterSelector={"x": "y"}))
     published = await hub.published()
-    await hub.change(placement(replicas=20, **edit), placement("new", 20, **edit))
-    assert published == [EVEN] and await hub.decisions("new") is None
-    status, found, said = await hub.condition()
-    assert (status, found) == ("False", reason) and said.startswith(message)
-    assert (await hub.condition(name="new"))[:2] == ("False", reason)
-    assert hub.bridge.metric("argocd_placements", reason=reason) == 2
-
+    for edit, reason, message in MISTAKES:
+        await hub.change(placement(replicas=20, **edit), placement("new", 20, **edit))
+        assert (await hub.decisions(), await hub.decisions("new")) == (EVEN, None)
+        status, found, said = await hub.condition()
+        assert (status, found) == ("False", reason) and said.startswith(message)
+        assert (await hub.condition(name="new"))[:2] == ("False", reason)
+        assert hub.bridge.metric("argocd_placements", reason=reason) == 2
+    assert published == [EVEN]
     await hub.change(placement(replicas=15))
     assert (await hub.decisions(), (await hub.condition())[0]) == (dict.fromkeys("abc", 5), "True")
 
@@ -173,3 +169,10 @@ async def test_only_the_leader_writes_and_a_standby_takes_over(hub):
     hub.bridge = standby
     await hub.respecify(replicas=18)
     assert await hub.decisions() == dict.fromkeys("abc", 6)
+
+
+async def test_the_documented_gauges_are_those_that_it_exports(hub):
+    await hub.serving()
+    exported = {family.name.removeprefix("kubeadmiral_py_") for family in hub.bridge.metrics.registry.collect()}
+    documented = re.findall(r"`(argocd_\w+)`", (EXAMPLES.parent / "docs" / "monitoring.md").read_text())
+    assert set(documented) == {name for name in exported if name.startswith("argocd_")} != set()

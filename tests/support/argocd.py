@@ -8,6 +8,7 @@ import msgspec
 
 from kubeadmiral_py.api import keys, kinds, placements, times
 from kubeadmiral_py.argocd import conditions
+from kubeadmiral_py.argocd.clusters import TIME_TO_BE_SEEN
 from kubeadmiral_py.argocd.config import Config
 from kubeadmiral_py.argocd.manager import Bridge
 from kubeadmiral_py.kube.client import Scope
@@ -130,20 +131,25 @@ class Hub(Live):
         await self.wipe(*OWN_KINDS)
         return self
 
-    async def wipe(self, *wiped):
-        for kind in wiped:
-            for manifest in await self.client.items(Scope(kind)):
-                await self.remove(kind, kinds.key_of(manifest))
-
     async def launch_bridge(self, path=None, **config):
         bridge = RunningBridge(await self.connect(path=path), Config(**config))
         self.stack.push_async_callback(lambda: asyncio.sleep(0) if bridge.task.done() else bridge.stop())
         return bridge
 
     async def start(self, *manifests, **config):
-        await self.apply(*manifests)
+        """The Placements come last, when the scheduler has surely seen the clusters."""
+        last = [each for each in manifests if each["kind"] == kinds.PLACEMENT.name]
+        await self.apply(*(each for each in manifests if each not in last))
         self.controller, self.bridge = await self.launch(), await self.launch_bridge(**config)
         await self.settle()
+        self.clock.advance(TIME_TO_BE_SEEN)
+        if last:
+            await self.change(*last)
+
+    async def change(self, *manifests):
+        await super().change(*manifests)
+        if any(each["kind"] == kinds.SECRET.name for each in manifests):
+            self.clock.advance(TIME_TO_BE_SEEN)
 
     async def serving(self, *manifests, **config):
         """12 replicas on a, b and c, which Argo CD has delivered."""

@@ -132,6 +132,11 @@ class Live:
         if await self.client.find(kind, key):
             await self.client.patch(kind, key, {"metadata": {"finalizers": None}})
 
+    async def wipe(self, *wiped):
+        for kind in wiped:
+            for manifest in await self.client.items(Scope(kind)):
+                await self.remove(kind, kinds.key_of(manifest))
+
     async def connect(self, master=None, path=None, **limits):
         credentials = Credentials(lambda: kubeconfig.load(str(path or self.plane.kubeconfig), master), self.clock)
         return await self.stack.enter_async_context(Client(credentials, self.clock, **limits))

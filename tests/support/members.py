@@ -98,6 +98,8 @@ def _totals(history, members):
 class Fleet(Live):
     """An emptied hub and members. The stand-ins run in the test's own loop, so a test must not block it."""
 
+    patience, agent_timing = PATIENCE, AGENT_TIMING
+
     def __init__(self, hub, members):
         super().__init__(hub)
         self.clock = JumpingClock(time.time())  # the members' own controllers go by the real time
@@ -110,15 +112,22 @@ class Fleet(Live):
             self.clients = {name: await self.connect(path=each.kubeconfig) for name, each in self.members.items()}
             await _empty(self.client, (*resources.DELIVERED.values(), kinds.STATUS))
             await asyncio.gather(*map(_reset, self.clients.values()))
-            await self.apply(*resources.type_configs(), *map(joining.federated_cluster, self.members.values()))
-            stand_ins = StandIns(await self.connect(), self.clients, PACE)
-            self.kubelets, self._stand_ins = stand_ins.kubelets, asyncio.create_task(stand_ins.run())
-            self.stack.push_async_callback(self._stop_stand_ins)
-            await joining.wait_until_joined(self.client)
+            await self._connect_members()
         except BaseException:
             await self.stack.aclose()
             raise
         return self
+
+    async def _connect_members(self):
+        await self.apply(*resources.type_configs(), *map(joining.federated_cluster, self.members.values()))
+        stand_ins = StandIns(await self.connect(), self.clients, PACE)
+        self.kubelets = stand_ins.kubelets
+        self._run_stand_ins(stand_ins.run())
+        await joining.wait_until_joined(self.client)
+
+    def _run_stand_ins(self, work):
+        self._stand_ins = asyncio.create_task(work)
+        self.stack.push_async_callback(self._stop_stand_ins)
 
     async def _stop_stand_ins(self):
         self._stand_ins.cancel()
@@ -140,7 +149,7 @@ class Fleet(Live):
     async def command(self, *arguments):
         """Run `kubeadmiral-py` against the hub, and give the CompletedProcess."""
         command = [_COMMAND, *arguments, f"--kubeconfig={self.plane.kubeconfig}"]
-        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 2 * PATIENCE}
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 2 * self.patience}
         return await asyncio.to_thread(subprocess.run, command, **options)
 
     async def succeeds(self, *arguments):
@@ -240,7 +249,7 @@ class Fleet(Live):
         clients = {name: self.clients[name] for name in members or NAMES}
         for name in clients:
             self.stack.push_async_callback(self.client.delete, kinds.NODE_REPORT, name)
-        await self.stack.enter_async_context(agents.reporting(self.client, clients, AGENT_TIMING))
+        await self.stack.enter_async_context(agents.reporting(self.client, clients, self.agent_timing))
 
     async def stop_member(self, name):
         """Kill its control plane, and wait until the hub says that it is unready."""
@@ -270,7 +279,7 @@ class Fleet(Live):
                 self._stand_ins.result()
             return condition()
 
-        return await until(checked, PATIENCE)
+        return await until(checked, self.patience)
 
 
 def _wrapper_key(name, namespace, kind):
@@ -289,7 +298,7 @@ async def _empty(client, emptied_kinds):
             (kind, manifest)
             for kind in emptied_kinds
             for manifest in await client.items(Scope(kind))
-            if not manifest["metadata"]["namespace"].startswith("kube-")
+            if not manifest["metadata"]["namespace"].startswith(("kube-", "argocd"))
             and manifest["metadata"]["name"] != "kubernetes"
         ]
         for kind, manifest in found:

@@ -19,7 +19,7 @@ _UNDECIDED = {
             "type": SCHEDULED,
             "status": "Unknown",
             "reason": PENDING,
-            "message": "there are no decisions yet; `kubeadmiral-py argocd` and the scheduler must both be running",
+            "message": "no decisions yet; that takes the scheduler, and `kubeadmiral-py argocd` for this namespace",
             "lastTransitionTime": "1970-01-01T00:00:00Z",
         }
     ]

@@ -5,6 +5,7 @@ import json
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
+from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.sandbox.member import Member
 from kubeadmiral_py.sandbox.resources import APPLICATION_SET, PROJECT
 
@@ -56,3 +57,14 @@ def member_secret(member: Member, labels: dict[str, str], name: str = "") -> Man
     config = json.dumps({"bearerToken": token, "tlsClientConfig": trust})
     data = {"name": name or member.name, "server": member.url, "config": config}
     return cluster_secret(f"cluster-{member.name}", data, labels)
+
+
+def pointed_at(repository: str, manifest: Manifest) -> Manifest:
+    """An ApplicationSet that delivers from this repository, and polls every second. Any other object is unchanged."""
+    if manifest["kind"] != APPLICATION_SET.name:
+        return manifest
+    often = {"clusterDecisionResource": {"requeueAfterSeconds": 1}}
+    generators = [merge(each, often) for each in manifest["spec"]["generators"]]
+    template = {"spec": {"source": {"repoURL": repository}}}
+    pointed: Manifest = merge(manifest, {"spec": {"generators": generators, "template": template}})
+    return pointed

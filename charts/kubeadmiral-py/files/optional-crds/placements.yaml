@@ -171,7 +171,7 @@ spec:
             default:
               conditions:
               - lastTransitionTime: '1970-01-01T00:00:00Z'
-                message: there are no decisions yet; `kubeadmiral-py argocd` and the scheduler must both be running
+                message: no decisions yet; that takes the scheduler, and `kubeadmiral-py argocd` for this namespace
                 reason: Pending
                 status: Unknown
                 type: Scheduled

@@ -1,0 +1,130 @@
+"""The real Argo CD delivers examples/argocd from a git repository to the members, and their pods are counted."""
+
+import asyncio
+import random
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.kube.client import Scope
+from kubeadmiral_py.sandbox.resources import APPLICATION_SET
+from tests.support import build
+from tests.support.argocd import as_backed_up, object_key
+from tests.support.argocd_fleet import example
+
+HALVES = {"a": 5, "b": 5}
+
+
+async def test_replicas_are_divided_scaled_and_spread_to_a_new_cluster(argo):
+    await argo.serve("ab", "kustomize.yaml", "helm.yaml")
+    await argo.runs({"a": 2, "b": 2}, "api")
+    await argo.available(HALVES)
+    assert (await argo.kubectl("get", "placement", "web")).split()[:11] == [
+        *("NAME", "REPLICAS", "AVAILABLE", "STATUS", "CLUSTERS", "AGE"),
+        *("web", "10", "10", "Scheduled", "a=5,"),
+    ]
+    await argo.kubectl("scale", "placement", "api", "--replicas=6")
+    await argo.kubectl("wait", "placement/api", "--for=condition=Available", "--timeout=300s")
+    await argo.runs({"a": 3, "b": 3}, "api")
+
+    await argo.join("c", "arn:aws:eks:eu-west-1:111122223333:cluster/C")
+    await argo.kubectl("scale", "placement", "web", "--replicas=15")
+    await argo.runs({"a": 5, "b": 5, "c": 5})
+
+
+async def test_drain_uncordon_and_rebalance_have_no_dip(argo):
+    await argo.serve("ab", "kustomize.yaml")
+    await argo.available(HALVES)
+    pods = argo.record()
+    assert "safe to power off" in (await argo.succeeds("drain", "a", "--yes")).stdout
+    assert await argo.copy("a") is None and list(await argo.applications()) == ["web-b"]
+    await argo.runs({"b": 10})
+    await argo.succeeds("uncordon", "a", "--yes")
+    await argo.succeeds("rebalance", "--yes")
+    await argo.runs(HALVES)
+    assert pods.fewest_ready() == 10
+
+
+async def test_a_dead_members_replicas_fail_over_and_return(argo):
+    quick = {
+        "Proportional": {},
+        "KeepPlacement": {},
+        "GracefulMove": {},
+        "Failover": {"after": "1s", "returnAfter": "1s"},
+    }
+    (policy,) = example("policy.yaml")
+    policy["spec"] |= {"schedulingProfile": "x", "placement": build.listed(a={"weight": 1}, b={"weight": 1})}
+    await argo.start_agents("a", "b")
+    await argo.serve("ab", "kustomize.yaml", instead=[build.profile(config=quick), policy], stale_after=12)
+    await argo.available(HALVES)
+    argo.members["a"].stop()
+    await argo.until(lambda: argo.ready().get("b") == 10)
+    await argo.until_decided({"b": 10})
+
+    pods = argo.record()
+    await argo.restart("a")
+    await argo.available(HALVES)
+    assert pods.fewest_ready() >= 10
+
+
+async def test_no_crash_loss_or_restore_deletes_an_application(argo):
+    await argo.serve("ab", "kustomize.yaml")
+    await argo.available(HALVES)
+    await argo.join("c")  # scheduling afresh would now use it
+    before, pods = await argo.applications(), argo.record()
+
+    await argo.client.delete(kinds.OBJECT, object_key())
+    await argo.until(lambda: argo.client.find(kinds.OBJECT, object_key()))
+    await argo.has_polled()
+    assert (await argo.applications(), await argo.decisions()) == (before, HALVES)
+
+    # All of ours is lost while Argo CD runs on, and comes back without statuses before our processes do.
+    argo.kill()
+    lost = (kinds.PLACEMENT, kinds.OBJECT, kinds.STATUS, kinds.CLUSTER, kinds.POLICY)
+    backup = [as_backed_up(kind, each) for kind in lost for each in await argo.client.items(Scope(kind))]
+    await argo.wipe(*lost)
+    await argo.has_polled()
+    await argo.apply(*backup)
+    await argo.has_polled()
+    assert (await argo.applications(), await argo.decisions()) == (before, {})
+    argo.revive()
+    await argo.available(HALVES)
+    await argo.has_polled()
+    assert (await argo.applications(), pods.fewest_ready()) == (before, 10)
+
+    # Each process is killed in turn while it has a change to carry out.
+    chance = random.Random(16)
+    for replicas, victim in enumerate([argo.bridge, argo.scheduler] * 2, start=11):
+        await argo.client.patch(kinds.PLACEMENT, "argocd/web", {"spec": {"replicas": replicas}})
+        await asyncio.sleep(chance.uniform(0, 0.03))
+        victim.kill()
+        victim.start()
+        await argo.until_placed(replicas)
+    await argo.available(await argo.decisions())
+    assert before.items() <= (await argo.applications()).items() and pods.fewest_ready() == 10
+
+
+async def test_a_whole_hub_restored_without_statuses_keeps_every_pod(argo):
+    await argo.serve("ab", "kustomize.yaml")
+    await argo.available(HALVES)
+    await argo.join("c")
+
+    async def is_recorded():
+        return keys.LAST_DECISIONS in (await argo.client.get(kinds.PLACEMENT, "argocd/web"))["metadata"]["annotations"]
+
+    await argo.until(is_recorded)
+    pods = argo.record()
+    # The worst order: what generates and decides comes before what it must not lose.
+    saved = (APPLICATION_SET, kinds.PLACEMENT, kinds.POLICY, kinds.APPLICATION)
+    backup = [as_backed_up(kind, each) for kind in saved for each in await argo.client.items(Scope(kind))]
+    with argo.down():
+        await argo.wipe(*saved, kinds.OBJECT, kinds.STATUS, kinds.CLUSTER)
+        await argo.unjoin()
+    for manifest in backup:
+        await argo.apply(manifest)
+    restored = await argo.applications()
+    for name in "cab":
+        await argo.has_polled()
+        await argo.join(name)
+    await argo.available(HALVES)
+    await argo.has_polled()
+    assert (await argo.applications(), len(restored)) == (restored, 2)
+    assert pods.ready == [HALVES]

@@ -1,0 +1,187 @@
+"""The members, with the real Argo CD in place of KubeAdmiral's stand-ins. tests/members gets it as `argo`."""
+
+import asyncio
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import yaml
+
+from kubeadmiral_py.agent.reporter import Timing
+from kubeadmiral_py.api import kinds, placements
+from kubeadmiral_py.argocd import clusters, conditions, secrets
+from kubeadmiral_py.kube.client import Scope, connect
+from kubeadmiral_py.sandbox import seed
+from kubeadmiral_py.sandbox.argocd import manifests, running
+from kubeadmiral_py.sandbox.argocd.manifests import NAMESPACE
+from kubeadmiral_py.sandbox.process import Process
+from kubeadmiral_py.sandbox.resources import APPLICATION_SET
+from kubeadmiral_py.sandbox.standins.kubelet import Kubelet
+from tests.support import kubectl
+from tests.support.command import EXAMPLES
+from tests.support.members import PACE, Fleet
+
+_COMMAND = Path(sys.executable).with_name("kubeadmiral-py")
+_CHART_FILES = EXAMPLES.parent / "charts" / "kubeadmiral-py" / "files"
+_POLLS = re.compile(r"Kind.Group/Version Reference")
+
+
+def example(name):
+    return list(yaml.safe_load_all((EXAMPLES / "argocd" / name).read_text()))
+
+
+@contextmanager
+def argo_cd(hub, members):
+    """Its processes, and the URL of the repository."""
+
+    async def prepare():
+        async with connect(str(hub.kubeconfig)) as client:
+            await seed.install_crds(client, manifests.definitions())
+            generator = yaml.safe_load((_CHART_FILES / "argocd-generator.yaml").read_text())
+            await seed.apply(client, [*manifests.settings(), generator])
+
+    asyncio.run(prepare())
+    url = running.repository(EXAMPLES / "argocd" / "repository", hub.directory / "repository")
+    with running.running(hub, members) as processes:
+        yield processes, url
+
+
+class ArgoFleet(Fleet):
+    """The scheduler and the bridge are processes of their own, so that they can be killed."""
+
+    patience = 240
+    agent_timing = Timing(pause=0.5, renewal=1, catch_up=0.1)
+
+    def __init__(self, hub, members, processes, repository):
+        super().__init__(hub, members)
+        self._argo, self._repository = processes, repository
+
+    async def _connect_members(self):
+        self.kubelets = {name: Kubelet(client, PACE.pod_start) for name, client in self.clients.items()}
+        self._run_stand_ins(self._run_kubelets())
+        self.stack.push_async_callback(self._clear)
+
+    async def _run_kubelets(self):
+        async with asyncio.TaskGroup() as group:
+            for kubelet in self.kubelets.values():
+                for part in (*kubelet.reflectors, kubelet.loop):
+                    group.create_task(part.run())
+
+    async def _clear(self):
+        async def is_empty():
+            await self.wipe(APPLICATION_SET, kinds.PLACEMENT, kinds.APPLICATION)
+            return not await self.applications()
+
+        await self.until(is_empty)
+        await self.unjoin()
+
+    async def serve(self, members, *names, instead=None, stale_after=300):
+        """Join members, run our two processes with the chart's default profile, and apply these examples."""
+        service = next(yaml.safe_load_all((_CHART_FILES / "profiles.yaml").read_text()))
+        service["metadata"]["annotations"] = {"kubeadmiral.io/default-profile": "true"}
+        await self.apply(service, *(instead or example("policy.yaml")))
+        self.scheduler = self._process("run")
+        self.bridge = self._process("argocd", f"--stale-after-seconds={stale_after}")
+        await asyncio.gather(*map(self.join, members))
+        await self.apply(*(manifests.pointed_at(self._repository, each) for name in names for each in example(name)))
+
+    def _process(self, *arguments):
+        flags = (f"--kubeconfig={self.plane.kubeconfig}", "--port=0", "--export-prometheus=false")
+        process = Process([_COMMAND, *arguments, *flags], self.plane.directory / f"{arguments[0]}.log")
+        self.stack.callback(process.kill)
+        return process
+
+    def kill(self):
+        self.scheduler.kill()
+        self.bridge.kill()
+
+    def revive(self):
+        self.scheduler.start()
+        self.bridge.start()
+
+    @contextmanager
+    def down(self):
+        """Argo CD's controllers and ours are all dead for the length of the block."""
+        controllers = [self._argo[f"{name}-controller"] for name in ("applicationset", "application")]
+        dead = [self.scheduler, self.bridge, *controllers]
+        for process in dead:
+            process.kill()
+        try:
+            yield
+        finally:
+            for process in dead:
+                process.start()
+
+    async def join(self, member, name=""):
+        async def is_ready():
+            return clusters.is_ready(await self.client.find(kinds.CLUSTER, placements.cluster_name(name or member)))
+
+        await self.apply(manifests.member_secret(self.members[member], {"region": "europe"}, name))
+        await self.until(is_ready)
+
+    async def unjoin(self):
+        for secret in await self.client.items(Scope(kinds.SECRET, NAMESPACE, secrets.SELECTOR)):
+            await self.client.delete(kinds.SECRET, kinds.key_of(secret))
+
+    async def restart(self, member):
+        await self._start(self.members[member])
+
+    async def kubectl(self, *arguments):
+        flags = (
+            f"--kubeconfig={self.plane.kubeconfig}",
+            f"--cache-dir={self.plane.directory}/kubectl",
+            "-n",
+            NAMESPACE,
+        )
+        command = [kubectl.directory() / "kubectl", *flags, *arguments]
+        done = await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    async def applications(self):
+        """Each one's UID, by name. One that is being deleted has none."""
+        listed = (each["metadata"] for each in await self.client.items(Scope(kinds.APPLICATION)))
+        return {each["name"]: None if "deletionTimestamp" in each else each["uid"] for each in listed}
+
+    async def decisions(self):
+        return placements.decisions(await self.client.get(kinds.PLACEMENT, f"{NAMESPACE}/web"))
+
+    async def until_decided(self, counts):
+        async def matches():
+            return await self.decisions() == counts
+
+        await self.until(matches)
+
+    async def until_placed(self, replicas):
+        async def matches():
+            return sum((await self.decisions()).values()) == replicas
+
+        await self.until(matches)
+
+    async def available(self, counts):
+        """Wait until web has just these pods, and its Placement says so."""
+
+        async def is_available():
+            found = await self.client.get(kinds.PLACEMENT, f"{NAMESPACE}/web")
+            return conditions.find(found, "Available").get("status") == "True"
+
+        await self.until_decided(counts)
+        await self.runs(counts)
+        await self.until(is_available)
+
+    async def has_polled(self):
+        """Wait until the generator has begun twice, and so has acted on what the hub holds now."""
+        generating = self._argo["applicationset-controller"]
+
+        def polls():
+            assert generating.child.poll() is None, generating.log.read_text()[-3000:]
+            return len(_POLLS.findall(generating.log.read_text()))
+
+        for _ in range(2):
+            before = polls()
+            # After a failure it backs off, and an edit ends that.
+            refresh = {"metadata": {"annotations": {"example.org/poll": str(before)}}}
+            await self.client.patch(APPLICATION_SET, f"{NAMESPACE}/web", refresh)
+            await self.until(lambda before=before: polls() > before)
