@@ -1,11 +1,12 @@
 """A backup of the API's objects, as a tool such as Velero makes and restores one; and statuses that go blank."""
 
 import asyncio
+import time
 from functools import partial
 
-from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api import kinds, times
 
-_KINDS = {kind.name: kind for kind in (*kinds.CUSTOM_KINDS, kinds.CONFIG_MAP)}
+_KINDS = {kind.name: kind for kind in (*kinds.CUSTOM_KINDS, kinds.STATUS, kinds.CONFIG_MAP)}
 _KEPT_METADATA = ("name", "namespace", "labels", "annotations")
 
 
@@ -36,7 +37,7 @@ async def report(live, cluster):
 def blankings(status):
     """Merge patches, each of which leaves too little of a cluster's status to go by."""
     joined, ready = ([each for each in status["conditions"] if each["type"] == name] for name in ("Joined", "Ready"))
-    unready = [*joined, ready[0] | {"status": "False"}]
+    unready = [*joined, ready[0] | {"status": "False", "lastTransitionTime": times.format_time(time.time())}]
     return [
         None,
         {"conditions": None},

@@ -2,14 +2,15 @@
 
 import time
 
-from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.engine.reconcile.decision import Status
 from kubeadmiral_py.engine.store.world import Options
 from kubeadmiral_py.offline.files import Document
 from kubeadmiral_py.offline.inventory import Inventory
 from kubeadmiral_py.offline.runner import Runner
-from tests.faults.witness import is_duplicated
-from tests.support.build import counts_of
+from tests.faults.services import MAX_UNAVAILABLE, RESERVED
+from tests.faults.witness import is_duplicated, policy_of
+from tests.support.build import annotation, counts_of
 
 
 def differences(dump, malformed=()):
@@ -27,12 +28,23 @@ def differences(dump, malformed=()):
             is_at_rest = decision.status is Status.UNCHANGED or is_late or kinds.split_key(key)[1] in malformed
             if decision.patch or not is_at_rest:
                 found.append(f"{key}: `schedule` gives {decision.status} {decision.message} {decision.patch}")
-    fit = {m["metadata"]["name"] for m in dump if m["kind"] == kinds.CLUSTER.name and not m["spec"].get("taints")}
     for manifest in dump:
         name = manifest["metadata"]["name"]
-        if manifest["kind"] == kinds.OBJECT.name and name not in malformed and not _is_right(manifest, fit):
+        if manifest["kind"] != kinds.OBJECT.name or name in malformed:
+            continue
+        if unfinished := annotation(manifest, keys.MOVE) or annotation(manifest, keys.REBALANCE):
+            found.append(f"{name}: its move has not ended: {unfinished}")
+        elif not _is_right(manifest, fit := _fit(dump, policy_of(manifest))):
             found.append(f"{name}: {counts_of(manifest)} is wrong when {sorted(fit)} are fit")
     return found
+
+
+def _fit(dump, policy):
+    taints = {m["metadata"]["name"]: m["spec"].get("taints") or [] for m in dump if m["kind"] == kinds.CLUSTER.name}
+    if policy not in MAX_UNAVAILABLE:
+        return {name for name in taints if not taints[name]}
+    (spec,) = (m["spec"] for m in dump if (m["kind"], m["metadata"]["name"]) == (kinds.POLICY.name, policy))
+    return {each["cluster"] for each in spec["placement"] if taints[each["cluster"]] in ([], [RESERVED])}
 
 
 def _is_right(manifest, fit):

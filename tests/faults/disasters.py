@@ -1,15 +1,16 @@
-"""Faults after which nothing may have moved. Nobody edits meanwhile, so that any move is the scheduler's own doing."""
+"""Faults that must begin no move. Nobody edits meanwhile, so that any move is the scheduler's own doing."""
 
 import asyncio
 import signal
 import time
 from contextlib import asynccontextmanager
 
-from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.controller.binding import eviction_window
+from kubeadmiral_py.kube.client import Scope
 from tests.faults import backup, etcd
 from tests.faults.witness import with_rival_turn
-from tests.support.build import DRAIN, app, cluster, clusters, listed, policy, scaled
+from tests.support.build import DRAIN, annotation, app, cluster, clusters, counts_of, listed, policy, scaled
 from tests.support.live import until
 from tests.support.replica import Replica
 
@@ -43,7 +44,13 @@ async def _baited(harness):
     harness.witness.frozen = {}
     await asyncio.gather(*(harness.client.delete(kinds.OBJECT, harness.key(name)) for name in _BAIT))
     await live.apply(*clusters("abc"))
-    for name in harness.names:  # a trigger ends what a restore has deferred
+    await _trigger_all(harness)
+
+
+async def _trigger_all(harness):
+    """A trigger ends what a restore has deferred."""
+    live = harness.live
+    for name in harness.names:
         await live.edit(scaled((await live.object(name))["spec"]["template"]["spec"]["replicas"] % 40 + 1), name)
 
 
@@ -77,7 +84,7 @@ async def _lose_everything(harness):
     live, chance = harness.live, harness.random
     for name in harness.malformed:  # the witness could not tell its return from a move
         await harness.client.delete(kinds.OBJECT, harness.key(name))
-        del harness.witness.frozen[harness.key(name)]
+        harness.witness.frozen.pop(harness.key(name), None)
     harness.malformed = set()
     dump = await live.dump()
     await backup.wipe(live)
@@ -91,6 +98,19 @@ async def backup_restored(harness):
             await replica.shows("objects", 0)
             await replica.shows("clusters", 0)
         await _restore(steps)
+
+
+async def backup_restored_during_a_move(harness):
+    """The moves go on from where the backup caught them."""
+    with harness.members.paused():
+        await harness.begin_a_move()
+        await asyncio.sleep(_TIME_TO_ERR)
+        async with _no_scheduler(harness):  # a backup that misses a step would restore pods that have stopped
+            await asyncio.sleep(_TIME_TO_ERR)
+            await _restore(await _lose_everything(harness))
+            await _start_scheduler(harness)
+    await _converges(harness)
+    await _trigger_all(harness)
 
 
 async def started_during_a_restore(harness):
@@ -141,7 +161,9 @@ async def crash_loop_under_the_eviction_limit(harness):
     live = harness.live
 
     async def on_b():
-        return {key for key, counts in (await live.placements()).items() if "b" in counts}
+        """A graceful move counts as an eviction when it begins."""
+        objects = await harness.client.items(Scope(kinds.OBJECT))
+        return {kinds.key_of(each) for each in objects if "b" in counts_of(each) and not annotation(each, keys.MOVE)}
 
     async with _baited(harness), _no_scheduler(harness):
         await harness.client.delete(kinds.CONFIG_MAP, eviction_window.KEY)  # an earlier round's minute may not be over
@@ -162,9 +184,10 @@ async def crash_loop_under_the_eviction_limit(harness):
 
 
 WEIGHTS = {
-    backup_restored: 4,
-    started_during_a_restore: 2,
-    statuses_blanked: 8,
-    etcd_restored: 2,
+    backup_restored: 2,
+    backup_restored_during_a_move: 1,
+    started_during_a_restore: 1,
+    statuses_blanked: 4,
+    etcd_restored: 1,
     crash_loop_under_the_eviction_limit: 1,
 }

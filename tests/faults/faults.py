@@ -88,7 +88,7 @@ async def etcd_restarted(harness):
     await _restart(harness, harness.plane.etcd)
 
 
-@fault(24)
+@fault(96)
 async def watches_cut(harness):
     async def cut():
         harness.proxy.cut_watches()
@@ -137,12 +137,12 @@ async def burst_of_429(harness):
     await _burst(harness, 429)
 
 
-@fault(28)
+@fault(112)
 async def burst_of_500(harness):
     await _burst(harness, 500)
 
 
-@fault(36)
+@fault(144)
 async def another_controller_writes(harness):
     async def contend(name):
         with suppress(ApiError):
@@ -153,7 +153,7 @@ async def another_controller_writes(harness):
     await _rises(harness, "conflicts_total", lambda: asyncio.gather(*map(contend, names)))
 
 
-@fault(40)
+@fault(160)
 async def object_recreated(harness):
     for name in harness.random.sample(harness.names, 3):
         await harness.delete(name)
@@ -167,7 +167,7 @@ _MALFORMATIONS = [
 ]
 
 
-@fault(30)
+@fault(120)
 async def malformed_object(harness):
     """It was placed before it broke, and must stay where it is."""
     manifest = merge(harness.manifest(), {"metadata": {"labels": {keys.POLICY_LABEL: "p"}}})

@@ -44,7 +44,8 @@ async def soak(count, seed):
             print(f"{name:36} {len(taken):5} {sum(taken) / len(taken):13.1f}")
         print(
             f"\n{sum(map(len, seconds.values()))} faults in {time.monotonic() - started:.0f} s, with {harness.edits} "
-            f"edits and {harness.witness.versions} object versions checked"
+            f"edits and {harness.witness.versions} object versions checked\n"
+            f"{harness.struck_in_a_move} struck during a graceful move; {harness.witness.steps} steps were checked"
         )
     if not violations:
         print(f"memory changed by {growth(memory) / _MIB:+.1f} MiB from the second quarter to the last")

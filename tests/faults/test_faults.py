@@ -5,10 +5,11 @@ import pytest
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.mergepatch import merge
-from tests.faults import convergence, faults, soak
+from tests.faults import convergence, faults, services, soak
 from tests.faults.harness import running
 from tests.faults.witness import MALFORMED, RIVAL, Witness, with_rival_turn
 from tests.support.build import DRAIN, Scene, app, cluster, clusters, policy, scaled
+from tests.support.moves import DRAINED, collected
 
 SEED = 1
 
@@ -19,6 +20,7 @@ async def test_every_fault_is_survived():
             print(fault.__name__)
             assert await harness.inject(fault) == [], fault.__name__
         assert harness.witness.versions > harness.edits / 2 > 0
+        assert harness.witness.steps > harness.struck_in_a_move > 0
 
 
 def scheduled():
@@ -66,6 +68,37 @@ def test_a_state_that_lags_has_not_converged(change):
     scene = scheduled()
     assert convergence.differences(list(scene.manifests.values())) == []
     assert len(convergence.differences(list(change(scene).manifests.values()))) == 2
+
+
+def serving(name):
+    """A service whose replicas are all available, a witness of that, and a drain of one of its clusters."""
+    (workload,) = (each for each in services.workloads() if each["metadata"]["name"] == name)
+    workload = merge(with_rival_turn(workload, 0), {"metadata": {"uid": "1", "resourceVersion": "2", "generation": 1}})
+    scene, witness = Scene(*clusters("abcd"), *services.fleet(), workload), Witness(None, "1")
+    scene.run(name)
+    witness.see(scene.object(name))
+    pods = witness.pods[name]
+    pods.running = dict(pods.written)
+    pods.report()
+    scene.apply(pods.collected(), *clusters("e", taints=[services.RESERVED, DRAINED]))
+    return scene, witness
+
+
+@pytest.mark.parametrize("name", ["shop", "feed"])
+def test_the_witness_notices_a_step_that_does_not_wait(name):
+    scene, witness = serving(name)
+    scene.apply(cluster("b", taints=[DRAIN])).run(name)
+    witness.see(scene.object(name))
+    assert (witness.steps, witness.violations) == (1, [])
+    scene.apply(collected(dict.fromkeys("af", 99), name)).run(name)  # no such status was given
+    witness.see(scene.object(name))
+    assert ["replicas available" in violation for violation in witness.violations] == [True]
+
+
+def test_a_move_that_has_not_ended_has_not_converged():
+    scene, _ = serving("shop")
+    scene.run("shop")
+    assert any("its move has not ended" in each for each in convergence.differences(list(scene.manifests.values())))
 
 
 def test_a_soak_has_every_fault_several_times():

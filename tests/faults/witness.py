@@ -1,6 +1,7 @@
 """What must hold of every version of every object, checked by a watch that misses none."""
 
 import asyncio
+import copy
 from contextlib import aclosing, asynccontextmanager
 
 import msgspec
@@ -8,6 +9,8 @@ import msgspec
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.kube.transport import ApiError
+from tests.faults.members import Pods
+from tests.faults.services import MAX_UNAVAILABLE
 from tests.support.build import annotation, counts_of
 
 RIVAL = "example.org/rival"
@@ -33,8 +36,12 @@ def with_rival_turn(manifest, turn):
     return manifest
 
 
+def policy_of(manifest):
+    return manifest["metadata"]["labels"][keys.POLICY_LABEL]
+
+
 def is_duplicated(manifest):
-    return manifest["metadata"]["labels"][keys.POLICY_LABEL] == EVERYWHERE
+    return policy_of(manifest) == EVERYWHERE
 
 
 class Witness:
@@ -43,11 +50,13 @@ class Witness:
         self._last = {}  # by uid: the rival's turn, and our counts
         self.versions, self.violations = 0, []
         self.frozen = {}  # by key, the counts of the objects that must not move
+        self.pods = {}  # of each service, by name: they outlive an object that is lost and restored
+        self.steps, self._seen = 0, asyncio.Event()
         self._following, self._may_follow = None, asyncio.Event()
         self._may_follow.set()
 
     def memory(self):
-        return self.version, dict(self._last), self.frozen
+        return self.version, dict(self._last), self.frozen, copy.deepcopy(self.pods)
 
     @asynccontextmanager
     async def going_back(self, memory):
@@ -55,8 +64,16 @@ class Witness:
         self._may_follow.clear()
         self._following.cancel()
         yield
-        self.version, self._last, self.frozen = memory
+        self.version, self._last, self.frozen, self.pods = memory
         self._may_follow.set()
+
+    @property
+    def sees_a_move(self):
+        return any(pods.is_moving for pods in self.pods.values())
+
+    async def next_version(self):
+        """Of any service."""
+        await self._seen.wait()
 
     async def run(self):
         while await self._may_follow.wait():
@@ -72,6 +89,7 @@ class Witness:
                         self.version = manifest["metadata"]["resourceVersion"]
                         if event.type == "DELETED":
                             del self._last[manifest["metadata"]["uid"]]
+                            self.pods.get(manifest["metadata"]["name"], Pods()).manifest = None
                         elif event.type != "BOOKMARK":
                             self.see(manifest)
             except ApiError as error:
@@ -92,5 +110,19 @@ class Witness:
             "it is not on a cluster that was always fit": counts and is_duplicated(manifest) and ANCHOR not in counts,
             "another controller's field was lost": turn < last_turn or not kept,
         }
+        if policy_of(manifest) in MAX_UNAVAILABLE:
+            broken |= self._see_service(manifest)
         where = f"{metadata['name']} at version {metadata['resourceVersion']}"
         self.violations += [f"{where}: {what}" for what, happened in broken.items() if happened]
+
+    def _see_service(self, manifest):
+        pods = self.pods.setdefault(manifest["metadata"]["name"], Pods())
+        before = pods.written
+        pods.see(manifest)
+        self._seen.set()
+        self._seen.clear()
+        has_stepped = pods.has_served and pods.written != before
+        self.steps += has_stepped
+        available, least = sum(pods.reported.values()), pods.wanted - MAX_UNAVAILABLE[policy_of(manifest)]
+        harm = f"going from {before} to {pods.written} leaves {available} replicas available, and {least} must be"
+        return {harm: has_stepped and available < least}
