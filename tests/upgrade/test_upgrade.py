@@ -1,0 +1,65 @@
+"""An upgrade moves nothing. Never rewrite 103eb8f.jsonl: `record.py` made it, by running that release."""
+
+import json
+from pathlib import Path
+
+from kubeadmiral_py.api import keys, kinds, times
+from kubeadmiral_py.api.mergepatch import merge
+from tests.support.build import Scene, counts_of
+from tests.support.clock import JumpingClock
+
+HEADER, *STORED = map(json.loads, Path(__file__).with_name("103eb8f.jsonl").read_text().splitlines())
+STOPPED = times.parse_time(HEADER["stoppedAt"])
+OBJECTS = [each for each in STORED if each["kind"] == kinds.OBJECT.name]
+PLACEMENTS = {kinds.key_of(each): counts_of(each) for each in OBJECTS}
+
+
+def creatable(manifest):
+    return merge(manifest, {"metadata": {"generation": None, "creationTimestamp": None}})
+
+
+async def put_back(live):
+    """As if they had always been there. What looks restored from a backup would be treated with more caution."""
+    others = [creatable(each) for each in STORED if each not in OBJECTS]
+    await live.apply(*(merge(creatable(each), {"spec": {"placements": None, "overrides": None}}) for each in OBJECTS))
+    await live.apply(*map(creatable, OBJECTS))
+    (note,) = (each for each in others if "note" in each.get("data", ()))
+    newest = max(each["metadata"].get("creationTimestamp", "") for each in await live.dump())
+    note["data"] = note["data"] | {"note": json.dumps(json.loads(note["data"]["note"]) | {"newest": newest})}
+    await live.apply(*others)
+
+
+async def test_an_upgrade_writes_nothing_and_carries_on_with_a_failover(live):
+    await put_back(live)
+    live.clock, before = JumpingClock(STOPPED), await live.dump()
+    controller = await live.start()
+    await live.rest()
+    assert controller.passes >= len(OBJECTS)
+    assert (controller.writes, controller.reporter.failing) == (0, {})
+    assert await live.dump() == before
+    assert await live.placements() == PLACEMENTS
+
+    full = {"status": {"resources": {"available": {"cpu": "0"}}}}  # as it would report before its reservation lapsed
+    await live.client.patch(kinds.CLUSTER, "small", full, status=True)
+    await live.settle()
+    live.clock.advance(5 * 60)
+    await live.reaches({"also-well": 6, "well": 6}, "failed-over")
+    await live.rest()
+    moved = {key for key, counts in (await live.placements()).items() if counts != PLACEMENTS[key]}
+    assert moved == {"shop/failed-over", "shop/db-failed-over"}
+
+
+def test_every_format_is_there():
+    stored = {name for each in OBJECTS for name in each["metadata"]["annotations"]}
+    assert stored >= {keys.TRIGGERS, keys.DEFERRED_REASONS, keys.RESERVED_REPLICAS, keys.PENDING_REPLICAS}
+    assert stored >= {keys.FAILED_OVER_FROM, keys.ORDINAL_BLOCK_SIZE}
+    roles = {each["metadata"]["labels"][keys.BOOKKEEPING_LABEL] for each in STORED if each["kind"] == "ConfigMap"}
+    assert roles == {"fleet-revision", "settled-note"}
+
+
+def test_a_record_that_was_misread_would_show_as_a_move():
+    forgotten = [merge(each, {"metadata": {"annotations": {keys.TRIGGERS: None}}}) for each in OBJECTS]
+    scene = Scene(*STORED, *forgotten, now=STOPPED)
+    scene.run()
+    moved = {name for name in scene.decisions if counts_of(scene.object(name)) != PLACEMENTS[f"shop/{name}"]}
+    assert moved >= {"spread", "single", "proportional", "job"}
