@@ -11,7 +11,7 @@ from kubeadmiral_py.api.mergepatch import merge
 from tests.support.build import DRAIN, Scene, app, cluster, counts_of, policy, profile, scaled
 from tests.support.capacity import GPU, batch, gpu_cluster, limit, training
 from tests.support.command import ask
-from tests.support.moves import collected, serving
+from tests.support.moves import JOB_TYPE, collected, job, serving, serving_jobs
 from tests.support.properties import examples, one_of, sequences
 from tests.support.strategies import pending
 
@@ -140,3 +140,14 @@ def test_no_history_exceeds_the_quota(config, edits):
         scene.run()
         world = scene.inventory().world
         assert sum(sum(world.replicas_by_cluster(obj).values()) for obj in world.readable_objects()) <= 12
+
+
+def test_a_job_that_outgrows_the_quota_is_not_promised_a_remedy():
+    def sized(parallelism):
+        return {"spec": {"template": {"spec": {"parallelism": parallelism}}}}
+
+    quota = merge(limit(), {"spec": {"quota": {"cpu": "4"}}})
+    scene = Scene(JOB_TYPE, serving_jobs(cluster("a")), quota, policy(mode="Duplicate"), merge(job(), sized(4)))
+    assert scene.run() == scene.edit(sized(9)).run() == {"a": None}
+    (warning,) = (each for each in scene.warnings if "over its quota" in each)
+    assert warning.endswith("the scheduler cannot cap it: make it smaller, or raise the quota")

@@ -124,6 +124,8 @@ def violations(cycle: CycleState) -> Iterator[str]:
     )
     allowance = _allowance(cycle)
     if _is_over(cycle, allowance):
+        if not workload.config.replicas_path and workload.source.copy_size > allowance.replicas:
+            advice = "its type has no replicasSpec, so the scheduler cannot cap it: make it smaller, or raise the quota"
         yield f"its namespace is over its quota, as {allowance.why}; {advice}"
 
 

@@ -37,7 +37,7 @@ def availability(cycle: CycleState, generation: int = 0) -> dict[str, Availabili
         elif name in cycle.index.gaps:
             found[name] = Availability(doubt=f"it {cycle.index.gaps[name]}")
         elif not is_synced:
-            found[name] = Availability(doubt="the last step has not been delivered")
+            found[name] = Availability(doubt="KubeAdmiral is sending it the new placement")
         elif not path and entry and entry.status == DELIVERED:
             found[name] = Availability(written)
         else:
