@@ -73,7 +73,7 @@ def _next_pass(explanation: Explanation) -> str:
         case Status.SCHEDULED | Status.UNSCHEDULABLE if decision.trigger.cause:
             return f"schedules it, because {decision.trigger.cause}"
         case Status.DEFERRED:
-            return f"moves nothing, because the policy defers a change ({decision.message})"
+            return f"moves nothing, because the policy defers a change: {decision.message}"
         case Status.FAILED | Status.BLOCKED:
             return f"keeps the placement, because {decision.message}"
     return f"moves nothing: {decision.message or 'nothing has triggered since it was scheduled'}"

@@ -233,8 +233,12 @@ async def permission_missing_at_start(harness):
 
 
 def deal(count, chance):
-    """Each kind comes up to five times whatever its weight, as far as `count` allows."""
-    sure = list(WEIGHTS) * max(1, min(5, count // (4 * len(WEIGHTS))))
-    dealt = sure + chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=max(0, count - len(sure)))
-    chance.shuffle(dealt)
-    return dealt[:count]
+    """Each kind comes up to five times whatever its weight, as far as `count` allows.
+
+    One of each comes first, since a process takes memory the first time that it meets one, and that is no leak.
+    """
+    first = chance.sample(list(WEIGHTS), len(WEIGHTS))
+    rest = list(WEIGHTS) * (max(1, min(5, count // (4 * len(WEIGHTS)))) - 1)
+    rest += chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=max(0, count - len(first) - len(rest)))
+    chance.shuffle(rest)
+    return [*first, *rest][:count]

@@ -8,6 +8,7 @@ from kubeadmiral_py.api.text import placement_text
 from kubeadmiral_py.engine.diagnosis.problem import CLUSTERS_NAMED, Problem, ProblemKind, policy_text, share_text
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.reconcile.decision import Decision, Status
+from kubeadmiral_py.engine.scheduler.shortfall import MAKE_ROOM
 
 
 class Preview(NamedTuple):
@@ -62,6 +63,8 @@ def _cause(cycle: CycleState, preview: Preview | None) -> str:
     why = misses[0].partition(": ")[2] if misses else result.note
     if result.feasible is not None and not len(result.feasible):
         return f": {why}"  # each filter's reason says whose rule it is, and what to do
+    if MAKE_ROOM in why:
+        return f" under {policy}: {why}"
     if result.waits_for_quota:
         advice = "Raise that quota, or scale something in the namespace down"
     else:

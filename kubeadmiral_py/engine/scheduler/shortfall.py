@@ -7,6 +7,8 @@ from kubeadmiral_py.engine.framework.strategy import NO_ROOM, Assignment, Assign
 from kubeadmiral_py.engine.plugins.taints import gains_nothing
 from kubeadmiral_py.engine.scheduler.selection import Selection
 
+MAKE_ROOM = "add capacity, lower the request, or allow more clusters"
+
 
 def why_no_more(inputs: AssignmentInput, assignment: Assignment, selection: Selection) -> str:
     """It gives no free amounts: those change with each heartbeat, and each new message is a new Event."""
@@ -18,8 +20,7 @@ def why_no_more(inputs: AssignmentInput, assignment: Assignment, selection: Sele
     found, is_full = [], room.by_resources[candidates]
     if full := sorted(cycle.index.names_at(candidates[is_full])):
         request = clipped(quantity.listed(cycle.workload.source.template.demand.full))
-        advice = "add capacity, lower the request, or allow more clusters"
-        found.append(f"no more replicas {f'of {request} ' if request else ''}fit on {few(full)}: {advice}")
+        found.append(f"no more replicas {f'of {request} ' if request else ''}fit on {few(full)}: {MAKE_ROOM}")
     if closed := sorted(cycle.index.names_at(candidates[~is_full])):
         also = f", and nor can {few(closed[1:])}" if closed[1:] else ""
         found.append(f"{closed[0]} can take no more, as {_bound(cycle, closed[0])}{also}")
