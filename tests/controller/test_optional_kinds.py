@@ -1,8 +1,10 @@
 """An optional kind's CRD or permission may be missing, and may come and go."""
 
 import asyncio
+import json
 
 import pytest
+import yaml
 
 from kubeadmiral_py.api import crds, kinds
 from kubeadmiral_py.api.kinds import Kind
@@ -13,6 +15,7 @@ from kubeadmiral_py.offline import live as offline
 from kubeadmiral_py.sandbox import seed
 from tests.support import admin
 from tests.support.build import TYPES, app, clusters, policy
+from tests.support.command import invoke
 from tests.support.live import until
 from tests.support.moves import collected
 
@@ -128,3 +131,25 @@ async def test_a_replica_keeps_only_the_statuses_of_its_own_shards(live):
     await until(lambda: len(first.ownership.kept) == len(second.ownership.active) == 1)
     for each in (first, second):
         assert each.world.statuses.keys() == {key for key in keys if shard_of(key, 2) in each.ownership.active} != set()
+
+
+async def test_status_is_no_success_while_placement_limits_are_hidden(live):
+    await live.start(*clusters("ab"), policy(), app())
+    account = await Account.create(live)
+    config = yaml.safe_load(account.path.read_text())
+    config["contexts"][0]["context"]["namespace"] = "shop"
+    account.path.write_text(json.dumps(config))
+
+    async def run(*arguments):
+        return await asyncio.to_thread(invoke, f"--kubeconfig={account.path}", *arguments)
+
+    hidden = await run("status")
+    assert hidden.exit_code == 2 and "none in what could be read" in hidden.stdout
+    assert kinds.PLACEMENT_LIMIT.plural in hidden.stderr.lower()
+    assert "shop/web" in (await run("get", "web")).stdout  # by the context's namespace
+    await account.allow("list")
+
+    async def succeeds():
+        return (await run("status")).exit_code == 0
+
+    await until(succeeds)
