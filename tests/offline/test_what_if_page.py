@@ -220,7 +220,7 @@ def test_problems_come_first(tab, show):
     ("text", "expected"),
     [
         ("WEB", ["web"]),
-        ("ap-1", ["web", "search"]),
+        ("ap-1=", ["web", "search"]),
         ("ap-2 med", ["media"]),
         ("selector", ["payments"]),
         ("unplaced", ["payments"]),
@@ -233,7 +233,7 @@ def test_problems_come_first(tab, show):
         ('"ap-2" "media"', ["media"]),
         ('"to ap"', []),
         ('"we"', []),
-        ('"ap"', []),
+        ('"eu"', []),
         ('"(a"', []),
     ],
 )
