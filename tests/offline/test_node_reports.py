@@ -59,6 +59,12 @@ def spread_over_a_and_b(*manifests):
     return scene.apply(*manifests)
 
 
+def test_what_if_blames_only_the_pods_that_find_no_node():
+    scene = spread_over_a_and_b(app("small", cpu="100m"), report("b", nodes(2, cpu=5)))
+    table = ask(scene, "what-if", "--drain", "a")[2]
+    assert "its nodes have room for 2   shop/web (3 pods)\n" in table
+
+
 @pytest.mark.parametrize(
     ("groups", "why"),
     [

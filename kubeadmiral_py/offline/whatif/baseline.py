@@ -14,8 +14,6 @@ from kubeadmiral_py.offline.whatif import changes
 from kubeadmiral_py.offline.whatif.effects import Effects, Load, Move, Unplaced
 from kubeadmiral_py.offline.whatif.traffic import Traffic
 
-PODS = "pods"  # stands for a resource in `Load.added`, where it is nodes that are short
-
 
 class _Shift(NamedTuple):
     """One object before and after. It is None at the time when it does not exist."""
@@ -111,7 +109,7 @@ class Baseline:
             load = loads[name]
             load.stuck, senders = traffic.stuck(world, name, self._now)
             if not load.short_of:
-                load.added = {key: {PODS: pods} for key, pods in senders.items()}
+                load.added = {key: {keys.PODS: pods} for key, pods in senders.items()}
 
 
 def _is_same_size(old: FederatedObject, new: FederatedObject) -> bool:
