@@ -97,7 +97,7 @@ def examine(world: World, key: str, now: float) -> Steps[WorkloadState]:
     """It changes nothing. As `decide` does, it yields each call to a remote plugin, and is resumed with the reply."""
     state = described(world, key, (yield from full_diagnosis(world, key, now)))
     if obj := world.object(key):
-        state.available = _available(world, obj, now)
+        state.available = available_replicas(world, obj, now)
     return state
 
 
@@ -139,7 +139,8 @@ def _failure(decision: Decision) -> str:
     return decision.message if decision.status in (Status.FAILED, Status.BLOCKED) else ""
 
 
-def _available(world: World, obj: FederatedObject, now: float) -> int | None:
+def available_replicas(world: World, obj: FederatedObject, now: float) -> int | None:
+    """None if nothing reports on them."""
     config = world.type_config(obj.template.type_id)
     if not (world.status_of(obj) if config and config.available_path else obj.delivery):
         return None

@@ -3,16 +3,16 @@
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.offline import explanation_text, names
 from kubeadmiral_py.offline.explanation import explain
-from kubeadmiral_py.offline.runner import Runner
+from kubeadmiral_py.ui import threads
 from kubeadmiral_py.ui.overview import Overview
 
 _SHOWN_APART = ("Problem", "Move")
 
 
-def explained(overview: Overview, runner: Runner, name: str) -> Manifest:
+async def explained(overview: Overview, name: str) -> Manifest:
     """`name` is anything that the `explain` command takes."""
-    workload = overview.workloads[names.object_key(runner.world, name)]
-    explanation = explain(runner, workload.key)
+    workload = overview.workloads[names.object_key(overview.world, name)]
+    explanation = await threads.run(overview.reading, lambda runner: explain(runner, workload.key))
     return {
         "workload": overview.workload(workload),
         "problems": list(map(overview.problem, workload.problems)),

@@ -37,7 +37,7 @@ def problems(overview: Overview, query: Query) -> Manifest:
 
 def workloads(overview: Overview, query: Query) -> Manifest:
     """Those `on` one cluster, those that are `troubled`, or those in which every word of `q` occurs."""
-    found, cluster = overview.fleet.workloads, query.get("on", "")
+    found, cluster = overview.listed, query.get("on", "")
     if cluster:
         found = [each for each in found if cluster in each.counts]
     if query.get("troubled"):

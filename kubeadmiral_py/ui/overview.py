@@ -10,11 +10,11 @@ from functools import cached_property
 from kubeadmiral_py.api import times
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.text import placement_text
-from kubeadmiral_py.engine import Problem
+from kubeadmiral_py.engine import Problem, World
 from kubeadmiral_py.offline.cluster_state import ClusterState
-from kubeadmiral_py.offline.fleet_state import FleetState, state_of
+from kubeadmiral_py.offline.fleet_state import FleetState, summary
 from kubeadmiral_py.offline.runner import Runner
-from kubeadmiral_py.offline.workload_state import MoveState, WorkloadState, problem_as_json
+from kubeadmiral_py.offline.workload_state import MoveState, WorkloadState, available_replicas, problem_as_json
 from kubeadmiral_py.ui.reading import Reading
 
 _TITLES = {"cpu": "CPU", "memory": "Memory", "gpu": "GPU"}
@@ -23,24 +23,30 @@ _CLUSTERS_SHOWN = 6
 
 @dataclass(frozen=True)
 class Overview:
-    """One survey of the fleet, with the reading that it was made from."""
+    """One survey of the fleet, with the reading that it was made from. Only the event loop may use its methods."""
 
     reading: Reading
     fleet: FleetState
+    world: World  # for what is worked out only for the rows on show
     is_whole: bool = True
 
     @classmethod
     def of_clusters(cls, reading: Reading, runner: Runner) -> "Overview":
         """Something to show while the workloads are examined, which a slow plugin can drag out."""
-        return cls(reading, state_of(runner, ()), is_whole=False)
+        return cls(reading, summary(runner, (), from_files=False), runner.world, is_whole=False)
 
     @classmethod
     def of(cls, reading: Reading, runner: Runner) -> "Overview":
-        return cls(reading, state_of(runner))
+        return cls(reading, summary(runner, runner.world.objects, from_files=False), runner.world)
 
     @cached_property
     def workloads(self) -> dict[str, WorkloadState]:
         return {each.key: each for each in self.fleet.workloads}
+
+    @cached_property
+    def listed(self) -> list[WorkloadState]:
+        """Those that `get` lists."""
+        return [each for each in self.fleet.workloads if each.is_workload or each.problems]
 
     @cached_property
     def _ready(self) -> set[str]:
@@ -52,7 +58,7 @@ class Overview:
             "at": self.reading.now,
             "whole": self.is_whole,
             "clusters": [_cluster(each, self.is_whole) for each in self.fleet.clusters],
-            "workloads": len(self.fleet.workloads),
+            "workloads": len(self.listed),
             "problems": list(Counter(problem.kind for problem in self.fleet.problems).items()),
             "moves": len(self.fleet.moves),
             "unread": len(self.reading.unread),
@@ -71,7 +77,9 @@ class Overview:
         counts = workload.counts
         shown = sorted(counts, key=lambda name: (name != first, name in self._ready, name))[:_CLUSTERS_SHOWN]
         clusters = [(name, counts[name], name in self._ready) for name in shown]
-        return workload.as_json() | {"clusters": clusters, "more": len(counts) - len(shown)}
+        obj = self.world.object(workload.key)
+        available = available_replicas(self.world, obj, self.reading.now) if obj else None
+        return workload.as_json() | {"available": available, "clusters": clusters, "more": len(counts) - len(shown)}
 
 
 def _cluster(cluster: ClusterState, is_counted: bool) -> Manifest:

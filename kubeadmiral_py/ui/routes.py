@@ -62,8 +62,7 @@ class Routes:
         return answer
 
     async def _explain(self, request: web.Request) -> web.Response:
-        overview, name = self._overview(), request.query.get("name", "")
-        return web.json_response(await threads.run(overview.reading, lambda runner: explained(overview, runner, name)))
+        return web.json_response(await explained(self._overview(), request.query.get("name", "")))
 
     async def _what_if(self, request: web.Request) -> web.Response:
         self._overview()  # there is none until everything has been read
