@@ -24,6 +24,8 @@ CLUSTERS, PLACEMENTS = 200, 2000
 _REGIONS, _REPLICAS = 20, 10
 _PROFILES = Path(__file__).parents[1] / "examples" / "profiles" / "profiles.yaml"
 _PLACEMENTS = Scope(kinds.PLACEMENT)
+_KINDS = "placements|federatedobjects|collectedstatuses"
+_WRITES = rf'api_requests_total\{{code="\d+",kind="(?:{_KINDS})",method="(?!GET)\w+"\}}'
 
 
 def _fleet(clusters: int) -> list[Manifest]:
@@ -69,18 +71,18 @@ async def measure(count: int = PLACEMENTS, clusters: int = CLUSTERS) -> AsyncIte
             await scheduler.rests()
             await bridge.stop()
             await seed.apply(client, map(_placement, range(count)))
-            version, before = (await anext(client.pages(_PLACEMENTS))).version, await scheduler.writes()
+            version = (await anext(client.pages(_PLACEMENTS))).version
 
             started, cpu = time.perf_counter(), scheduler.cpu_seconds
             bridge.start()
             await _until_all_have(client, version, count, b'"clusterName"')
             seconds = time.perf_counter() - started
             cpu = scheduler.cpu_seconds - cpu + bridge.cpu_seconds
-            by_then = await bridge.writes() + await scheduler.writes() - before
+            by_then = await bridge.metric(_WRITES) + await scheduler.metric(_WRITES)
 
             await bridge.reaches(r'api_requests_total\{code="200",kind="placements",method="PUT"\}', 2 * count)
             await scheduler.rests()
-            in_all, peak = await bridge.writes() + await scheduler.writes() - before, bridge.peak_mib
+            in_all, peak = await bridge.metric(_WRITES) + await scheduler.metric(_WRITES), bridge.peak_mib
             await bridge.stop()
             await scheduler.stop()
             if any(sum(placements.decisions(each).values()) != _REPLICAS for each in await client.items(_PLACEMENTS)):
@@ -91,6 +93,6 @@ async def measure(count: int = PLACEMENTS, clusters: int = CLUSTERS) -> AsyncIte
     yield Figure(f"Decisions for {count:,} Placements on {clusters} clusters from process start, seconds", seconds)
     yield Figure("Those decisions, percent of the ceiling", 100 * count / seconds / ceiling, at_least=25)
     yield Figure("CPU of both processes for one Placement over that time, in writes", cpu * ceiling / count)
-    yield Figure("Writes for one Placement by then, apart from Events", by_then / count)
+    yield Figure("Writes to one Placement and its objects by then", by_then / count)
     yield Figure("That once each has its record too", in_all / count, at_most=4)
     yield Figure("The bridge's peak memory, MiB", peak)

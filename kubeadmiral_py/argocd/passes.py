@@ -79,6 +79,8 @@ class Passes:
             self._secret_changed(name, old, new)
         elif kind in (kinds.CLUSTER, kinds.NODE_REPORT):
             self._cluster_loop.add(name)
+            if kind is kinds.CLUSTER and new is None and self.clusters.is_ours(old):
+                self._cluster_deleted(name)
             if kind is kinds.CLUSTER and (not (old and new) or clusters.is_ready(old) != clusters.is_ready(new)):
                 self._sweep_soon()
         else:
@@ -93,6 +95,14 @@ class Passes:
         for cluster in {*self.clusters.problems, *(secret.cluster for secret in (old, new) if secret)} - {""}:
             self._join(cluster)
         self._sweep_soon()
+
+    def _cluster_deleted(self, cluster: str) -> None:
+        """While Argo CD still knows it, it has not left, whatever the scheduler makes of the deletion."""
+        if self.is_active and (argo_name := self.clusters.argo_name(cluster)):
+            self._join(cluster)
+            for name, placement in self._cache.placements.items():
+                if argo_name in placements.decisions(placement):
+                    self._placements.misled.add(name)
 
     def _join(self, cluster: str) -> None:
         if self.is_active:

@@ -53,6 +53,7 @@ class Placements:
     clock: Clock
     fleet_is_whole: asyncio.Event
     deleted: set[str] = field(default_factory=set)  # the Placements that were seen to go
+    misled: set[str] = field(default_factory=set)  # those whose federated objects are to be made again
 
     async def reconcile(self, name: str) -> float | None:
         """Returns when to look again."""
@@ -69,6 +70,9 @@ class Placements:
         # 1. Give the scheduler the Placement as it now stands.
         try:
             self._read_object(found)
+            if name in self.misled:
+                await self._withdraw(found)
+                self.misled.discard(name)
             if await self._recover(found) or await self._keep_object(found):
                 return self.clock.time() + ECHO_TIME
         except HeldError as error:
@@ -118,7 +122,7 @@ class Placements:
         return await self._publish(found, Delivery(self.cache, found.name, found.decisions, None))
 
     async def _withdraw(self, found: _Pass) -> None:
-        """The scheduler must not place it as if it were new."""
+        """Take the object from the scheduler, which would decide on less than we know."""
         if found.manifest:
             await self.writer.delete(kinds.OBJECT, found.manifest)
         found.manifest = found.obj = None
@@ -228,6 +232,7 @@ class Placements:
     async def _clear_up(self, name: str) -> float | None:
         """Delete what a Placement leaves. A garbage collector would, but not every API server has one."""
         self.rush.forget(name)
+        self.misled.discard(name)
         for kind in (kinds.STATUS, kinds.OBJECT):
             left = self.cache.stores[kind].get(name + OBJECT_SUFFIX)
             if left is None or not objects.is_ours(left, name) or "deletionTimestamp" in left["metadata"]:

@@ -10,7 +10,7 @@ from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.kube.transport import ApiError
 from tests.support import build
 from tests.support.argocd import EVEN, application, applications, object_key, placement, policy, report, secrets
-from tests.support.command import EXAMPLES
+from tests.support.command import EXAMPLES, invoke, saved
 from tests.support.live import until
 
 DRAIN = {"key": keys.DRAIN_TAINT, "effect": "NoExecute"}
@@ -176,3 +176,13 @@ async def test_the_documented_gauges_are_those_that_it_exports(hub):
     exported = {family.name.removeprefix("kubeadmiral_py_") for family in hub.bridge.metrics.registry.collect()}
     documented = re.findall(r"`(argocd_\w+)`", (EXAMPLES.parent / "docs" / "monitoring.md").read_text())
     assert set(documented) == {name for name in exported if name.startswith("argocd_")} != set()
+
+
+async def test_the_commands_take_a_placement_by_its_name_and_as_an_edit(hub, tmp_path):
+    async def output(*arguments):
+        return (await asyncio.to_thread(invoke, *arguments, f"--kubeconfig={hub.plane.kubeconfig}")).output
+
+    await hub.serving()
+    assert "a=4, b=4, c=4" in await output("explain", "argocd/web")
+    assert "a=5, b=5, c=5" in await output("what-if", "--apply", saved(tmp_path / "edit.json", placement(replicas=15)))
+    assert "0 workloads move" in await output("what-if", "--apply", saved(tmp_path / "same.json", placement()))

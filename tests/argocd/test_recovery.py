@@ -1,12 +1,15 @@
 """Restores, and lost federated objects. The decisions are lopsided, so that scheduling afresh would change them."""
 
+import json
 import random
 
 import pytest
 
 from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.api.mergepatch import merge
 from tests.support.argocd import application, applications, object_key, placement, policy, secret, secrets
+from tests.support.live import until
 
 LOPSIDED = {"b": 6, "c": 6}
 SAVED = (kinds.PLACEMENT, kinds.SECRET, kinds.APPLICATION, kinds.POLICY, kinds.CLUSTER, kinds.OBJECT, kinds.STATUS)
@@ -109,6 +112,37 @@ async def test_a_deleted_federated_object_comes_back_as_it_was(hub):
     assert after["metadata"]["uid"] != before["metadata"]["uid"] and after["spec"] == before["spec"]
     assert after["metadata"]["annotations"][keys.TRIGGERS] == before["metadata"]["annotations"][keys.TRIGGERS]
     assert published == [LOPSIDED] and (await hub.condition("Available"))[0] == "True"
+
+
+async def test_a_federated_cluster_that_is_deleted_while_its_secret_stays_loses_nothing(hub):
+    await lopsided(hub)
+    published = await hub.published()
+    await hub.delete(kinds.CLUSTER, "b")
+    assert (published, (await hub.condition())[0]) == ([LOPSIDED], "True") and await hub.cluster("b")
+
+
+async def test_nothing_is_taken_for_new_while_applications_cannot_be_read(hub):
+    rbac, name = "rbac.authorization.k8s.io", "blind"
+    role, binding = (
+        Kind(each, f"{each.lower()}s", False, f"{rbac}/v1") for each in ("ClusterRole", "ClusterRoleBinding")
+    )
+    rule = {"apiGroups": ["", "core.kubeadmiral.io", "scheduler.kubeadmiral.io"], "resources": ["*"], "verbs": ["*"]}
+    granted = {
+        "roleRef": {"apiGroup": rbac, "kind": role.name, "name": name},
+        "subjects": [{"kind": "User", "name": name}],
+    }
+    await hub.client.create(role, role.manifest(name, rules=[rule]))
+    await hub.client.create(binding, binding.manifest(name, **granted))
+    admin = json.loads(hub.plane.kubeconfig.read_text())["users"][0]["user"]
+    await hub.apply(*secrets(), policy(), *applications(LOPSIDED), placement())
+
+    hub.controller = await hub.launch()
+    hub.bridge = await hub.launch_bridge(hub.plane.write_kubeconfig(name, admin | {"as": name}))
+    await until(lambda: hub.bridge.metric("argocd_failing"), 120)
+    assert (await hub.decisions(), await hub.client.find(kinds.OBJECT, object_key())) == (None, None)
+    await hub.client.patch(role, name, {"rules": [rule | {"apiGroups": ["*"]}]})
+    await hub.settle()
+    assert await hub.decisions() == LOPSIDED
 
 
 async def test_a_move_survives_the_loss_of_its_federated_object(hub):

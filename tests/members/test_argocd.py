@@ -8,7 +8,7 @@ from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.sandbox.resources import APPLICATION_SET
 from tests.support import build
 from tests.support.argocd import as_backed_up, object_key
-from tests.support.argocd_fleet import example
+from tests.support.argocd_fleet import example, listening
 
 HALVES = {"a": 5, "b": 5}
 
@@ -28,6 +28,13 @@ async def test_replicas_are_divided_scaled_and_spread_to_a_new_cluster(argo):
     await argo.join("c", "arn:aws:eks:eu-west-1:111122223333:cluster/C")
     await argo.kubectl("scale", "placement", "web", "--replicas=15")
     await argo.runs({"a": 5, "b": 5, "c": 5})
+
+
+def test_argo_cd_listens_on_loopback_or_in_a_network_of_its_own(argo_cd):
+    processes, _ = argo_cd
+    listeners = {name: listening(process.child.pid) for name, process in processes.items()}
+    assert all(listeners[name] for name in ("redis", "repo-server", "applicationset-controller"))
+    assert {address for found in listeners.values() for address in found} == {"0100007F"}
 
 
 async def test_drain_uncordon_and_rebalance_have_no_dip(argo):

@@ -1,10 +1,11 @@
 """The members, with the real Argo CD in place of KubeAdmiral's stand-ins. tests/members gets it as `argo`."""
 
 import asyncio
+import os
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
@@ -30,6 +31,18 @@ _POLLS = re.compile(r"Kind.Group/Version Reference")
 
 def example(name):
     return list(yaml.safe_load_all((EXAMPLES / "argocd" / name).read_text()))
+
+
+def listening(pid):
+    """The addresses in our own network on which a process and its children listen, as /proc spells them."""
+    sockets = set()
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has ended
+            if str(pid) in (process.name, (process / "stat").read_text().rpartition(")")[2].split()[1]):
+                sockets.update(map(os.path.realpath, (process / "fd").iterdir()))
+    inodes = set(re.findall(r"socket:\[(\d+)\]", " ".join(sockets)))
+    rows = (line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:])
+    return {row[1].partition(":")[0] for row in rows if row[3] == "0A" and row[9] in inodes}
 
 
 @contextmanager
