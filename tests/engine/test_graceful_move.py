@@ -134,6 +134,26 @@ def test_a_move_is_called_off_only_until_a_replica_has_left(taint):
     assert (scene.apply(cluster("a")).run(), move_of(scene)["target"]) == ({"a": 2, "b": 6, "c": 6}, {"b": 6, "c": 6})
 
 
+@pytest.mark.parametrize(
+    ("mode", "reported", "kept"),
+    [
+        ("Divide", {"a": 3, "b": 3, "c": 1}, {"a": 3, "b": 3, "c": 6}),
+        ("Duplicate", {"a": 0, "b": 6, "c": 1}, dict.fromkeys("abc")),
+    ],
+)
+def test_replicas_that_left_and_were_put_back_are_waited_for_like_new_ones(mode, reported, kept):
+    def sent_to(names):
+        return scene.apply(policy(schedulingProfile="x", mode=mode, placement=listed(**{name: {} for name in names})))
+
+    scene = serving("abc", 6, mode=mode, placement=listed(a={}, b={}))
+    origin = counts_of(scene.object())
+    sent_to("c").run()
+    scene.apply(collected(reported)).run()
+    scene.delete(kinds.STATUS, "web")
+    assert (sent_to("ab").run(), scene.run()) == (kept, kept)
+    assert scene.apply(collected({"a": 6, "b": 6, "c": 6})).run() == origin
+
+
 def test_an_unrelated_trigger_calls_no_move_off():
     scene = leaving_a().apply(cluster("z", free=0))
     scene.run()

@@ -1,6 +1,6 @@
 """Moves against members whose reports are late, stale, missing and out of order."""
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kubeadmiral_py.api import keys, kinds
@@ -13,7 +13,7 @@ NAMES = "abcd"
 EVENTS = st.one_of(
     st.tuples(one_of("start", "start", "drain", "taint", "lift", "forget"), one_of(*NAMES)),
     st.tuples(one_of("report", "report", "scale"), st.integers(0, 11)),
-    st.tuples(one_of("deliver", "deliver", "rebalance", "lose"), st.none()),
+    st.tuples(one_of("deliver", "deliver", "rebalance", "lose", "undo"), st.none()),
 )
 
 
@@ -78,6 +78,11 @@ class Members:
     def lift(self, name):
         self.scene.apply(member(name))
 
+    def undo(self, _):
+        for name in NAMES:
+            self.lift(name)
+        self.rebalance(None)
+
     def scale(self, replicas):
         self.scene.edit(scaled(replicas + 1))
 
@@ -97,7 +102,11 @@ class Members:
         return sum(min(self.ready.get(name, 0), count) for name, count in written.items())
 
 
+SENT_BACK = [("scale", 6), ("drain", "a"), ("deliver", None), ("deliver", None), ("undo", None), ("start", "a")]
+
+
 @examples(60)
+@example("Proportional", (3, 1), 2, SENT_BACK)
 @given(
     one_of(None, "Proportional", "MaxFillUp"),
     one_of((1, 0), (3, 1), (0, 2), (100, 0)),
@@ -108,14 +117,16 @@ def test_availability_holds_and_every_move_ends(strategy, budget, limit, events)
     surge, unavailable = budget
     config = {"KeepPlacement": {}, "GracefulMove": {"maxSurge": surge, "maxUnavailable": unavailable}}
     scene = serving(NAMES, 8, config=config | ({strategy: STRATEGIES[strategy]} if strategy else {}), maxClusters=limit)
-    members, written = Members(scene), counts_of(scene.object())
+    members, written, has_lowered = Members(scene), counts_of(scene.object()), False
     for action, argument in events:
         getattr(members, action)(argument)
         earlier, was_moving = written, move_of(scene)
         written = members.run()
         lowered = [name for name, count in earlier.items() if written.get(name, 0) < count]
         is_scale_down = action == "scale" and not was_moving
-        is_called_off = was_moving and written == was_moving["origin"]
+        is_called_off = was_moving and written == was_moving["origin"] and not has_lowered
+        origin = (move_of(scene) or {}).get("origin", {})
+        has_lowered = bool(origin) and (has_lowered or any(written.get(name, 0) < origin[name] for name in origin))
         # Replicas that are reported unavailable are not waited for, even if they have started since.
         if not (is_scale_down or is_called_off or any(map(members.is_understated, lowered))):
             assert members.surely_ready(written) >= min(members.surely_ready(earlier), members.wanted - unavailable)

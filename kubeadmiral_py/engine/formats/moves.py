@@ -24,6 +24,7 @@ class Move(msgspec.Struct, frozen=True, omit_defaults=True):
     cause: str = ""
     reversible: bool = False  # it is called off if its cause is undone before a replica has left
     drained: tuple[str, ...] = ()  # the clusters whose drain caused it
+    lowered: tuple[str, ...] = ()  # the origin's clusters that have lost a replica, even if they have got another since
 
 
 class LeftBehind(msgspec.Struct, frozen=True):

@@ -186,7 +186,7 @@ class GracefulMove(Hooks):
         written = running(workload.written)
         down = {name for name in (*written, *move.target) if is_down(cycle, name)}
         if workload.total is None:
-            kept = steps.duplicated_step(written, move.target.keys(), _whole_copies(cycle, move), known, down)
+            kept = steps.duplicated_step(written, move.target.keys(), _whole_copies(workload, move), known, down)
             # A cluster that is being left keeps its count, if the workload was divided until now.
             return {name: None if name in move.target else workload.written[name] for name in sorted(kept)}
         origin, target = running(move.origin), running(move.target)
@@ -198,7 +198,7 @@ class GracefulMove(Hooks):
         before = 0 if is_capped else sum(origin.values())
         reachable = min(workload.total, max(before, sum(target.values())))
         budget = steps.Budget(reachable - unavailable, max(workload.total, sum(target.values())) + surge)
-        return dict(steps.divided_step(written, target, origin, known, down, budget))
+        return dict(steps.divided_step(written, target, None if move.lowered else origin, known, down, budget))
 
 
 def _stored(workload: Workload) -> Move | None:
@@ -248,6 +248,7 @@ def _towards(cycle: CycleState, target: ScheduleResult, move: Move | None) -> Mo
         cause=cycle.trigger.cause or "",
         reversible=(move.reversible if move else True) and (bool(drained) or not cycle.constraints.untriggered),
         drained=drained,
+        lowered=move.lowered if move else (),
     )
 
 
@@ -257,16 +258,22 @@ def _stepped(cycle: CycleState, move: Move, counts: Counts) -> Move:
     written = obj.running(cycle.workload.written)
     adds = any(count > written.get(name, 0) for name, count in obj.running(counts).items())
     generation = obj.generation + 1 if adds else move.generation
-    return msgspec.structs.replace(move, progressed=int(cycle.now), generation=generation)
+    lowered = tuple(sorted(_lowered(cycle.workload, move, counts)))
+    return msgspec.structs.replace(move, progressed=int(cycle.now), generation=generation, lowered=lowered)
 
 
-def _whole_copies(cycle: CycleState, move: Move) -> set[str]:
-    return {name for name, count in move.origin.items() if count is None and name in cycle.workload.written}
+def _lowered(workload: Workload, move: Move, counts: Counts) -> set[str]:
+    """The origin's clusters that lack a replica in `counts`, or ever did. One that was put back has to start again."""
+    origin, present = map(workload.source.running, (move.origin, counts))
+    return {*move.lowered, *(name for name, count in origin.items() if present.get(name, -1) < count)}
+
+
+def _whole_copies(workload: Workload, move: Move) -> set[str]:
+    return {name for name, count in move.origin.items() if count is None} - _lowered(workload, move, workload.written)
 
 
 def _has_lost_nothing(workload: Workload, move: Move) -> bool:
-    written = workload.source.running(workload.written)
-    return all(written.get(name, -1) >= count for name, count in workload.source.running(move.origin).items())
+    return not _lowered(workload, move, workload.written)
 
 
 def _may_be_called_off(cycle: CycleState, move: Move) -> bool:

@@ -18,12 +18,15 @@ class Budget(NamedTuple):
 def divided_step(
     written: Replicas,
     target: Replicas,
-    origin: Replicas,
+    origin: Replicas | None,
     known: Mapping[str, Availability],
     down: Set[str],
     budget: Budget,
 ) -> dict[str, int]:
-    """Lower the losing clusters as far as availability allows, and then raise the gaining ones within the surge."""
+    """Lower the losing clusters as far as availability allows, and then raise the gaining ones within the surge.
+
+    `origin` is the placement before the move, or None once one of its replicas has been removed.
+    """
     counts = dict.fromkeys(target, 0) | dict(written)
     # Those that are being left altogether go first, so that a drain does not wait for a mere shift.
     losing = sorted((name for name in written if written[name] > target.get(name, 0)), key=lambda n: (n in target, n))
@@ -42,10 +45,11 @@ def divided_step(
 
     # After a scale-down too much may be written. Only replicas that surely do no work are taken back for that.
     spare = budget.most_written - sum(counts.values())
-    is_origin_whole = all(counts.get(name, 0) >= count for name, count in origin.items())
+    if origin is not None and any(counts.get(name, 0) < count for name, count in origin.items()):
+        origin = None
     for name in sorted(written):
         needed = written[name] - known[name].unavailable
-        if is_origin_whole:
+        if origin is not None:
             needed = min(needed, max(available(name), origin.get(name, 0)))
         cut = max(0, min(-spare, counts[name] - needed))
         counts[name], spare = counts[name] - cut, spare + cut
