@@ -126,8 +126,8 @@ async def test_credentials_are_not_kept_written_or_logged(hub, caplog):
         assert TOKEN not in text and encoded not in text
 
 
-async def test_a_cluster_with_no_agent_takes_what_the_others_have_no_room_for_but_no_gpu(hub):
+async def test_a_cluster_with_no_agent_takes_what_the_others_have_no_room_for_even_gpus(hub):
     reported = report("a", hub.clock.time(), cpu=8)
     gpu = placement("gpu", requests={keys.GPU: 1})
     await hub.start(*secrets("ab"), reported, FAILOVER, policy(schedulingProfile="x"), placement(), gpu)
-    assert (await hub.decisions(), await hub.decisions("gpu")) == ({"a": 8, "b": 4}, None)
+    assert (await hub.decisions(), await hub.decisions("gpu")) == ({"a": 8, "b": 4}, {"b": 12})

@@ -209,17 +209,23 @@ class Hub(Live):
         return {kind: [as_backed_up(kind, each) for each in await self.client.items(Scope(kind))] for kind in saved}
 
     async def published(self):
-        """A list to which every list of decisions is added from now on, as Argo CD might have read it."""
+        """A list of the present decisions, which grows by every later one that Argo CD might have read."""
         scope, seen = Scope(kinds.PLACEMENT), []
-        version = (await anext(self.client.pages(scope))).version
+        page = await anext(self.client.pages(scope))
+
+        def see(encoded):
+            manifest = msgspec.json.decode(encoded)
+            assert manifest["status"]
+            if "decisions" in manifest["status"] and placements.decisions(manifest) not in seen:
+                seen.append(placements.decisions(manifest))
+
+        for item in page.items:
+            see(item)
 
         async def follow():
-            async for event in self.client.watch(scope, version, 3600):
+            async for event in self.client.watch(scope, page.version, 3600):
                 if event.type != "BOOKMARK":
-                    manifest = msgspec.json.decode(event.object)
-                    assert manifest["status"]
-                    if "decisions" in manifest["status"] and placements.decisions(manifest) not in seen:
-                        seen.append(placements.decisions(manifest))
+                    see(event.object)
 
         async def finish():
             following.cancel()
