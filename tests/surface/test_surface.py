@@ -36,6 +36,9 @@ JSON_COMMANDS = [
     f"diff -f shop.yaml {NOW}",
     f"diff -f failover.yaml {NOW}",
     "validate -f shop.yaml -f mistake.yaml",
+    *(f"{name} -f {file}.yaml {NOW}" for name in ("status", "get") for file in ("shop", "failover", "stranded")),
+    f"what-if -f shop.yaml --delete deployment/shop/web {NOW}",
+    f"what-if -f shop.yaml --each region --outage {NOW}",
 ]
 OTHER_COMMANDS = [
     "--help",
@@ -48,6 +51,8 @@ OTHER_COMMANDS = [
     "explain shop/absent -f shop.yaml",
     "run --kubeconfig absent.yaml",
     *(f"{name} -f absent.yaml" for name in ("schedule", "validate", "advise", "diff", "what-if --each region")),
+    *(f"{name} -f absent.yaml" for name in ("status", "get", "ui")),
+    *(f"{name} --kubeconfig absent.yaml" for name in ("drain a", "cordon a", "uncordon a", "rebalance", "argocd")),
 ]
 
 
