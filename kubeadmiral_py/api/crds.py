@@ -36,7 +36,6 @@ _RESOURCES: dict[Kind, tuple[type[Resource], str | None]] = {
     kinds.PLACEMENT_LIMIT: (placement_limit.PlacementLimit, None),
     kinds.PLACEMENT: (placement.Placement, None),
 }
-_OPTIONAL = (*kinds.STATUSES, kinds.NODE_REPORT, kinds.PLACEMENT_LIMIT, kinds.PLACEMENT)
 _CLUSTER_COLUMNS = [
     *(
         {"name": name.lower(), "type": "string", "jsonPath": f".status.conditions[?(@.type=='{name}')].status"}
@@ -65,7 +64,7 @@ _PYDANTIC_ONLY = ("title", "default", "$defs", SERVER_REQUIRED)
 
 def definitions(*, optional: bool = False) -> list[Manifest]:
     """The CRD of each kind that the scheduler needs, as a manifest. `optional` adds those that it can do without."""
-    wanted = (*kinds.CUSTOM_KINDS, *_OPTIONAL) if optional else kinds.CUSTOM_KINDS
+    wanted = (*kinds.CUSTOM_KINDS, *kinds.OPTIONAL_KINDS) if optional else kinds.CUSTOM_KINDS
     return [_definition(kind) for kind in wanted]
 
 
@@ -87,7 +86,7 @@ def _definition(kind: Kind) -> Manifest:
 
     group, _, version_name = kind.api_version.partition("/")
     version: Manifest = {"name": version_name, "served": True, "storage": True}
-    if kind not in (kinds.PROFILE, kinds.WEBHOOK, *_OPTIONAL):
+    if kind not in (kinds.PROFILE, kinds.WEBHOOK, *kinds.OPTIONAL_KINDS):
         version["subresources"] = {"status": {}}
     if kind is kinds.CLUSTER:
         version["additionalPrinterColumns"] = _CLUSTER_COLUMNS

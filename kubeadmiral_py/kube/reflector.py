@@ -224,6 +224,16 @@ def cannot_read(kind: Kind, error: ApiError) -> Error:
     advice = {
         401: "the credentials were refused",
         403: "the account needs permission to get, list and watch them",
-        404: "their CRD is not installed; `kubeadmiral-py crds` prints it",
+        404: _why_not_served(kind),
     }.get(error.status)
     return Error(f"cannot read {kind.plural}: " + (f"{advice} ({error})" if advice else str(error)))
+
+
+def _why_not_served(kind: Kind) -> str:
+    if kind in kinds.CUSTOM_KINDS:
+        return "their CRD is not installed; `kubeadmiral-py crds` prints it"
+    if kind in kinds.OPTIONAL_KINDS:
+        return "their CRD is not installed; `kubeadmiral-py crds --all` prints it"
+    if kind is kinds.APPLICATION:
+        return "their CRD is not installed; it comes with Argo CD"
+    return "every Kubernetes API server has them, so check the server's address"

@@ -6,7 +6,8 @@ from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.client import Scope
-from kubeadmiral_py.kube.reflector import Reflector
+from kubeadmiral_py.kube.reflector import Reflector, cannot_read
+from kubeadmiral_py.kube.transport import ApiError
 from tests.support import admin
 from tests.support.build import app
 from tests.support.live import until
@@ -119,3 +120,17 @@ async def test_a_missing_permission_at_the_start_is_fatal(live, verbs):
     client = await live.connect(path=live.plane.write_kubeconfig("partial", {"token": token}))
     with pytest.RaisesGroup(pytest.RaisesExc(Error, match="cannot read federatedobjects: the account needs")):
         await asyncio.wait_for(Reflector(client, Scope(kinds.OBJECT), Mirror(), 60).run(), 10)
+
+
+@pytest.mark.parametrize(
+    ("kind", "advice"),
+    [
+        (kinds.POLICY, "`kubeadmiral-py crds` prints it"),
+        (kinds.STATUS, "`kubeadmiral-py crds --all` prints it"),
+        (kinds.PLACEMENT, "`kubeadmiral-py crds --all` prints it"),
+        (kinds.APPLICATION, "it comes with Argo CD"),
+        (kinds.NODE, "check the server's address"),
+    ],
+)
+def test_a_kind_that_is_not_served_is_said_to_come_from_where_it_does(kind, advice):
+    assert advice in str(cannot_read(kind, ApiError(404, "the API server answered 404")))
