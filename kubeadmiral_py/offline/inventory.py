@@ -21,6 +21,7 @@ from kubeadmiral_py.offline.findings import Finding, Where
 
 # Every answer depends on these, so none can be given without them.
 _FLEET_WIDE = (kinds.CLUSTER, kinds.TYPE_CONFIG, kinds.CONFIG_MAP)
+_BY_LOWER_NAME = {kind.name.lower(): kind for kind in (*kinds.CUSTOM_KINDS, *kinds.OPTIONAL_KINDS)}
 _ERRORS_SHOWN = 20
 _LONGEST_PREFIX = 58  # the API server cuts a generateName to this
 
@@ -235,10 +236,11 @@ def _kind_of(manifest: Manifest) -> Kind | None:
         if api_version != kinds.OUR_API_VERSION and "kubeadmiral.io/" in api_version:
             raise InputError(f"apiVersion: should be {kinds.OUR_API_VERSION}, not {api_version!r}")
         return None
-    if api_version in (kinds.API_VERSION, kinds.OUR_API_VERSION) and (
-        close := get_close_matches(name, (*kinds.BY_NAME, kinds.PLACEMENT.name), 1, 0.85)
-    ):
-        raise InputError(f"kind: unknown (did you mean {close[0]}?)")
+    if api_version in (kinds.API_VERSION, kinds.OUR_API_VERSION):
+        if close := get_close_matches(name.lower(), _BY_LOWER_NAME, 1, 0.85):
+            raise InputError(f"kind: unknown (did you mean {_BY_LOWER_NAME[close[0]].name}?)")
+        if api_version == kinds.OUR_API_VERSION:  # KubeAdmiral's group has kinds that are not the scheduler's
+            raise InputError(f"kind: unknown in {api_version}")
     return kinds.CONFIG_MAP if name == kinds.CONFIG_MAP.name and bookkeeping_role(manifest) else None
 
 

@@ -61,6 +61,8 @@ def test_its_requests_and_node_selector_count_against_the_nodes():
         (placement() | {"status": {"decisions": [{}]}}, "status.decisions[0].clusterName: required"),
         (placement() | {"apiVersion": "core.kubeadmiral.io/v1alpha1"}, "should be scheduler.kubeadmiral.io/v1alpha1"),
         (placement() | {"kind": "Placment"}, "did you mean Placement?"),
+        (placement() | {"kind": "PLACEMENT"}, "did you mean Placement?"),
+        (placement() | {"kind": "Quota"}, "kind: unknown in scheduler.kubeadmiral.io/v1alpha1"),
     ],
 )
 def test_a_mistake_is_named_and_stops_no_other(mistaken, message):
