@@ -44,7 +44,9 @@ async def test_sigterm_stops_one_that_cannot_reach_the_server(plane):
     with Replica(plane, f"--master=https://127.0.0.1:{free_port()}", "--enable-leader-elect") as replica:
         await until(lambda: "cannot reach the API server" in replica.output)
         assert await replica.terminate() == 0
-    assert replica.records[-1]["message"] == "stopping"
+    messages = [record["message"] for record in replica.records]
+    # The watches outlive the workers, so they may fail once more.
+    assert set(messages[messages.index("stopping") + 1 :]) <= {"a list or watch broke, and is retried"}
 
 
 @pytest.mark.parametrize("flags", [(), ("--shards=2",)], ids=["alone", "sharded"])
