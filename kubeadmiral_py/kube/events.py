@@ -71,7 +71,9 @@ class EventRecorder:
             if self._busy():
                 await self._clock.sleep(_PAUSE_WHILE_BUSY)
             senders = 1 if self._busy() else max(1, min(len(self), _AT_ONCE_WHILE_IDLE))
-            if not all(await asyncio.gather(*(self._send_next() for _ in range(senders)))):
+            async with asyncio.TaskGroup() as group:  # if cancelled, it waits until each has put its Event back
+                sends = [group.create_task(self._send_next()) for _ in range(senders)]
+            if not all(send.result() for send in sends):
                 await self._clock.sleep(_PAUSE_AFTER_FAILURE)
 
     async def flush(self) -> None:
@@ -88,10 +90,12 @@ class EventRecorder:
         self.sending += 1
         try:
             await self._client.create(kinds.EVENT, self._manifest(event), brief=True)
+        except asyncio.CancelledError:
+            self._put_back(event)  # for `flush`; if it did arrive, the server refuses the repeat
+            raise
         except ApiError as error:
             if error.status == 429 or not 400 <= error.status < 500:
-                line.appendleft(event)
-                self._arrived.set()
+                self._put_back(event)
                 return False
             if error.status != 409:
                 self.dropped += 1
@@ -99,6 +103,10 @@ class EventRecorder:
         finally:
             self.sending -= 1
         return True
+
+    def _put_back(self, event: _Event) -> None:
+        self._waiting[event.type].appendleft(event)
+        self._arrived.set()
 
     def _manifest(self, event: _Event) -> Manifest:
         about, when = event.about, times.format_time(event.time)

@@ -62,3 +62,15 @@ async def test_events_yield_to_real_work_but_are_not_starved(live):
     await until(lambda: not recorder)
     task.cancel()
     assert await messages(live) == ["a"]
+
+
+async def test_events_that_are_on_their_way_at_a_stop_are_flushed(live, recorder):
+    for message in "abc":
+        recorder.record(WEB, "Warning", "Why", message, "1")
+    task = asyncio.create_task(recorder.run())
+    while recorder.sending < 3:
+        await asyncio.sleep(0)  # too soon for any of them to have been answered
+    task.cancel()
+    await asyncio.wait([task])
+    await recorder.flush()
+    assert (sorted(await messages(live)), recorder.dropped, len(recorder)) == (["a", "b", "c"], 0, 0)
