@@ -1,4 +1,6 @@
 import json
+import logging
+from contextlib import contextmanager
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -8,6 +10,25 @@ from kubeadmiral_py.cli.main import cli
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@contextmanager
+def _logging_restored():
+    """A command sets up logging for its whole process, which here is also that of the tests that follow."""
+    root = logging.getLogger()
+
+    def loggers():
+        return [root, *(each for each in list(root.manager.loggerDict.values()) if isinstance(each, logging.Logger))]
+
+    handlers, levels = list(root.handlers), {logger: logger.level for logger in loggers()}
+    try:
+        yield
+    finally:
+        root.handlers = handlers
+        for logger in loggers():
+            if logger.level != (level := levels.get(logger, logging.NOTSET)):
+                logger.setLevel(level)
+
+
+@_logging_restored()
 def invoke(*arguments, stdin=None):
     if isinstance(stdin, list):
         stdin = json.dumps({"apiVersion": "v1", "kind": "List", "items": stdin})
