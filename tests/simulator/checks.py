@@ -118,6 +118,8 @@ def ready_pods_stay(write):
     is_forced = cuts_copies or (is_scaling_down and obj.sort.object_class == STATEFUL)
     if is_forced and not writes.is_reported(sim, obj):
         return  # Allowance: such a cut cannot wait, and no status says which pods it should spare.
+    if is_scaling_down and not (write.gaining or writes.has_any_count(sim, obj)):
+        return  # Allowance: the user's own scale-down is not put off when no status tells of any pod.
     for name, member in sim.members.items():
         if not ((copy := write.copy_on(name)) and sim.delivery.reaches(member)):
             continue

@@ -124,6 +124,8 @@ class Member:
         started = [] if self.faults["stuck"] else [p for p in pods if p.state == STARTING and p.ready_at <= now]
         for pod in started:
             pod.state = READY
+        if started and pods.is_rolling:
+            self._sim.busy_until = max(self._sim.busy_until, now)  # the fleet is not at rest while a rollout goes on
         if started and copy.obj.sort.ending and copy.ends_at == math.inf:
             copy.ends_at = now + copy.obj.runs_for
             self._clock.call_later(copy.obj.runs_for, self.run)

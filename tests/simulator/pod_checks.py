@@ -15,7 +15,7 @@ class PodWatch:
 
     def __init__(self, sim):
         self._sim = sim
-        self.before_move = {}  # by key: the replicas that were wanted, the number of clusters, and their ready pods
+        self.before_move = {}  # by key: the replicas that were wanted, each cluster's share, and its ready pods
         self.tries = Counter()  # by key and image: the failovers that were made while no copy had a good image
         self.weighted_until = {}  # by key and cluster: the last time at which its weight was above 0
         self._weights = {}
@@ -25,7 +25,7 @@ class PodWatch:
         if not writes.record(write.new, keys.MOVE):
             self.before_move.pop(key, None)
         elif not writes.record(write.old, keys.MOVE):
-            self.before_move[key] = write.obj.replicas, len(write.before), _reported_ready(self._sim, write.obj)
+            self.before_move[key] = write.obj.replicas, write.before, _reported_ready(self._sim, write.obj)
 
     def sample(self):
         """Read the weights as a load balancer would, whenever the hub has changed."""
@@ -34,7 +34,7 @@ class PodWatch:
             if obj.sort.object_class != STATELESS or not (stored := world.object(key)):
                 continue
             seen, weights = self._weights.get(key, (None, {}))
-            self.weighted_until |= {(key, name): sim.clock.now for name, weight in weights.items() if weight}
+            self.weighted_until |= {(key, name): sim.clock.time() for name, weight in weights.items() if weight}
             if seen != (present := (stored, world.status_of(stored), world.fleet.index)):
                 weights = {
                     name: each.weight for name, each in traffic.clusters(world, stored, sim.clock.time()).items()
@@ -74,13 +74,19 @@ def a_move_never_lowers_the_ready_pods(write):
     """The clusters that stay have gained as many ready pods since the move began as those that are left lose."""
     sim, obj = write.sim, write.obj
     ready = _reported_ready(sim, obj)
-    replicas, copies, before = sim.pod_watch.before_move.get(obj.key, (obj.replicas, len(write.before), ready))
-    left = list(_unconsented_drops(write))
+    replicas, shares, before = sim.pod_watch.before_move.get(obj.key, (obj.replicas, write.before, ready))
+    # An old copy that is being cleared up lost its traffic long ago. `ready pods` has the promise about it.
+    left = list(
+        _unconsented_drops(write).keys() - writes.record(write.old, keys.LEFT_BEHIND).get("clusters", {}).keys()
+    )
+    if write.is_divided and len(shares) > 1 and set(shares.values()) == {replicas}:
+        # The user has given up whole copies for shares, and with them the pods that only a copy's floor asked for.
+        left = [name for name in left if before.get(name, 0) > replicas]
     if not (obj.maximum and left) or write.wanted < replicas or obj.key in sim.scaled_down:
         return
     lost = sum(min(ready[name], before.get(name, 0)) for name in left)
     gained = sum(max(0, ready.get(name, 0) - before.get(name, 0)) for name in write.after)
-    has_fewer_copies = not write.is_divided and len(write.after) < copies  # by the user's own policy
+    has_fewer_copies = not write.is_divided and len(write.after) < len(shares)  # by the user's own policy
     if gained < lost and not (has_fewer_copies or obj.survive):  # a spare replica may go without a replacement
         yield obj, f"it loses {lost} ready pods on {left}, and has gained only {gained} since it had {before}"
 
@@ -91,7 +97,7 @@ def the_weight_falls_before_the_pods_go(write):
     profile = PROFILES.get(sim.policy_of(obj)["schedulingProfile"], {})
     if "trafficDelay" in profile.get("GracefulMove", {}) and any(write.after.values()) and obj.has_label:
         for name in _unconsented_drops(write):
-            if (quiet := sim.clock.now - sim.pod_watch.weighted_until.get((obj.key, name), -1e9)) < TRAFFIC_DELAY:
+            if (quiet := sim.clock.time() - sim.pod_watch.weighted_until.get((obj.key, name), 0)) < TRAFFIC_DELAY:
                 yield obj, f"its pods on {name} are removed {quiet:.0f} s after its weight fell"
 
 
@@ -115,9 +121,9 @@ def missing_pods_are_a_problem_and_move_if_they_can(sim):
             continue
         manifest = sim.hub.object(key)
         pods = {n: copy.pods for n in obj.written(manifest) if (copy := sim.members[n].copies.get(key))}
-        short = [
-            name for name, each in pods.items() if sim.members[name].is_ready and each.count(READY) < each.replicas
-        ]
+        sent = obj.delivered(manifest)  # a scale-down may be waiting behind an invalid annotation
+        wanted = {name: each.replicas if obj.maximum else min(each.replicas, sent[name]) for name, each in pods.items()}
+        short = [name for name, each in pods.items() if sim.members[name].is_ready and each.count(READY) < wanted[name]]
         problems = {problem.kind for problem in sim.scheduler.problems(key)}
         if short and problems.isdisjoint(("unavailable", "stalled")) and (sim.has_agents or not sim.by_argocd):
             yield obj, f"pods are not ready on {short}, and `status` lists only {problems or 'nothing'}"

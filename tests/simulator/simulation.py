@@ -69,6 +69,7 @@ class Simulation:
 
     def edit(self, obj, *, labels=None, annotations=None):
         """Store a user's edit, as KubeAdmiral's federate controller does."""
+        self.unreadable_until = -1.0  # the next write answers this edit
         metadata = {"labels": labels or {}, "annotations": (annotations or {}) | OUR_TURN}
         self.hub.patch(obj.kind, obj.key, {"metadata": metadata, "spec": {"template": obj.template()}})
 

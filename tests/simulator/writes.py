@@ -114,6 +114,11 @@ def is_reported(sim, obj):
     )
 
 
+def has_any_count(sim, obj):
+    entries = (sim.hub.get(kinds.STATUS, obj.key) or {}).get("clusters", ())
+    return any("status" in each.get("collectedFields", {}) for each in entries)
+
+
 class Ready(NamedTuple):
     """The ready pods of one copy."""
 
