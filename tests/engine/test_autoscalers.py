@@ -1,7 +1,7 @@
 import pytest
 
 from kubeadmiral_py.api import keys
-from tests.support.build import annotation, app, cluster, listed, scaled
+from tests.support.build import annotation, app, cluster, listed, policy, scaled
 from tests.support.moves import DRAINED, move_of, reported, serving
 
 
@@ -103,3 +103,15 @@ def test_under_retain_replicas_an_idle_workload_does_not_wait_for_the_templates_
     scene.run()
     assert list(scene.apply(reported(a=(3, 3), b=(2, 3))).run()) == ["a", "b"]
     assert list(scene.apply(reported(a=(3, 3), b=(3, 3))).run()) == ["b"]
+
+
+def test_dividing_whole_copies_keeps_the_pods_that_the_load_needs():
+    scene = serving("ab", 4, mode="Duplicate").apply(autoscaled(a=5, b=13))
+    assert scene.apply(policy(schedulingProfile="x", placement=listed(a={}))).run() == {"a": 18, "b": None}
+
+
+def test_scaling_whole_copies_to_0_takes_a_raised_floor_with_it():
+    scene = draining(autoscaled(a=9, b=4), "ab", 4, mode="Duplicate", maxClusters=1)
+    scene.run()
+    assert scene.apply(autoscaled(a=9, b=9)).run() == {"b": 9}
+    assert scene.edit(scaled(0)).run() == {"b": None}

@@ -1,8 +1,15 @@
 """Faults that the simulator has found, each as a small case that no change to its events can lose."""
 
+import json
+
 from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine import WaitChecker, diagnose
+from kubeadmiral_py.controller.queue.unschedulable import UnschedulableQueue
+from kubeadmiral_py.engine import QueueClass, WaitChecker, diagnose
+from kubeadmiral_py.engine.features import traffic
+from kubeadmiral_py.engine.guard.occupants import Occupants, occupancy
+from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.kube.queue import WorkQueue
 from tests.support.build import (
     DRAIN,
     NAMESPACE,
@@ -223,3 +230,154 @@ def test_a_share_on_a_cordoned_cluster_is_no_whole_copy_to_fall_back_on():
     scene.apply(cluster("a", taints=[CORDONED]), cluster("b", taints=[DRAIN])).run()
     assert scene.apply(under_service(mode="Duplicate")).run() == {"a": 2, "b": 2}
     assert held(scene) == {"b": "last-copy"}
+
+
+ROLLING = {"status": {"updatedReplicas": 1}}
+EAGER = {"rescheduleWhen": {"policyContentChanged": True}, "replicaRescheduling": {"avoidDisruption": False}}
+EVEN = listed(a={"weight": 1}, b={"weight": 1})
+
+
+def test_dividing_a_duplicated_workload_in_a_rollout_counts_every_cut_as_a_ready_pod():
+    scene = serving("ab", 4, config={}, mode="Duplicate", placement=EVEN)
+    scene.apply(reported(a=(2, 4, ROLLING), b=(2, 4, ROLLING)), under_service(placement=EVEN))
+    assert scene.run() == {"a": 4, "b": 4}
+
+
+def test_a_scale_down_in_a_move_keeps_the_new_replicas_that_may_be_the_only_ready_ones():
+    scene = serving("a", 6, config={}).delete(kinds.STATUS, "web").apply(cluster("a", taints=[DRAIN]), cluster("b"))
+    assert scene.run() == {"a": 6, "b": 6}
+    assert scene.apply(cluster("a"), under_service(placement=EVEN)).edit(scaled(4)).run()["b"] == 4
+
+
+def left_behind_on_a(replicas=6, **spec):
+    scene = serving("ab", replicas, config={}, **spec).apply(cluster("a", ready=False, taints=[DRAIN]))
+    assert "a" not in scene.run()
+    return scene
+
+
+def test_a_workload_that_returns_to_its_old_copy_keeps_those_pods_until_the_others_are_ready():
+    scene = left_behind_on_a(12, placement=EVEN).apply(cluster("a"), reported(a=(6, 6), b=(6, 12)))
+    weights = listed(a={"weight": 1}, b={"weight": 5})
+    assert scene.apply(under_service(placement=weights, reschedulePolicy=EAGER)).run()["a"] == 6
+    assert scene.apply(reported(a=(6, 6), b=(12, 12))).run() == {"a": 2, "b": 10}
+
+
+def test_a_copy_that_a_quota_has_cut_does_not_replace_an_old_copy():
+    scene = serving("abc", 4, config={}, mode="Duplicate").apply(cluster("a", ready=False, taints=[DRAIN]))
+    scene.run()
+    assert scene.apply(limit(quota={"cpu": "6"})).edit(scaled(5)).run() == {"b": 3, "c": 3}
+    scene.apply(cluster("a", taints=[DRAIN]), reported(a=(4, 4), b=(3, 3), c=(0, 3)))
+    assert scene.run() == {"b": 3, "c": 3}
+
+
+def test_an_old_copy_stays_while_survive_needs_its_pods():
+    scene = serving("abc", 4, config={"Survive": {}}, mode="Duplicate").apply(cluster("a", ready=False, taints=[DRAIN]))
+    assert scene.run() == {"b": None, "c": None}
+    scene.apply(cluster("a", taints=[DRAIN]), reported(a=(4, 4), b=(0, 4), c=(4, 4)))
+    assert scene.run() == {"b": None, "c": None}
+    assert "a" in scene.apply(reported(a=(4, 4), b=(4, 4), c=(4, 4))).run()
+
+
+def test_an_old_copy_that_is_being_cleared_up_gets_no_traffic():
+    scene = left_behind_on_a(mode="Duplicate").apply(cluster("a", taints=[]), reported(a=(6, 6), b=(6, 6)))
+    assert scene.apply(under_service(mode="Duplicate", placement=listed(b={}))).run() == {"a": None, "b": None}
+    assert weights(scene) == {"a": 0, "b": 6}
+
+
+def test_withdrawn_pods_get_traffic_again_if_no_others_are_ready():
+    scene = serving("a", 2, config={"GracefulMove": {"trafficDelay": "20s"}})
+    scene.apply(cluster("a", taints=[DRAIN]), cluster("b")).run()
+    scene.apply(reported(a=(2, 2), b=(2, 2))).run()
+    assert weights(scene) == {"a": 0, "b": 2}
+    assert weights(scene.apply(reported(a=(2, 2), b=(0, 2)))) == {"a": 2, "b": 0}
+
+
+def weights(scene):
+    world = scene.inventory().world
+    return {name: each.weight for name, each in traffic.clusters(world, world.object(WEB), scene.now).items()}
+
+
+def test_a_retained_copy_with_a_count_of_0_still_has_pods_to_wait_for():
+    scene = serving("a", 2, config={}).annotate(keys.RETAIN_REPLICAS, "true").apply(reported(a=(5, 5)))
+    assert scene.edit(scaled(0)).run() == {"a": 0}
+    assert scene.apply(cluster("a", taints=[DRAIN]), cluster("b")).edit(scaled(2)).run() == {"a": 0, "b": 2}
+
+
+def test_a_config_map_stays_under_a_workload_that_has_lost_its_label_when_both_are_edited():
+    scene = Application(app(), of_kind("v1 ConfigMap", "door")).edit(label(None)).cluster("c", {"region": "east"})
+    scene.run()
+    for name in ("web", "door"):
+        scene.annotate(keys.CLUSTER_SELECTOR, '{"region": "east"}', name)
+    assert scene.placements() == {"web": "ab", "door": "abc"}
+
+
+def test_a_supporting_object_that_is_placed_during_an_outage_waits_for_that_cluster():
+    scene = Application(app(), of_kind("v1 ConfigMap", "door"), on="ab")
+    scene.cluster("b", taints=[DRAIN]).discard("b", "door").run()
+    assert scene.cluster("b", ready=False).run("door") == {"a": None}
+    assert scene.decisions["door"].waits
+
+
+def test_max_clusters_0_keeps_every_copy_and_not_only_the_tainted_one():
+    scene = Application(app(), on="abc").policies(maxClusters=0).cluster("a", taints=[DRAIN])
+    scene.apply(collected(dict.fromkeys("abc", 6)))
+    assert scene.placements() == {"web": "abc"}
+
+
+def test_a_lost_record_does_not_make_a_new_limit_move_a_workload():
+    for record in (keys.TRIGGERS, keys.MOVE):
+        scene = serving("a", workload=app(replicas=2, kind="StatefulSet")).discard("*")
+        scene.apply(cluster("b", {"region": "west"}), limit(region="west"))
+        assert scene.annotate(record, "{").run() == scene.run() == {"a": 2}
+
+
+def test_a_neighbour_that_is_still_shrinking_does_not_have_a_workload_cut():
+    scene = Scene(cluster("a"), policy(), app(replicas=4), app("other", replicas=6))
+    scene.run()
+    move = {"version": 1, "target": {"a": 2}, "origin": {"a": 6}, "progressed": int(scene.now), "generation": 0}
+    scene.annotate(keys.MOVE, json.dumps(move), "other").apply(limit(quota={"cpu": "6"}))
+    assert scene.edit(scaled(5)).run() == {"a": 4}
+
+
+def test_status_says_why_a_sticky_workload_has_no_whole_copies():
+    fixed = {"reschedulePolicy": {"disableRescheduling": True}}
+    scene = Scene(*clusters("ab"), policy(**fixed), app())
+    assert scene.run() == scene.apply(policy(mode="Duplicate", **fixed)).run() == {"a": 3, "b": 3}
+    for replicas, expected in ((6, ("pending", 6)), (1, ("violating", 4))):
+        scene.edit(scaled(replicas)).run()
+        (problem,) = diagnose(scene.inventory().world, WEB, scene.now).problems
+        assert (problem.kind, problem.replicas) == expected
+
+
+def test_a_move_that_is_called_off_in_a_rollout_keeps_the_promise_of_survive():
+    scene = serving("abc", 4, config={"Survive": {}})
+    assert scene.apply(cluster("a", taints=[DRAIN])).run() == {"a": 2, "b": 4, "c": 4}
+    scene.apply(cluster("a"), reported(a=(2, 2, ROLLING), b=(2, 4, ROLLING), c=(2, 4, ROLLING)))
+    assert scene.run() == scene.run() == {"a": 2, "b": 4, "c": 4}
+
+
+def test_failed_pods_are_a_problem_while_a_scale_up_is_not_delivered():
+    scene = serving("a", 4, config={}).edit(delivered("a", synced=0)).apply(reported(a=(3, 4)))
+    scene.edit(scaled(6)).run()
+    assert [each.kind for each in diagnose(scene.inventory().world, WEB, scene.now + 3600).problems] == ["unavailable"]
+
+
+def test_a_hold_is_looked_at_again_when_the_last_workload_of_its_policy_goes():
+    scene = Application(app(), app("other", policy="q")).apply(policy("q", "Duplicate"))
+    scene.run()
+    world, signal = scene.inventory().world, occupancy(NAMESPACE)
+    world.assume_cache.of(Occupants)
+    before = world.assume_cache.signals[signal]
+    world.put(kinds.OBJECT, WEB, None)
+    assert world.assume_cache.signals[signal] != before
+
+
+def test_the_controller_reviews_a_hold_that_it_has_just_written():
+    scene = Scene(*clusters("ab"), policy(placement=listed(a={})), app())
+    scene.run()
+    scene.edit(scaled(0)).run()
+    assert scene.apply(policy(placement=listed(b={}))).run() == {"a": 0}
+    queue = WorkQueue(Clock(), len(QueueClass))
+    UnschedulableQueue(scene.inventory().world, queue, Clock()).decided(WEB, scene.decision)
+    assert WEB in queue
+    assert scene.run() == {"b": 0}

@@ -52,7 +52,8 @@ def plainly_well(world: World, obj: FederatedObject, now: float) -> PlacedReplic
     counts = obj.entries.counts(config.replicas_pointer)
     running = obj.running(counts)
     has = sum(running.values())
-    wanted = obj.template.replicas(config.replicas_path) if settings.divide and config.replicas_path else has
+    is_divided = settings.divide and config.replicas_path
+    wanted = obj.template.replicas(config.replicas_path) if is_divided else obj.copy_size * len(counts)
     return PlacedReplicas(counts, running, wanted) if wanted == has else None
 
 

@@ -23,7 +23,8 @@ def wanted_replicas(workload: Workload) -> int:
     obj = workload.source
     if workload.total is not None or not workload.current:
         return workload.whole
-    return sum(obj.running(workload.current).values()) + obj.pending_replicas
+    placed = sum(obj.running(workload.current).values())
+    return max(placed + obj.pending_replicas, obj.copy_size * len(workload.current))
 
 
 def problems(cycle: CycleState, preview: Preview | None) -> Iterator[Problem]:

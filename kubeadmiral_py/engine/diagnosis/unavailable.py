@@ -76,7 +76,7 @@ def _since(obj: FederatedObject, status: CollectedStatus, cluster: str, now: flo
 
 def _is_on_its_way(obj: FederatedObject, status: CollectedStatus, cluster: str, pods: Running) -> bool:
     """Whether the status is from before the cluster got its present count. A refused one is `undelivered`."""
-    if pods.desired is not None and pods.desired >= pods.wanted:
+    if pods.desired is not None and (pods.desired >= pods.wanted or (pods.available or 0) < pods.desired):
         return False
     delivery = Delivery.decode(obj.delivery)
     if (entry := delivery.by_cluster().get(cluster)) is None:

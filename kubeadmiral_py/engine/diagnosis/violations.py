@@ -10,7 +10,7 @@ from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats import held, spares
 from kubeadmiral_py.engine.framework.constraints import Verdict
-from kubeadmiral_py.engine.framework.cycle_state import CycleState
+from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.framework.hooks import ReportsViolations
 from kubeadmiral_py.engine.framework.problem import CLUSTERS_NAMED, Problem, ProblemKind, policy_text, share_text
 from kubeadmiral_py.engine.framework.profile import Profile
@@ -30,10 +30,7 @@ def problems(cycle: CycleState, profile: Profile) -> Iterator[Problem]:
     # A failover or a drain may rightly hold one cluster more for a while.
     has_too_many = most is not None and len(workload.current) > most and constraints.are_empty and not hold
     running, causes = workload.source.running(workload.current), []
-    is_stuck = workload.is_sticky and workload.total is not None and None not in workload.current.values()
-    surplus = (
-        max(0, sum(running.values()) - workload.whole - spares.read(workload.source.annotations)) if is_stuck else 0
-    )
+    surplus = _surplus(workload) if workload.is_sticky else 0
     broken = list(filter(None, (hooks.violation(cycle) for hooks in profile.having(ReportsViolations))))
     if not (refused or has_too_many or broken or surplus):
         return
@@ -53,6 +50,14 @@ def problems(cycle: CycleState, profile: Profile) -> Iterator[Problem]:
         replicas = max(replicas, violation.replicas)
     message = f"{'; and '.join(causes)}. {_advice(cycle)}"
     yield Problem(workload.source.key, ProblemKind.VIOLATING, replicas, message, tuple(refused))
+
+
+def _surplus(workload: Workload) -> int:
+    """The replicas that are written and no longer wanted. A whole copy follows the workload's size by itself."""
+    counts = [count for count in workload.current.values() if count is not None]
+    if workload.total is None:
+        return sum(max(0, count - workload.whole) for count in counts)
+    return max(0, sum(counts) - workload.whole - spares.read(workload.source.annotations))
 
 
 def _pinned_to_drains(cycle: CycleState) -> list[str]:

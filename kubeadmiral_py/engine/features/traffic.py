@@ -13,7 +13,7 @@ from kubeadmiral_py.engine.framework.registration import Feature
 from kubeadmiral_py.engine.guard import stepping
 from kubeadmiral_py.engine.guard.situation import share_out
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.fleet import Fleet
+from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex
 from kubeadmiral_py.engine.model.running import Running, running
 from kubeadmiral_py.engine.model.status import CollectedStatus
 from kubeadmiral_py.engine.model.type_config import TypeConfig
@@ -58,12 +58,11 @@ def clusters(
     move = move if move and stepping.could_be_real(move, now) else None
     withdrawn = {name: each.staying for name, each in move.withdrawn.items()} if move else {}
     target = obj.running(move.target) if move else {name: each.written for name, each in pods.items()}
-    staying, serving = {}, dict[str, int | None]()
-    for name, each in pods.items():
-        staying[name] = 0 if name in index.draining else _left(each, target.get(name, 0))
-        most = 0 if index.is_down(name) else _left(each, withdrawn.get(name, each.written))
-        ready = (published or {}).get(name) if each.ready is None else each.ready
-        serving[name] = most and (None if ready is None else min(ready, most))
+    leaving = index.draining.union(name for name, listed in moves.left_behind(obj.annotations).items() if listed)
+    staying = {name: 0 if name in leaving else _left(each, target.get(name, 0)) for name, each in pods.items()}
+    serving = _serving(index, pods, withdrawn, published or {})
+    if withdrawn and not any(serving.values()):  # what was to replace the withdrawn pods is not ready after all
+        serving = _serving(index, pods, {}, published or {})
     weights = {name: min(count, staying[name]) for name, count in serving.items() if count is not None}
     unreplaced = _needed(obj, config, pods, move, index.draining) - sum(weights.values())
     extra = share_out(unreplaced, {name: (serving[name] or 0) - count for name, count in weights.items()})
@@ -76,6 +75,18 @@ def clusters(
         )
         for name, each in sorted(pods.items())
     }
+
+
+def _serving(
+    index: FleetIndex, pods: Mapping[str, Running], withdrawn: Mapping[str, int], published: Mapping[str, int]
+) -> dict[str, int | None]:
+    """The ready pods that may get traffic, or None where that is unknown."""
+    serving: dict[str, int | None] = {}
+    for name, each in pods.items():
+        most = 0 if index.is_down(name) else _left(each, withdrawn.get(name, each.written))
+        ready = published.get(name) if each.ready is None else each.ready
+        serving[name] = most and (None if ready is None else min(ready, most))
+    return serving
 
 
 def _left(pods: Running, count: int) -> int:

@@ -8,9 +8,10 @@ from collections import Counter, defaultdict
 from kubeadmiral_py.api import workload_kinds
 from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats.held import Rule
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.guard.occupants import ANY_NAMESPACE
-from kubeadmiral_py.engine.guard.situation import Situation
+from kubeadmiral_py.engine.guard.situation import Situation, is_closed
 from kubeadmiral_py.engine.guard.supporting import served_namespace
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache, Tracker
@@ -68,6 +69,15 @@ def lacking(obj: FederatedObject, cache: AssumeCache) -> list[str]:
     if not _may_follow(obj):
         return []
     return sorted(cache.of(_Workloads).on[served_namespace(obj)].keys() - obj.entries.placed)
+
+
+def may_miss_closed_cluster(cycle: CycleState, target: ScheduleResult) -> bool:
+    """Whether this supporting object may have to join workloads once their cluster is ready, or is uncordoned."""
+    obj = cycle.workload.source
+    if not _serves_workloads(obj):
+        return False
+    missed = cycle.assume_cache.of(_Workloads).on[served_namespace(obj)].keys() - target.counts.keys()
+    return any(is_closed(cycle.index, name) for name in missed)
 
 
 def announce(situation: Situation, result: ScheduleResult) -> None:

@@ -41,7 +41,7 @@ def shares_of(obj: FederatedObject, written: Counts) -> Counts:
     return written | {
         name: shares[name]
         for name, share in obj.running(shares).items()
-        if name in written and 0 < share < (written[name] or 0)
+        if name in written and shares[name] != 0 and share < (written[name] or 0)
     }
 
 
@@ -68,6 +68,11 @@ def plan(cycle: CycleState, move: Move) -> Plan | None:
     if cycle.constraints.floors and move.drained:  # spares that lapse are not replaced, but their pods carry load too
         shares = sum(min(count, origin.get(name, 0)) for name, count in pods.items() if not target.get(name))
         surplus += max(0, shares - sum(gains.values()))
+    if workload.total is not None and None in move.origin.values():
+        # Whole copies shrink to shares, but the pods that an autoscaler ran above its floor show what the load needs.
+        loaded = {name: count for name, count in pods.items() if count > origin.get(name, 0)}
+        wanted |= {name: max(count, loaded[name]) for name, count in wanted.items() if name in loaded}
+        surplus += sum(origin[name] for name in loaded if not target.get(name))
     highest = {name: _highest(cycle, name, present, most.get(name, count + surplus)) for name, count in wanted.items()}
     for name, gain in gains.items():
         overflow = max(0, min(gain, wanted[name] - highest[name]))

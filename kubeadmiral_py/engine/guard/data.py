@@ -23,8 +23,7 @@ def keep(
     losses = {name: had[name] - wanted.get(name, 0) for name in leaving}
     released = sum(max(0, count - wanted.get(name, 0)) for name, count in had.items() if name not in leaving)
     unready = {name: count for name, count in losses.items() if name in situation.index.unready}
-    surplus = min(situation.scaled_down_by, sum(had.values()) - situation.total)  # the surge of a move is not in `had`
-    cut = share_out(surplus - released, unready, losses)
+    cut = share_out(situation.scaled_down_by - released, unready, losses)
     # A cluster whose share reaches 0 stays listed, since its volumes are there.
     kept = {name: had[name] - cut[name] for name in leaving}
     holding = {name for name in leaving if cut[name] < losses[name] or situation.is_refused(name, target)}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.selectors import NO_EXECUTE
 from kubeadmiral_py.api.text import few
 from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats import held, moves
@@ -65,11 +66,8 @@ class Guard:
             return Trigger(f"{few(closed)} can take no more of its move") if closed else None
         if (stored := moves.move(situation.obj.annotations)) and stored.cause:
             return Trigger(stored.cause)
-        annotations, is_supporting = (
-            situation.obj.annotations,
-            situation.classification.object_class is ObjectClass.SUPPORTING,
-        )
-        if keys.HELD in annotations or keys.OVERSTAY in annotations or (keys.MOVE in annotations and not is_supporting):
+        annotations = situation.obj.annotations
+        if keys.HELD in annotations or keys.OVERSTAY in annotations or (keys.MOVE in annotations and self._may_move()):
             return Trigger("the record of its move cannot be used")
         if self._rules and workload.total is not None and _lost_its_move(situation.obj):
             return Trigger("it has more replicas than it wants, and no move is recorded")
@@ -181,6 +179,14 @@ class Guard:
             notes.append(f"it is {situation.workload.frozen}, so it is not moved")
         left = sorted(moves.left_behind(obj.annotations))
         return [*notes, *(f"{name} was dropped while it was unready, and may still have a copy" for name in left)]
+
+    def _may_move(self) -> bool:
+        """Whether the placement could be a step of a move. If not, a record that cannot be used is just removed."""
+        situation, index = self._situation, self._situation.index
+        if situation.classification.object_class is ObjectClass.SUPPORTING:
+            return False
+        evicting = index.untolerated(situation.workload.settings.tolerations, NO_EXECUTE)
+        return sum(situation.had.values()) != situation.total or bool((evicting & self._cycle.current).any())
 
     def _is_asked_to_prefer_others(self) -> bool:
         """Whether an edit to weights or priorities is the cause. That is worth reporting, unlike a change of scores."""

@@ -1,6 +1,6 @@
 """From the plugins' target to the placement that the guard will aim for, and a record of what it holds back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 
 from kubeadmiral_py.api import keys, placements
@@ -31,6 +31,7 @@ class _Aim:
     starts: Mapping[str, int]
     held: dict[str, Rule] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    unquestioned: Set[str] = frozenset()  # clusters that stay with no hold, since nothing has asked them to leave
     cause: str = ""  # of the hold, if that is not the trigger
 
     def take(self, rule: Rule, counts: Counts, clusters: Iterable[str]) -> None:
@@ -52,7 +53,7 @@ def hold(situation: Situation, target: ScheduleResult) -> ScheduleResult:
         if awaited and not aim.held:
             aim.cause = f"{few(sorted(awaited))}, with the added replicas' volumes, is unready, cordoned or ruled out"
         aim.take(Rule.DATA, counts, awaited)
-    aim.take(Rule.LAST_COPY, aim.counts, target.blocked_evictions)
+    aim.take(Rule.LAST_COPY, aim.counts, target.blocked_evictions - aim.unquestioned)
     stored = situation.stored_hold
     if stored and target.feasible is None and situation.obj.policy_key and not situation.workload.is_sticky:
         aim.held = stored.clusters | aim.held  # no cycle has looked at the cause
@@ -113,7 +114,7 @@ def _apply_rules(situation: Situation, target: ScheduleResult, aim: _Aim, edit: 
         aim.take(Rule.LAST_COPY, *last_copy.keep(situation, target, aim.counts))
     if Rule.DATA in rules and situation.classification.is_stateful:
         _keep_data(situation, target, aim)
-    elif Rule.UNREADABLE in rules and situation.obj.stored is None:
+    if Rule.UNREADABLE in rules and situation.obj.stored is None:
         _keep_without_record(situation, target, aim)
     if Rule.SUPPORTING_LAST in rules and situation.classification.object_class is ObjectClass.SUPPORTING:
         aim.take(Rule.SUPPORTING_LAST, *supporting.keep(situation, aim.counts, edit))
@@ -171,7 +172,8 @@ def _keep_ordinals(situation: Situation, target: ScheduleResult, aim: _Aim) -> N
 def _keep_without_record(situation: Situation, target: ScheduleResult, aim: _Aim) -> None:
     """With the trigger record lost, a change that the policy would defer cannot be told from one that it acts on."""
     index, before, constraints = situation.index, situation.workload.current, situation.cycle.constraints
-    released = {name for name in situation.consent if situation.is_refused(name, target)}  # consent causes no removal
+    held = situation.stored_hold.clusters if situation.stored_hold else {}
+    released = situation.consent.intersection(held)  # consent causes no removal
     evicting = index.untolerated(situation.workload.settings.tolerations, NO_EXECUTE)
     protected = {
         name
@@ -182,6 +184,7 @@ def _keep_without_record(situation: Situation, target: ScheduleResult, aim: _Aim
         protected = {name for name in protected if situation.is_refused(name, target)}
     aim.counts, kept = data.keep(situation, target, aim.counts, before, protected)
     if kept:
+        aim.unquestioned = kept
         advice = "`rebalance` moves it to where its policy would put it"
         aim.warnings += (f"it has no trigger record, so nothing is taken from {few(sorted(kept))}; {advice}",)
 

@@ -4,6 +4,7 @@ KubeAdmiral forgets such a cluster, so the copy runs on once the cluster is back
 KubeAdmiral visit it, and dropping it after that deletes the copy.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from kubeadmiral_py.api import keys
@@ -12,10 +13,11 @@ from kubeadmiral_py.engine.formats import moves
 from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.framework.result import LEFT_BEHIND_REASON, Notice, ScheduleResult
 from kubeadmiral_py.engine.guard import supporting
-from kubeadmiral_py.engine.guard.availability import availability
+from kubeadmiral_py.engine.guard.availability import Availability, availability
 from kubeadmiral_py.engine.guard.situation import Situation
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.running import available_count
 from kubeadmiral_py.engine.model.status import DELIVERED, Delivery
 
 _NOT_LISTED = 0
@@ -27,6 +29,22 @@ def own_counts(obj: FederatedObject, written: Counts) -> Counts:
     own = {name: count for name, count in written.items() if name not in listed or count}
     # Only a record that makes no sense would hide every copy that runs.
     return own if own or None not in written.values() else written
+
+
+def with_serving_copies(situation: Situation, target: ScheduleResult, counts: Counts) -> Counts:
+    """The counts, raised where the workload returns to an old copy that runs more pods than its new share."""
+    workload, obj = situation.workload, situation.obj
+    returning = (moves.left_behind(obj.annotations).keys() & counts.keys()) - situation.had.keys() - situation.consent
+    if not (returning and situation.total and workload.status):
+        return counts
+    members = workload.status.members()
+    larger = {
+        name: pods
+        for name in returning & members.keys()
+        if (pods := available_count(workload.config, members[name]) or 0) > (counts[name] or 0)
+    }
+    is_needed = larger and _lacks_pods(situation, target, availability(situation.cycle, obj.generation))
+    return counts | larger if is_needed else counts
 
 
 def clear_up(situation: Situation, target: ScheduleResult, *, notes_new: bool) -> ScheduleResult:
@@ -76,11 +94,20 @@ def _is_serving(situation: Situation, result: ScheduleResult, name: str) -> bool
     if result.target is not None or situation.losing(result.counts):
         return True  # one removal at a time, or both would count on the same replacements
     known = availability(situation.cycle, situation.obj.generation)
+    return _lacks_pods(situation, result, known)
+
+
+def _lacks_pods(situation: Situation, result: ScheduleResult, known: Mapping[str, Availability]) -> bool:
+    """Whether the workload's own clusters have fewer available replicas than it needs."""
+    had, needed = situation.had, situation.total or situation.workload.whole
     if situation.total is None:
-        return all(each.doubt for each in known.values())
-    # The pods that an autoscaler added in one cluster do not stand in for those that another cluster lacks.
-    available = sum(min(each.available, situation.had.get(cluster, 0)) for cluster, each in known.items())
-    return available < min(situation.total, result.most_replicas or situation.total)
+        available = {name: had[name] for name, each in known.items() if not each.doubt}
+    else:  # the pods that an autoscaler added in one cluster do not stand in for those that another cluster lacks
+        available = {name: min(each.available, had[name]) for name, each in known.items()}
+    return sum(available.values()) < min(needed, result.most_replicas or needed) or any(
+        floor.worst_case(available) < min(floor.least, floor.worst_case(had))
+        for floor in situation.cycle.constraints.floors
+    )
 
 
 def _is_delivered(obj: FederatedObject, name: str, listed_at: int) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from kubeadmiral_py.api import keys, workload_kinds
 from kubeadmiral_py.api.workload_kinds import ObjectClass
@@ -12,10 +12,11 @@ from kubeadmiral_py.engine.model.status import Delivery
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache, Tracker
 
 ANY_NAMESPACE = "*"
+Key = TypeVar("Key")
 
 
 def occupancy(namespace: str) -> Hashable:
-    """The signal for a change in the clusters on which the namespace has pods."""
+    """The signal for a change in where the namespace has pods, or in the policies that place them."""
     return Occupants, namespace
 
 
@@ -29,7 +30,7 @@ class _Presence(NamedTuple):
 
 
 class Occupants(Tracker):
-    """Counts the objects that run pods. It fires `occupancy` when a cluster gains its first or loses its last."""
+    """Counts the objects that run pods. It fires `occupancy` whenever one of its counts leaves or reaches 0."""
 
     def __init__(self, cache: AssumeCache) -> None:
         super().__init__(cache)
@@ -52,7 +53,7 @@ class Occupants(Tracker):
     def are_placed_like(self, namespace: str, obj: FederatedObject) -> bool:
         """Whether workloads of the namespace have this object's policy, and each annotation that overrides it."""
         is_shared = all(self._overrides[namespace, name, value] for name, value in _overrides(obj))
-        return is_shared and self._policies[namespace, obj.policy_key] > 0
+        return is_shared and self.use_policy(namespace, obj.policy_key)
 
     def placed_on(self, cluster: str) -> Iterator[FederatedObject]:
         return (obj for obj in self.cache.objects() if cluster in obj.entries.placed)
@@ -64,21 +65,20 @@ class Occupants(Tracker):
             is_daemon = kind.object_class is ObjectClass.SUPPORTING
             copies = {*Delivery.decode(obj.delivery).by_cluster(), *moves.left_behind(obj.annotations)}
             for namespace in {namespace_of(obj), ANY_NAMESPACE}:
-                self._policies[namespace, obj.policy_key] += (
-                    change if not is_daemon and (obj.policy_key or obj.entries.placed) else 0
-                )
+                if not is_daemon and (obj.policy_key or obj.entries.placed):
+                    self._add(self._policies, (namespace, obj.policy_key), namespace, change)
                 for name, value in () if is_daemon else _overrides(obj):
-                    if count := self._overrides.pop((namespace, name, value), 0) + change:
-                        self._overrides[namespace, name, value] = count
+                    self._add(self._overrides, (namespace, name, value), namespace, change)
                 for cluster in copies.union(obj.entries.placed):
-                    self._add(_Presence(cluster, namespace, is_daemon, cluster in obj.entries.placed), change)
+                    presence = _Presence(cluster, namespace, is_daemon, cluster in obj.entries.placed)
+                    self._add(self._present, presence, namespace, change)
 
-    def _add(self, presence: _Presence, change: int) -> None:
-        before = self._present.pop(presence, 0)
+    def _add(self, counts: Counter[Key], key: Key, namespace: str, change: int) -> None:
+        before = counts.pop(key, 0)
         if before + change:
-            self._present[presence] = before + change
+            counts[key] = before + change
         if not (before and before + change):
-            self.cache.fire(occupancy(presence.namespace))
+            self.cache.fire(occupancy(namespace))
 
 
 def _overrides(obj: FederatedObject) -> list[tuple[str, str]]:

@@ -75,8 +75,11 @@ class Situation:
         """How many replicas the user has given up since the last decision."""
         if self.total is None or None in self.written.values() or not self._is_scaled_down:
             return 0
-        surplus = sum(self.had.values()) - self.total
-        return max(0, min(surplus, self.obj.planned_replicas - self.total) if self.obj.stored else surplus)
+        surplus, move = sum(self.had.values()) - self.total, self.workload.move
+        if self.obj.stored:
+            return max(0, min(surplus, self.obj.planned_replicas - self.total))
+        # With no trigger record, only a move's target tells its surge from what the user has given up.
+        return max(0, min(surplus, sum(self.replicas(move.target).values()) - self.total) if move else surplus)
 
     def replicas(self, counts: Mapping[str, int | None]) -> dict[str, int]:
         return self.obj.running(dict(counts))

@@ -15,7 +15,7 @@ from kubeadmiral_py.engine.formats.moves import Move
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Trigger, Workload
 from kubeadmiral_py.engine.framework.hooks import Proposal
 from kubeadmiral_py.engine.framework.result import STALLED_REASON, Notice, ScheduleResult
-from kubeadmiral_py.engine.guard import autoscalers, retained, steps, withdrawal
+from kubeadmiral_py.engine.guard import autoscalers, left_behind, retained, steps, withdrawal
 from kubeadmiral_py.engine.guard.availability import Availability, availability, with_outlived_status
 from kubeadmiral_py.engine.guard.situation import Situation
 from kubeadmiral_py.engine.model.classes import classify
@@ -91,13 +91,18 @@ def next_step(situation: Situation, args: MoveArgs, target: ScheduleResult) -> S
     """The target itself if it can be written at once, or else one step towards it."""
     cycle = situation.cycle
     takes_steps = _takes_steps(situation, target)
-    if not (takes_steps or _waits_to_empty_a_cluster(situation, args, target)):
+    may_return = keys.LEFT_BEHIND in situation.obj.annotations and _may_take_steps(situation, target)
+    keeps_old_copy = (
+        may_return and left_behind.with_serving_copies(situation, target, dict(target.counts)) != target.counts
+    )
+    if not (takes_steps or keeps_old_copy or _waits_to_empty_a_cluster(situation, args, target)):
         return target
     move = _towards(cycle, target, situation.workload.move)
     known = availability(cycle, move.generation)
     counts = _step(situation, args, move, known) if takes_steps else dict(target.counts)
     counts = autoscalers.restrained(situation, move, known, _postponed(situation, target, known) or counts)
     counts |= {name: situation.written[name] for name in retained.larger_copies(cycle, move).keys() & situation.had}
+    counts = left_behind.with_serving_copies(situation, target, counts)
     counts, move = withdrawal.delayed(situation, args.traffic_delay_seconds, move, known, counts)
     if cycle.now < move.progressed + _STATUS_CATCHES_UP and (outlived := with_outlived_status(cycle, counts)):
         # A new copy starts its generations afresh, so the deleted copy's entry would pass for the new one's.
@@ -176,7 +181,7 @@ def _step(situation: Situation, args: MoveArgs, move: Move, known: Mapping[str, 
     sheds: set[str] = set()
     if only_shrinks and (situation.workload.move is not None or _is_scaled(situation)):
         # In a rollout any cut may stop ready pods. The user accepts that of a scale-down, but not of undoing our surge.
-        is_users = situation.workload.move is None or situation.scaled_down_by > 0
+        is_users = (situation.workload.move is None and None not in written.values()) or situation.scaled_down_by > 0
         sheds = {n for n, each in known.items() if each.is_rolled_out or (is_users and had[n] <= origin.get(n, 0))}
     is_intact = situation.scaled_down_by > 0 and not move.lowered
     return dict(steps.divided_step(step, origin if is_intact else None, budget, sheds))
@@ -185,15 +190,19 @@ def _step(situation: Situation, args: MoveArgs, move: Move, known: Mapping[str, 
 def _may_take_steps(situation: Situation, target: ScheduleResult) -> bool:
     if Rule.NEW_PODS_FIRST not in situation.rules or situation.cycle.instant or target.starts:
         return False
-    return any(situation.replicas(target.counts).values())
+    is_stateless = situation.classification.object_class is ObjectClass.STATELESS
+    return is_stateless and any(situation.replicas(target.counts).values())
 
 
 def _waits_to_empty_a_cluster(situation: Situation, args: MoveArgs, target: ScheduleResult) -> bool:
     """Whether a write that could be made at once has to wait, since it takes a cluster's last pods."""
     wanted = situation.replicas(target.counts)
-    if all(wanted.get(name) for name, count in situation.had.items() if count):
+    if retains_replicas(situation.obj):  # a count of 0 stops none of its pods
+        if wanted.keys() >= situation.had.keys():
+            return False
+    elif all(wanted.get(name) for name, count in situation.had.items() if count):
         return False
-    if not _may_take_steps(situation, target) or situation.classification.object_class is not ObjectClass.STATELESS:
+    if not _may_take_steps(situation, target):
         return False
     return args.traffic_delay_seconds > 0 or autoscalers.apply_to(situation.workload) or retains_replicas(situation.obj)
 
@@ -217,7 +226,7 @@ def _takes_steps(situation: Situation, target: ScheduleResult) -> bool:
     if not _may_take_steps(situation, target):
         return False
     losing = [name for name, count in situation.had.items() if count > wanted.get(name, 0)]
-    if not (losing or move) or situation.classification.object_class is not ObjectClass.STATELESS:
+    if not (losing or move):
         return False
     if move:
         return not _is_called_off(cycle, target, move)
@@ -229,6 +238,8 @@ def _takes_steps(situation: Situation, target: ScheduleResult) -> bool:
         return True
     # A scale-down needs no status. It waits only if a status shows that it would keep worse replicas than it stops.
     known = availability(cycle)
+    if None in situation.written.values() and any(each.is_rolling for each in known.values()):
+        return True  # whole copies become shares, and in a rollout that would stop ready pods
     at_least = {name: each.available for name, each in known.items()}
     at_most = {name: situation.had[name] - each.unavailable for name, each in known.items()}
     return any(

@@ -41,7 +41,8 @@ def divided_step(step: Step, origin: Replicas | None, budget: Budget, sheds_unav
         # Only unavailable pods stand in the way. They can go by themselves where no rollout is under way.
         rolled_out = {name for name, each in step.known.items() if each.is_rolled_out}
         counts = _step(step, origin, budget, rolled_out)
-        if counts == step.written and budget.floors:  # the surge is too small to keep the floors too
+        has_more_to_start = any(count > step.written.get(name, 0) for name, count in step.target.items())
+        if counts == step.written and budget.floors and has_more_to_start:  # the surge is too small for the floors
             return _step(step, origin, budget._replace(floors=()), rolled_out)
     return counts
 
@@ -55,12 +56,13 @@ def _step(step: Step, origin: Replicas | None, budget: Budget, sheds_unavailable
     )
     if origin is not None and any(counts.get(name, 0) < count for name, count in origin.items()):
         origin = None
-    # After a scale-down too much may be written. Only new replicas that are not yet available are taken back for that.
+    # After a scale-down too much may be written. New replicas are taken back for that, unless they may be needed.
     for name in sorted(step.written):
         known = step.known[name]
         needed = step.written[name] - (known.unavailable if known.has_none or known.is_rolled_out else 0)
         if origin is not None:
-            needed = min(needed, max(known.available, origin.get(name, 0)))
+            may_be_available = min(step.written[name] - known.unavailable, sum(target.values()))
+            needed = min(needed, max(may_be_available, origin.get(name, 0)))
         cut = max(0, min(-spare, counts[name] - needed))
         counts[name], spare = counts[name] - cut, spare + cut
     for name in sorted(target.keys() - step.down):

@@ -30,7 +30,8 @@ def assign(inputs: AssignmentInput, selection: Selection, strategy: Strategy) ->
     refused = inputs.refused - selection.only_draining(inputs.refused)
     failed = [name for name in inputs.draining if name not in refused]
     counts = dict.fromkeys((*inputs.pinned, *[*names, *failed][:limit]))
-    if refused and (cycle.index.unready.issuperset(counts) or (full and len(counts) < wanted)):
+    is_typo = cycle.workload.settings.max_clusters == 0  # the guard then keeps every copy, not only the refused ones
+    if refused and not is_typo and (cycle.index.unready.issuperset(counts) or (full and len(counts) < wanted)):
         counts |= dict.fromkeys(refused)  # keep the refused clusters if their copies have no replacement
     result = ScheduleResult(counts, fits_nowhere=not counts, reserves=strategy.reserves)
     if strategy.reserves:

@@ -9,6 +9,7 @@ from kubeadmiral_py.api import keys, quantity
 from kubeadmiral_py.api.cluster import MAX_AMOUNT
 from kubeadmiral_py.api.text import for_each, names_text
 from kubeadmiral_py.engine.features.limits.limit import Limits, PlacementLimit
+from kubeadmiral_py.engine.features.limits.shrinking import Shrinking
 from kubeadmiral_py.engine.framework.apportion import apportion
 from kubeadmiral_py.engine.framework.constraints import PlacementConstraints, Verdict
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Trigger
@@ -95,7 +96,9 @@ class PlacementLimits(OnDemand, Constrains, ActsUntriggered, Amends, ReportsViol
         if target.lacks_spares:
             cycle.wake_on(quota_freed(namespace_of(obj)))
         may_lose = not cycle.constraints.untriggered or cycle.constraints.is_requested
-        kept = 0 if may_lose else sum(obj.running(workload.current).values())
+        kept = _held(cycle)
+        if may_lose and kept > allowance.replicas:  # a neighbour that is still shrinking costs it no running replica
+            kept = min(kept, _allowance(cycle, *cycle.assume_cache.of(Shrinking).freed_beside(obj)).replicas)
         allowed = max(allowance.replicas, kept)
         target.most_replicas = allowed if allowance.why else None
         if (
