@@ -1,5 +1,6 @@
 """/livez, /readyz and /metrics."""
 
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
@@ -42,13 +43,20 @@ async def serving(routes: list[web.RouteDef], host: str, port: int) -> AsyncIter
     """Serve the routes for the length of the block."""
     application = web.Application()
     application.add_routes(routes)
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+    async with listening(web.AppRunner(application, access_log=None, shutdown_timeout=1), host, port):
+        yield
+
+
+@asynccontextmanager
+async def listening(runner: web.AppRunner, host: str, port: int) -> AsyncIterator[None]:
+    """Run the server for the length of the block."""
     await runner.setup()
     try:
         try:
             await web.TCPSite(runner, host, port).start()
         except OSError as error:
-            raise Error(f"cannot listen on {host} port {port}: {error.strerror}") from None
+            why = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror  # without the address
+            raise Error(f"cannot listen on {host} port {port}: {why}; give another --port") from None
         yield
     finally:
         await runner.cleanup()

@@ -1,13 +1,12 @@
 """Putting the server together, and running it until it is told to stop."""
 
 import asyncio
-import os
 from collections.abc import Callable
 
 from aiohttp import web
 
-from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.clock import Clock
+from kubeadmiral_py.runtime import endpoints
 from kubeadmiral_py.runtime.manager import Manager
 from kubeadmiral_py.ui import guard
 from kubeadmiral_py.ui.board import Board
@@ -25,15 +24,8 @@ async def serve(source: Source, port: int, stop: asyncio.Event, listening: Calla
     application.add_routes(Routes(source, board).table())
     # With handler_cancellation, closing or leaving a page cancels the work that it asked for.
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, _LOOPBACK, port).start()
-        except OSError as error:
-            raise Error(f"cannot listen on port {port}: {os.strerror(error.errno or 0)}; give another --port") from None
+    async with endpoints.listening(runner, _LOOPBACK, port):
         listening(f"http://{_LOOPBACK}:{runner.addresses[0][1]}/")
         manager = Manager(source)
         manager.add(board.run)
         await manager.run(stop)
-    finally:
-        await runner.cleanup()

@@ -113,7 +113,7 @@ def test_a_port_in_use_is_named_and_ctrl_c_ends_it_cleanly():
     with served("-f", EXAMPLES) as first:
         port = URL(first.url).port
         second = run("-f", EXAMPLES, f"--port={port}")
-        said = f"error: cannot listen on port {port}: Address already in use; give another --port\n"
+        said = f"error: cannot listen on 127.0.0.1 port {port}: Address already in use; give another --port\n"
         assert (second.returncode, second.stderr) == (2, said)
         first.send_signal(signal.SIGINT)
         assert first.wait(30) == 0
