@@ -199,10 +199,29 @@ def test_a_tighter_fit_elsewhere_does_not_restart_a_gang_even_with_no_guard():
     assert scene.apply(gpu_cluster("b", 8), gpu_cluster("c", 0, taints=[DRAIN])).run() == {"a": None}
 
 
-def test_a_divided_jobs_completions_are_divided():
+def test_a_job_with_one_copy_gains_no_second_when_max_clusters_is_dropped():
+    scene = Application(of_kind("batch/v1 Job", spec={"template": POD}), on="abc", maxClusters=1)
+    before = scene.run()
+    assert scene.policies().run() == before
+    assert "a job runs once" in scene.warnings[-1]
+
+
+def divided_job():
     scene = Application(of_kind("batch/v1 Job", spec={"parallelism": 4, "completions": 10, "template": POD}), on="")
     divisible = {"spec": {"pathDefinition": {"replicasSpec": "spec.parallelism"}}}
     scene.apply(merge(scene.manifests[kinds.TYPE_CONFIG.name, "jobs.batch"], divisible))
     assert scene.policies("Divide").cluster("a").cluster("b").run() == {"a": 2, "b": 2}
+    return scene
+
+
+def test_a_divided_job_keeps_a_pod_wherever_it_has_completions():
+    scene = divided_job()
+    assert scene.edit({"spec": {"template": {"spec": {"parallelism": 1}}}}).run() == {"a": 1, "b": 1}
+    assert (scene.run(), scene.decision.patch) == ({"a": 1, "b": 1}, None)
+    assert scene.edit({"spec": {"template": {"spec": {"parallelism": 0}}}}).run() == {"a": 0, "b": 0}
+
+
+def test_a_divided_jobs_completions_are_divided():
+    scene = divided_job()
     patches = [patch for each in scene.object()["spec"]["overrides"][0]["clusters"] for patch in each["patches"]]
     assert [patch["value"] for patch in patches if patch["path"] == "/spec/completions"] == [5, 5]

@@ -136,6 +136,8 @@ class Guard:
         situation.count_spares(target)
         if situation.workload.frozen and not situation.written:
             return ScheduleResult({}, f"it is {situation.workload.frozen}, so it is given no cluster")
+        if Rule.JOB_ONCE in self._rules:
+            target = jobs.with_a_pod_for_each_share(self._cycle, jobs.as_one_copy(situation.workload, target))
         if situation.written or situation.index.troubled or self._cycle.constraints.verdicts:
             target = holds.hold(situation, target)
         if target.hold and not (

@@ -1,9 +1,10 @@
-"""Rule 7: a divided Job's clusters share its completions, and a job starts again only if that loses nothing."""
+"""Rule 7: a job starts again only if that loses nothing, and a divided Job's clusters share its completions."""
 
 from dataclasses import replace
 
-from kubeadmiral_py.api import keys, podspec
+from kubeadmiral_py.api import keys, podspec, workload_kinds
 from kubeadmiral_py.api.kinds import TypeId
+from kubeadmiral_py.api.text import few
 from kubeadmiral_py.engine.framework.apportion import apportion
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.framework.result import ScheduleResult
@@ -13,6 +14,32 @@ from kubeadmiral_py.engine.model.template import as_count
 from kubeadmiral_py.errors import SchedulingError
 
 _JOB = TypeId("batch/v1", "Job")
+
+
+def as_one_copy(workload: Workload, target: ScheduleResult) -> ScheduleResult:
+    """A job on a single cluster gains no second copy, as it would once `batch` or maxClusters is dropped."""
+    obj = workload.source
+    is_single = workload.total is None and len(workload.written) == 1 and not obj.pending_replicas
+    if not (is_single and len(target.counts) > 1 and workload_kinds.of(obj.template.type_id).endings):
+        return target
+    kept = next((name for name in workload.written if name in target.counts), next(iter(target.counts)))
+    others = few(sorted(target.counts.keys() - {kept}))
+    warning = f"it has been started, and a job runs once: to run it on {others} too, create it again"
+    return replace(target, counts={kept: target.counts[kept]}, pending=0, warnings=(*target.warnings, warning))
+
+
+def with_a_pod_for_each_share(cycle: CycleState, target: ScheduleResult) -> ScheduleResult:
+    """A cluster whose parallelism is scaled to 0 would never reach its completions, so the Job would never end."""
+    shares = cycle.workload.source.entries.completions()
+    if target.feasible is None or not 0 < (cycle.workload.total or 0) < len(shares):
+        return target
+    idle = sorted(
+        name for name in cycle.index.names_at(target.feasible) if name in shares and not target.counts.get(name)
+    )
+    if not idle or len(shares) > (target.most_replicas or len(shares)):
+        return target
+    warning = f"it keeps one pod on {few(idle)}, or its completions there would never be reached"
+    return replace(target, counts={**target.counts, **dict.fromkeys(idle, 1)}, warnings=(*target.warnings, warning))
 
 
 def with_completions(cycle: CycleState, target: ScheduleResult, *, always: bool) -> ScheduleResult:

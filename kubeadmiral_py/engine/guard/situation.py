@@ -76,6 +76,8 @@ class Situation:
         if self.total is None or None in self.written.values() or not self._is_scaled_down:
             return 0
         surplus, move = sum(self.had.values()) - self.total, self.workload.move
+        if not self.total:
+            return surplus
         if self.obj.stored:
             return max(0, min(surplus, self.obj.planned_replicas - self.total))
         # With no trigger record, only a move's target tells its surge from what the user has given up.
