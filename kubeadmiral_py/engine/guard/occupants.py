@@ -26,7 +26,7 @@ class _Presence(NamedTuple):
     cluster: str
     namespace: str
     is_daemon: bool
-    is_placed: bool  # false if the cluster has left its placement, but the copy is not known to be deleted
+    is_placed: bool  # false if the copy is being deleted. One that was left behind may stay for good, so it counts.
 
 
 class Occupants(Tracker):
@@ -63,14 +63,14 @@ class Occupants(Tracker):
             if obj is None or not (kind := workload_kinds.of(obj.template.type_id)).may_have_pods or not obj.takes_room:
                 continue
             is_daemon = kind.object_class is ObjectClass.SUPPORTING
-            copies = {*Delivery.decode(obj.delivery).by_cluster(), *moves.left_behind(obj.annotations)}
+            placed = {*obj.entries.placed, *moves.left_behind(obj.annotations)}
             for namespace in {namespace_of(obj), ANY_NAMESPACE}:
                 if not is_daemon and (obj.policy_key or obj.entries.placed):
                     self._add(self._policies, (namespace, obj.policy_key), namespace, change)
                 for name, value in () if is_daemon else _overrides(obj):
                     self._add(self._overrides, (namespace, name, value), namespace, change)
-                for cluster in copies.union(obj.entries.placed):
-                    presence = _Presence(cluster, namespace, is_daemon, cluster in obj.entries.placed)
+                for cluster in placed.union(Delivery.decode(obj.delivery).by_cluster()):
+                    presence = _Presence(cluster, namespace, is_daemon, cluster in placed)
                     self._add(self._present, presence, namespace, change)
 
     def _add(self, counts: Counter[Key], key: Key, namespace: str, change: int) -> None:
