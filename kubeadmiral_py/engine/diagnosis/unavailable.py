@@ -58,7 +58,8 @@ def _surging(obj: FederatedObject, pods: Mapping[str, Running]) -> set[str]:
         return set()
     origin, target = obj.running(move.origin), obj.running(move.target)
     available = {name: each.available or 0 for name, each in pods.items()}
-    if sum(available.values()) < min(sum(origin.values()), sum(target.values())):
+    needed = max(sum(origin.values()), obj.copy_size)  # it may have been scaled up since the move began
+    if sum(available.values()) < min(needed, sum(target.values())):
         return set()
     return {name for name, count in available.items() if pods[name].written > origin.get(name, 0) <= count}
 
