@@ -23,6 +23,7 @@ ANNOTATIONS = (*keys.OVERRIDES, keys.NO_SCHEDULING, keys.MIGRATION, keys.STATEFU
 # The bridge gives each cluster of a federated object the status "OK", or "<reason>: <message>". These reasons, unlike
 # the others, do not mean that the cluster lacks its count for good.
 ARRIVING, REMOVING, LEFT_RUNNING = "Arriving", "WaitingForRemoval", "DeletionIncomplete"
+CHANGED_AT = "changedAt"  # among the collected fields of one cluster
 
 _FEDERATED_KEY = re.compile(rf"(?<![\w.-])(?<!FederatedObject )([a-z0-9-]+/[a-z0-9.-]+)-{re.escape(TYPE_CONFIG_NAME)}")
 _LONGEST_LABEL = 63
@@ -90,6 +91,21 @@ def as_written(text: str) -> str:
 def decisions(placement: Manifest) -> dict[str, int]:
     """The replicas that a Placement's status gives each cluster, by Argo CD's name for it."""
     return {each["clusterName"]: each["replicas"] for each in podspec.dig(placement, ("status", "decisions")) or ()}
+
+
+def dated(entries: list[Manifest], stored: Manifest | None, now: str) -> list[Manifest]:
+    """A CollectedStatus's entries, each with when it last changed, so that one cluster's news does not date another."""
+
+    def at(entry: Manifest, time: object) -> Manifest:
+        fields = entry.get("collectedFields")
+        return entry | {"collectedFields": fields | {CHANGED_AT: time}} if fields else entry
+
+    before, found = {each["cluster"]: each for each in podspec.dig(stored, ("clusters",)) or ()}, []
+    for entry in entries:
+        old = before.get(entry["cluster"])
+        kept = at(entry, podspec.dig(old, ("collectedFields", CHANGED_AT)))
+        found.append(kept if kept == old else at(entry, now))
+    return found
 
 
 def reported_requests_text(requests: podspec.Request) -> str:

@@ -240,9 +240,11 @@ class Placements:
         if delivery.has_applications or collected:
             belonging = objects.belonging_to(manifest, manifest["metadata"]["labels"][keys.PLACEMENT_LABEL])
             blank = kinds.STATUS.manifest(manifest["metadata"]["name"], self.cache.namespace)
-            wanted = merge(collected or blank, {"metadata": belonging, "clusters": delivery.entries(obj)})
+            now = times.format_time(self.clock.time())
+            entries = placements.dated(delivery.entries(obj), collected, now)
+            wanted = merge(collected or blank, {"metadata": belonging, "clusters": entries})
             if wanted != collected:
-                wanted["lastUpdateTime"] = times.format_time(self.clock.time())
+                wanted["lastUpdateTime"] = now
                 await (self.writer.update if collected else self.writer.create)(kinds.STATUS, wanted)
         is_due = delivery.has_applications or delivery.problems or manifest.get("status")
         if is_due and (delivered := delivery.status(obj)) != manifest.get("status"):

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from kubeadmiral_py.api import keys, kinds, times
+from kubeadmiral_py.api import keys, kinds, placements, times
 from tests.simulator.rollouts import PENDING, READY
 
 _OVERRIDER = keys.PREFIX + "overridepolicy-controller"
@@ -55,8 +55,10 @@ class Delivery:
         for entry in entries:
             if entry["cluster"] in placed and "conditions" in entry.get("collectedFields", {}).get("status", {}):
                 obj.ended_on.add(entry["cluster"])
-        if (self._hub.get(kind, obj.key) or {}).get("clusters") != entries:
-            renewed = {"lastUpdateTime": times.format_time(self._sim.clock.time())} if obj.by_argocd else {}
+        stored, now = self._hub.get(kind, obj.key) or {}, times.format_time(self._sim.clock.time())
+        entries = placements.dated(entries, stored, now) if obj.by_argocd else entries
+        if stored.get("clusters") != entries:
+            renewed = {"lastUpdateTime": now} if obj.by_argocd else {}
             self._hub.put(kind, kind.manifest(obj.name, obj.namespace, clusters=entries, **renewed))
 
     def _spoilt(self, entry):
@@ -90,6 +92,9 @@ class KubeAdmiral(Delivery):
         write.obj.left_on |= {name for name in write.dropped if not self._sim.members[name].is_ready}
         self._leaving -= {(write.obj.key, name) for name in write.after}
         self._leaving |= {(write.obj.key, name) for name in write.dropped if self._sim.members[name].is_ready}
+
+    def was_dropped_while_ready(self, key, cluster):
+        return (key, cluster) in self._leaving
 
     def override(self, obj):
         manifest = self._hub.object(obj.key)

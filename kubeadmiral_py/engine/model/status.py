@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from kubeadmiral_py.api import podspec, slim, times, workload_kinds
+from kubeadmiral_py.api import placements, podspec, slim, times, workload_kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine.model.template import as_count
 from kubeadmiral_py.errors import InputError
@@ -74,7 +74,7 @@ class Shortage(msgspec.Struct, frozen=True, gc=False):
     cluster: str
     most_available: int
     updated: int | None  # the pods of the new revision, during a rollout
-    reported: float | None  # the latest time in its conditions or else the status's own, which KubeAdmiral never renews
+    reported: float | None  # the latest time in its conditions, or else its entry's, or else the whole status's
     began: float | None = None  # when a watch saw it begin or last make progress
 
     @classmethod
@@ -87,7 +87,8 @@ class Shortage(msgspec.Struct, frozen=True, gc=False):
         conditions = podspec.dig(entry.collected_fields, ("status", "conditions"))
         listed = conditions if isinstance(conditions, list) else ()
         given = (podspec.dig(each, (name,)) for each in listed for name in ("lastTransitionTime", "lastUpdateTime"))
-        reported = max(filter(None, map(parsed_time, given)), default=parsed_time(updated_at))
+        changed_at = podspec.dig(entry.collected_fields, (placements.CHANGED_AT,)) or updated_at
+        reported = max(filter(None, map(parsed_time, given)), default=parsed_time(changed_at))
         updated = counts.get("status.updatedReplicas", 0) if member.is_rolling else None
         return cls(entry.cluster, available, updated, reported)
 
