@@ -157,7 +157,9 @@ class Departures:
         self.stopping |= self.grace.keys() & {key}
         if waits.is_moving(obj) and not is_there:
             return waits.for_next_step(runner, obj)
-        return waits.for_replacements(runner, obj, self.before[key])
+        # A copy that was left behind may serve in place of any missing pod, and not only of those that moved.
+        is_left_behind = cluster in moves.left_behind(obj.annotations)
+        return waits.for_replacements(runner, obj, None if is_left_behind else self.before[key])
 
     def _wait_with_pods(self, obj: FederatedObject) -> Wait | None:
         end = self._runner.preview(obj.key, IN_THE_END)

@@ -8,12 +8,14 @@ import msgspec
 from kubeadmiral_py.api import keys, podspec, times
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.text import counted
-from kubeadmiral_py.engine import Delivery, moves
+from kubeadmiral_py.engine import Delivery, ObjectClass, moves
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.inspect import departures, drain_record, pods
 from kubeadmiral_py.inspect.departures import Departures, Encoded
 from kubeadmiral_py.inspect.runner import IN_THE_END, Runner
 from kubeadmiral_py.inspect.waits import Wait, for_other_copy
+
+_ROUNDING = 1  # stored times are cut to whole seconds
 
 
 class Awaited(NamedTuple):
@@ -52,7 +54,10 @@ class DrainState(NamedTuple):
             leaving.follow(obj)
         awaited = []
         for key in sorted({*leaving.before, *departures.unreadable_keys(world)}):
-            if wait := leaving.look(key):
+            wait, found = leaving.look(key), world.object(key)
+            if record.finished and found and world.classify(found).object_class is ObjectClass.SUPPORTING:
+                continue  # the drain has let it stay, perhaps for a restore that only a running watch has seen
+            if wait:
                 awaited.append(_awaited(runner, key, wait, began))
             elif key in leaving.stopping and not (
                 record.finished or _has_stopped(runner, key, leaving.grace[key], began)
@@ -117,4 +122,4 @@ def _has_stopped(runner: Runner, key: str, grace: int, began: float | None) -> b
     obj = runner.world.object(key)
     status = runner.world.status_of(obj) if obj else None
     written = (began, Delivery.decode(obj.delivery).updated if obj else None, status.updated if status else None)
-    return not grace or runner.now >= max(filter(None, written), default=-math.inf) + grace
+    return not grace or runner.now >= max(filter(None, written), default=-math.inf) + _ROUNDING + grace
