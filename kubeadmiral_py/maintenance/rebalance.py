@@ -152,8 +152,9 @@ class Rebalance:
             return Wait("it has been asked to move")
         if waits.is_moving(obj):
             return waits.for_next_step(self._runner, obj)
-        if keys.HELD in obj.annotations and (held := Held.of(key, self._runner.preview(key, IN_THE_END))):
-            return Wait(held.why, is_hopeless=True)
+        if keys.HELD in obj.annotations:  # a supporting object is held for a while, until old copies are deleted
+            held = Held.of(key, self._runner.preview(key, IN_THE_END))
+            return Wait(held.why, is_hopeless=True) if held else waits.for_next_step(self._runner, obj)
         if key in self._planned and self._world.counts(obj) != self._planned[key].after:
             self._give_up(key)
             return None

@@ -17,8 +17,10 @@ from kubeadmiral_py.inspect import drain_record
 from kubeadmiral_py.inspect.runner import Runner
 from kubeadmiral_py.maintenance import cordon, discard
 from kubeadmiral_py.maintenance.drain import Drain
+from kubeadmiral_py.maintenance.rebalance import Choice, Rebalance
 from kubeadmiral_py.manifests import stock
 from kubeadmiral_py.manifests.inventory import Inventory
+from kubeadmiral_py.manifests.selector import Selector
 from tests.support.build import NAMESPACE, TYPES, Scene, annotation, app, cluster, counts_of, listed, policy
 from tests.support.clock import ManualClock
 from tests.support.command import invoke
@@ -32,7 +34,7 @@ EVEN = policy(placement=listed(**{name: {"weight": 1} for name in "abc"}))
 EVERYWHERE = policy("all", "Duplicate")
 ONE = policy("one", "Duplicate", maxClusters=1)
 ONLY_A = policy("only-a", "Duplicate", placement=[{"cluster": "a"}])
-WEB, DB, DATA = (f"{NAMESPACE}/{name}" for name in ("web", "db", "data"))
+WEB, DB, DATA, CONFIG = (f"{NAMESPACE}/{name}" for name in ("web", "db", "data", "config"))
 
 
 def member(name, **options):
@@ -341,3 +343,20 @@ def test_the_plan_names_a_promise_that_lapses_and_does_not_refuse():
     fleet = Fleet(two, app(replicas=4, policy="two", survive={}), app("other", 4, survive={}))
     _, plan = fleet.begin()
     assert (plan.lapses, plan.refusals) == ({WEB: "a further loss may leave 0 of the 4 replicas promised"}, {})
+
+
+def test_rebalance_waits_for_a_supporting_object_that_is_held_until_an_old_copy_is_deleted():
+    fleet = Fleet(app(policy="one"), app("config", kind="ConfigMap", policy="one"))
+    fleet.watch(member("a", free=1))
+    work = Rebalance(fleet, Choice(None, Selector(), None, 0), 1)
+    work.begin(plan := work.plan())
+    assert list(plan.moves) == [WEB, CONFIG]
+    fleet.settle()
+    fleet.scene.edit(delivered("a", "b"))
+    fleet.watch()
+    work.poll()
+    assert fleet.scene.run("config") == {"a": None, "b": None}
+    fleet.watch()
+    assert (list(work.poll()), work.failed) == ([CONFIG], {})
+    fleet.settle()
+    assert (work.poll(), work.failed, fleet.counts("config")) == ({}, {}, {"b": None})
