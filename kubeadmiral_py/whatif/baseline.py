@@ -136,8 +136,9 @@ def _record(world: World, effects: Effects, shift: _Shift, passes: Passes) -> No
     if before != after:
         leaves = before.keys() - after.keys() or min(gains.values(), default=0) < 0 < max(gains.values())
         stateful = world.classify(new).why if leaves and new and after else ""
-        down = {name for name in gains if name in effects.loads and effects.loads[name].state in ("lost", "unready")}
-        loses_data = bool(stateful) and any(gain > 0 or name not in down for name, gain in gains.items())
+        changed = dict.fromkeys(before.keys() - after.keys(), 0) | gains  # a copy at 0 replicas still has its volumes
+        down = {name for name in changed if name in effects.loads and effects.loads[name].state in ("lost", "unready")}
+        loses_data = bool(stateful) and any(gain > 0 or name not in down for name, gain in changed.items())
         move = Move(key, before, after, passes.causes.get(key, ""), gains, key in passes.graceful, stateful, loses_data)
         (effects.moves if new else effects.resized).append(move)
     elif after and old and new and (why := changes.of_size(old, new)):

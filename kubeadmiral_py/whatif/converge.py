@@ -29,12 +29,16 @@ def converge(
     *,
     tells_graceful: bool = False,
     observe: Callable[[str, Decision], None] | None = None,
+    report: Callable[[], bool] = bool,
 ) -> Passes:
-    """Reconcile the objects in `order`, or all of them. Then retry the waiting ones until a round moves nothing."""
+    """Reconcile the objects in `order`, or all of them. Then retry the waiting ones until a round moves nothing.
+
+    If one has tried in vain, `report` may bring the clusters' figures up to date, and return True for another round.
+    """
     passes, world = Passes(), runner.world
     is_ordered, order = order is not None, list(world.objects) if order is None else order
     while order:
-        waiting, moved, woken = [], False, list[str]()
+        waiting, moved, has_tried, woken = [], False, False, list[str]()
         in_turn = zip(progress(order), order if is_ordered else world.serving(order), strict=True)
         for key in _with_woken((key for _, key in in_turn), woken):
             decision = runner.preview(key, IN_THE_END)
@@ -60,7 +64,8 @@ def converge(
                 passes.failed[key] = decision.message
             elif decision.waits:
                 waiting.append(key)
-        is_ordered, order = False, list(dict.fromkeys(waiting)) if moved else []
+                has_tried |= decision.trace is not None
+        is_ordered, order = False, list(dict.fromkeys(waiting)) if moved or (has_tried and report()) else []
     return passes
 
 

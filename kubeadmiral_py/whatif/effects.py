@@ -136,6 +136,7 @@ class Effects:
     input: InputState = field(default_factory=InputState)
     problems: list[Problem] = field(default_factory=list)  # what `status` would find after the change
     new_problems: list[Problem] = field(default_factory=list)  # those that the change causes or makes larger
+    weakened: dict[str, str] = field(default_factory=dict)  # workloads that come to depend on a failing copy, and how
     promises: list[Promise] = field(default_factory=list)
     drains: list[DrainState] = field(default_factory=list)  # of the clusters that the change drains
     takes_clusters: bool = False  # the change drains a cluster, loses one or makes one unready
@@ -158,7 +159,7 @@ class Effects:
     def concerned(self) -> set[str]:
         """The keys of the objects that the change affects."""
         rows = self.moves, self.resized, self.unplaced, self.removed, self.held
-        return {*self.failed, *(row[0] for listed in rows for row in listed)}
+        return {*self.failed, *self.weakened, *(row[0] for listed in rows for row in listed)}
 
     @property
     def meant_removals(self) -> list[Removal]:
@@ -182,6 +183,7 @@ class Effects:
             self.failed
             or self.overcommitted
             or self.newly_unplaced
+            or self.weakened
             or ((self.removed or self.loses_data) and not self.allows_removal)
             or any(each.needs_action and each.object not in covered for each in self.held)
             or not all(each.is_safe for each in self.drains)

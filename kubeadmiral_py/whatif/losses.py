@@ -27,12 +27,16 @@ class Losses:
         self.rows: list[Sequence[object]] = []
         self.stateful: dict[str, Move] = {}
         self._held: dict[str, Held] = {}  # each held object, from the first loss that holds it
+        self._weakened: dict[str, str] = {}
         self.last = Effects()
         self._answers: list[tuple[bool, bool]] = []
         self._removed: dict[str, str] | None = None  # removed under every loss, so due to the other changes
 
     def add(self, loss: Loss) -> None:
-        effects = self.last = replace(loss.effects, input=self._input)
+        effects = loss.effects
+        for key, why in effects.weakened.items():
+            self._weakened.setdefault(key, f"without {self.label}={loss.value}, {why}")
+        self.last = replace(effects, input=self._input, weakened=self._weakened)
         self.stateful.update({move.object: move for move in effects.moves if move.stateful})
         for each in effects.held:
             self._held.setdefault(each.object, each)

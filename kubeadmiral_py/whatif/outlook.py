@@ -7,15 +7,11 @@ from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine import Counts, Diagnosis, FederatedObject, ProblemKind, World, diagnose
 from kubeadmiral_py.inspect import pods
 from kubeadmiral_py.inspect.survival import protection_of
+from kubeadmiral_py.whatif import failing_copies
 from kubeadmiral_py.whatif.effects import Effects, Promise, Unplaced
 
 # The members' statuses show the other kinds, and say nothing of a placement that has not been made.
-_PREDICTABLE = frozenset(ProblemKind) - {
-    ProblemKind.UNDELIVERED,
-    ProblemKind.UNAVAILABLE,
-    ProblemKind.STALLED,
-    ProblemKind.LEFTOVER,
-}
+_PREDICTABLE = frozenset(ProblemKind) - {*failing_copies.KINDS, ProblemKind.STALLED, ProblemKind.LEFTOVER}
 _WITHOUT_CLUSTER = (ProblemKind.UNPLACED, ProblemKind.PENDING)
 _EXPLAINED_BY_A_PASS = (*_WITHOUT_CLUSTER, ProblemKind.HELD)
 
@@ -27,6 +23,11 @@ class Outlook:
         self._now, self._counts = now, counts
         diagnoses = ((key, diagnose(world, key, now)) for key in counts)
         self._troubled = {key: found for key, found in diagnoses if found.problems}
+        self._failing = {
+            key: failing_copies.FailingCopies(world, obj, found)
+            for key, found in self._troubled.items()
+            if any(each.kind in failing_copies.KINDS for each in found.problems) and (obj := world.object(key))
+        }
 
     def add_to(
         self, effects: Effects, world: World, obj: FederatedObject, states: Mapping[str, str], reason: str
@@ -43,6 +44,11 @@ class Outlook:
                     effects.new_problems.append(said)
         promise = self._promise(world, obj, after, states)
         effects.promises += [promise] if promise else []
+        if failing := self._failing.get(obj.key):
+            effects.problems += () if is_in_place else failing.lasting(after.placement.running)
+            needed = promise.protection.promised if promise and promise.covers else obj.copy_size
+            if harm := failing.harm(world, after.placement.running, needed):
+                effects.weakened[obj.key] = harm
         if unplaced := _unplaced(
             world, obj, before, after, states, reason, is_covered=bool(promise and promise.covers)
         ):

@@ -21,6 +21,7 @@ from kubeadmiral_py.whatif.bystanders import Bystanders
 from kubeadmiral_py.whatif.converge import converge
 from kubeadmiral_py.whatif.deletions import Deletions
 from kubeadmiral_py.whatif.effects import Edit, Effects
+from kubeadmiral_py.whatif.later_totals import LaterTotals
 from kubeadmiral_py.whatif.removals import Removals
 
 Progress = Callable[[Sequence[str], str], Iterable[str]]
@@ -62,6 +63,8 @@ class Simulation:
         world = self._world = inventory.world
         self._before = converge(runner, progress=lambda keys: progress(keys, "Settling"))
         self._baseline = Baseline(world, runner.now)
+        holds = (world.capacity.reservations.unshown(name, runner.now) for name in world.clusters)
+        self._reserved = {each.key for unshown in holds for each in unshown}
         self._contents = trial.contents(world)
         self._deletions = Deletions(inventory)
         self._removals = Removals(inventory, self._deletions.reasons)
@@ -157,14 +160,17 @@ class Simulation:
         involved = {*edited, *(key for name in states for key in world.indexes.by_cluster[name])}
         spared = bystanders.find(involved) if bystanders else ()
         order = [key for key in trial.queue_order(world, self._contents) if key not in spared]
+        among = {*order, *edited}
+        totals = LaterTotals(world, self._runner.now, self._baseline.objects, among, self._reserved)
         passes = converge(
             self._runner,
             order,
             lambda keys: self._progress(keys, "Rescheduling"),
             tells_graceful=bystanders is None,
             observe=bystanders.observe if bystanders else None,
+            report=totals.report,
         )
-        among = {*order, *edited}
+        totals.undo()  # the loads add the moves to the totals from before them
         effects = self._baseline.compare(world, states, passes, ChainMap(passes.reasons, self._before.reasons), among)
         effects.failed = {key: why for key, why in sorted(passes.failed.items()) if key not in self._before.failed}
         effects.unchecked = {key: why for key, why in sorted(passes.failed.items()) if key in self._before.failed}

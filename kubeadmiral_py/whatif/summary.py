@@ -51,7 +51,8 @@ def verdict(effects: Effects) -> Verdict:
 
 def warnings(effects: Effects) -> list[str]:
     """All that the terminal warns of. The JSON, the comment and the page have the same list."""
-    return [*effects.input.warnings, *unchecked_warnings(effects), *data_warnings(effects.moves)]
+    weakened = effects.weakened.values()
+    return [*effects.input.warnings, *unchecked_warnings(effects), *data_warnings(effects.moves), *weakened]
 
 
 def unchecked_warnings(effects: Effects) -> list[str]:
@@ -213,10 +214,12 @@ def holds(held: Iterable[Held], *, is_new: bool = True) -> Table:
 
 
 def input_tables(effects: Effects) -> list[Table]:
-    """Tables of the input's errors and warnings, for Markdown. In a terminal, they go to standard error instead."""
+    """Tables of the errors and warnings, for Markdown. In a terminal, they go to standard error instead."""
     return [
         Table("Could not be read", ("ERROR",), [(error,) for error in effects.input.errors]),
-        Table("Warnings", ("WARNING",), [(warning,) for warning in effects.input.warnings]),
+        Table(
+            "Warnings", ("WARNING",), [(warning,) for warning in (*effects.input.warnings, *effects.weakened.values())]
+        ),
         Table(
             "Not checked, as they cannot be scheduled even now", ("WORKLOAD", "WHY"), list(effects.unchecked.items())
         ),

@@ -5,14 +5,17 @@ import re
 
 import pytest
 
-from kubeadmiral_py.api import times
+from kubeadmiral_py.api import keys, placements, times
+from kubeadmiral_py.inspect.runner import IN_THE_END, Runner
 from tests.offline.test_drain import DB, WEB, Fleet, database, member
-from tests.support.build import START, TYPES, Scene, app, cluster, clusters, policy, profile
+from tests.support import guarded
+from tests.support.build import START, TYPES, Scene, app, cluster, clusters, policy, profile, scaled
 from tests.support.command import EXAMPLES, ask, invoke, saved
-from tests.support.moves import DRAINED, collected, serving
+from tests.support.moves import DRAINED, collected, delivered, reported, serving
 
 LATER = "2026-01-01T02:00:00Z"
 SURVIVE = "what-if", "-f", EXAMPLES / "survive"
+CRON = {"jobTemplate": {"spec": {"template": {"spec": {"containers": [{"name": "main"}]}}}}}
 REGION = "topology.kubernetes.io/region"
 
 
@@ -42,7 +45,7 @@ def test_status_says_that_a_drain_is_safe_when_drain_does():
     assert (found["safe"], code, "a is safe to power off" in table) == (True, 0, True)
 
 
-@pytest.mark.parametrize(("seconds", "is_safe"), [(29, False), (30, True)])
+@pytest.mark.parametrize(("seconds", "is_safe"), [(30, False), (31, True)])
 def test_with_no_drain_watching_the_grace_period_counts_from_the_last_delivery(seconds, is_safe):
     fleet = Fleet(app())
     fleet.begin()
@@ -161,3 +164,118 @@ def test_a_drain_does_not_pass_while_the_only_other_copy_is_crashing(available, 
     scene.run()
     _, exit_code, table = ask(scene.apply(collected({"a": 6, "b": available})), "what-if", "--drain", "a")
     assert (exit_code, "waits for a whole copy" in table) == (code, bool(code))
+
+
+def test_deleting_a_copy_that_is_scaled_to_zero_loses_data():
+    scene = serving("ab", workload=app(stateful="true"))
+    assert scene.edit(scaled(0)).run() == {"a": 0, "b": 0}
+    answer, code, _ = ask(scene.discard("*"), "what-if", "--drain", "a")
+    assert ([each["object"] for each in answer["losesData"]], code) == ([WEB], 1)
+
+
+def failing_on_b(mode, names="ab"):
+    scene = Scene(*(cluster(name, {"z": name}) for name in names), policy(mode=mode), app())
+    counts = {name: count or 6 for name, count in scene.run().items()}
+    return scene.apply(reported(**{name: (1 if name == "b" else n, n) for name, n in counts.items()}))
+
+
+@pytest.mark.parametrize(
+    ("mode", "change", "lacking"),
+    [
+        ("Divide", ("--drain", "a"), "5 of its 6"),
+        ("Divide", ("--scale", "shop/web=12"), "5 of its 12"),
+        ("Duplicate", ("--lose", "z=a"), "5 of its 6"),
+        ("Duplicate", ("--unready", "a"), "5 of its 6"),
+    ],
+)
+def test_a_change_that_leans_on_a_failing_copy_fails(mode, change, lacking):
+    answer, code, table = ask(failing_on_b(mode), "what-if", *change, now=LATER)
+    assert (code, f"is failing on b already, and would depend on that: {lacking} replicas" in table) == (1, True)
+    assert "unavailable" in [each["kind"] for each in answer["problems"]]
+
+
+def test_a_failing_copy_that_is_not_needed_is_only_listed_and_one_that_goes_is_not():
+    answer, code, _ = ask(failing_on_b("Duplicate", "abc"), "what-if", "--lose", "z=a", now=LATER)
+    assert ([(each["kind"], each["already"]) for each in answer["problems"]], code) == ([("unavailable", True)], 0)
+    answer, code, _ = ask(failing_on_b("Divide"), "what-if", "--drain", "b", now=LATER)
+    assert (answer["problems"], code) == ([], 0)
+
+
+def test_each_says_which_loss_leaves_only_a_failing_copy():
+    answer, code, _ = ask(failing_on_b("Duplicate"), "what-if", "--each", "z", now=LATER)
+    assert ([each["survives"] for each in answer["losses"]], code) == ([False, True], 1)
+    assert answer["warnings"][0].startswith(f"without z=a, {WEB} is failing on b")
+
+
+def test_a_copy_that_the_member_refuses_is_failing_too():
+    scene = serving("ab", 6).edit(delivered("b", status="CreationFailed")).apply(collected({"a": 3}))
+    answer, code, _ = ask(scene, "what-if", "--drain", "a")
+    assert ([each["kind"] for each in answer["problems"]], code) == (["undelivered"], 1)
+
+
+@pytest.mark.parametrize(("available", "unplaced"), [(6, []), (3, [{"object": DB, "replicas": 3}])])
+def test_pending_replicas_get_the_room_that_running_pods_free(available, unplaced):
+    scene = serving("a", 6)
+    scene.now += 7200
+    scene.apply(cluster("a", free=0, probed=scene.now), app("db", 4), collected({"a": available}))
+    assert scene.run("db") == {}
+    answer, _, _ = ask(scene, "what-if", "--scale", "shop/web=2", now=LATER)
+    assert (answer["unplaced"], answer["overcommitted"]) == (unplaced, [])
+
+
+def test_old_pods_do_not_excuse_a_move_that_has_been_scaled_up():
+    scene = serving("a", 4).apply(cluster("a", taints=[DRAINED]), cluster("b"))
+    assert scene.run() == {"a": 4, "b": 4}
+
+    def problems():
+        answer = ask(scene, "status", now=times.format_time(START + 300))[0]
+        return [each["kind"] for each in answer["problems"]]
+
+    scene.apply(reported(a=(4, 4), b=(0, 4)))
+    assert problems() == []
+    assert scene.edit(scaled(8)).run() == {"a": 4, "b": 8}
+    scene.apply(reported(a=(4, 4), b=(0, 8)))
+    assert problems() == ["unavailable"]
+
+
+def test_news_from_one_cluster_does_not_make_a_shortage_on_another_look_young():
+    scene, stored = serving("ab", 6), None
+    for time, on_a in ((times.format_time(START), 2), (LATER, 3)):
+        status = reported(a=(on_a, 3), b=(1, 3))
+        stored = status | {"clusters": placements.dated(status["clusters"], stored, time), "lastUpdateTime": time}
+    assert placements.dated(status["clusters"], stored, "2027-01-01T00:00:00Z") == stored["clusters"]
+    (problem,) = ask(scene.apply(stored), "status", now=LATER)[0]["problems"]
+    assert (problem["kind"], problem["clusters"]) == ("unavailable", ["b"])
+
+
+def test_a_drain_waits_as_status_does_for_the_pods_that_a_copy_left_behind_stands_in_for():
+    fleet = Fleet(app(policy="all"))
+    fleet.watch(member("a", ready=False))
+    drain, _ = fleet.begin()
+    fleet.watch(policy("all", "Duplicate", placement=[{"cluster": "b"}, {"cluster": "c"}]))
+    fleet.settle(broken="bc")
+    assert list(fleet.verdict(drain)) == awaited(drain_of(fleet)[0]) == [WEB]
+    fleet.settle()
+    assert fleet.verdict(drain) == {}
+
+
+def test_a_supporting_object_does_not_reopen_a_finished_drain():
+    fleet = Fleet(app("config", kind="ConfigMap", policy="all"))
+    drain, _ = fleet.begin()
+    assert fleet.verdict(drain) == {}
+    fleet.watch(policy("all", "Duplicate", placement=[{"cluster": "b"}]))
+    assert drain_of(fleet)[0]["safe"]
+
+
+def test_a_prediction_keeps_a_supporting_object_under_a_copy_that_was_left_behind_with_its_data():
+    scene = guarded.Application(
+        guarded.of_kind("batch/v1 CronJob", spec=CRON), guarded.of_kind("v1 Service", "service"), on="b"
+    )
+    scene.cluster("a").annotate(keys.LEFT_BEHIND, json.dumps({"version": 1, "clusters": {"a": 0}}))
+    scene.edit(
+        {"spec": {"placements": [{"controller": keys.SCHEDULER, "placement": [{"cluster": "a"}, {"cluster": "b"}]}]}},
+        "service",
+    ).policies(placement=[{"cluster": "b"}])
+    assert scene.placements() == {"web": "b", "service": "ab"}
+    with Runner(scene.inventory().world, scene.now) as runner:
+        assert not runner.preview("shop/service", IN_THE_END).moves
