@@ -263,6 +263,9 @@ def powering_off_loses_only_what_was_named(sim, member, named):
         obj, manifest = copy.obj, sim.hub.object(key)
         if key in named or writes.has_consent(sim, obj, manifest, member.name):
             continue
+        # Allowance: KubeAdmiral forgets a cluster that became unready between a removal and its delivery.
+        if not (sim.by_argocd or member.is_ready) and sim.delivery.was_dropped_while_ready(key, member.name):
+            continue
         if obj.sort.object_class == STATEFUL and copy.pods.count(STARTING):
             yield obj, f"it has pods on {member.name}, and was not named"
         elsewhere = [other.copies[key] for other in sim.members.values() if other is not member and key in other.copies]

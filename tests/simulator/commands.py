@@ -114,7 +114,12 @@ def drain(sim, cluster, succeeded, **flags):
     if plan.refusals:
         command.stop(f"refused for {', '.join(plan.refusals)}")
     else:
-        command.follow(work, plan, lambda: succeeded(set(plan.down)))
+
+        def on_success():
+            sim.views.drain_succeeded(cluster, set(plan.down))
+            succeeded(set(plan.down))
+
+        command.follow(work, plan, on_success)
 
 
 def rebalance(sim, concurrency):

@@ -8,10 +8,10 @@ from collections import Counter
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine import parsing
+from kubeadmiral_py.engine import ProblemKind, Rule, parsing
 from kubeadmiral_py.inspect.fleet_state import survey
 from kubeadmiral_py.inspect.input_state import InputState
-from kubeadmiral_py.whatif import edits, simulation, summary
+from kubeadmiral_py.whatif import edits, failing_copies, simulation, summary
 from tests.simulator import checks, commands, writes
 from tests.simulator.catalog import STATEFUL
 from tests.simulator.checks import Violation
@@ -34,6 +34,7 @@ class ViewWatch:
         self._sim = sim
         self._lacking = {}  # by key: its pods while it lacks some, and for how many ticks they have been so
         self._drained = set()  # the clusters that have been shown as safe to power off, since their drain began
+        self._named = {}  # by draining cluster: what `drain` named as going down, when it exited with 0
         self._requests = Counter()  # by run of `rebalance`, and key
         self._planned = {}  # by key: where the plan of the run that last asked for it puts it
 
@@ -41,7 +42,10 @@ class ViewWatch:
         """Called once a minute."""
         sim, is_blind = self._sim, any(self._sim.delivery.faults.values())
         for key, obj in sim.objects.items():
-            pods = sim.truth(key), obj.replicas, obj.image
+            # Allowance: pods get their start-up time again when their cluster comes back, and when a restore has
+            # wiped the status that dated their absence.
+            reach = [(each.is_reachable, each.is_ready) for each in sim.members.values() if key in each.copies]
+            pods = sim.truth(key), obj.replicas, obj.image, reach, sim.hub.object(key)["metadata"]["uid"]
             before, ticks = self._lacking.pop(key, (None, 0))
             # Allowance: with no status, nothing tells of the pods. Without agents, Argo CD gives no count.
             if _lacks_pods(sim, obj) and not is_blind and (sim.has_agents or not sim.by_argocd):
@@ -50,11 +54,18 @@ class ViewWatch:
                     raise Violation("status", key, f"`status` exits with 0, though it has long lacked pods: {pods[0]}")
         draining = {name for name in sim.members if any(each["key"] == keys.DRAIN_TAINT for each in sim.taints(name))}
         self._drained &= draining
+        self._named = {name: named for name, named in self._named.items() if name in draining}
         if any(sim.clock.now < sim.members[name].drained_at + 300 for name in draining - self._drained):
             for drain in (each for each in status(sim).drains if each.is_safe and each.cluster not in self._drained):
                 sim.note(f"status: {drain}")
                 self._drained.add(drain.cluster)
-                checks.run(checks.ON_POWER_OFF, sim, sim.members[drain.cluster], set(drain.down))
+                member = sim.members[drain.cluster]
+                # Allowance: pods that `drain` has named as going down need no grace period if they are deleted later.
+                deleted = self._named.get(member.name, set()) - member.copies.keys()
+                checks.run(checks.ON_POWER_OFF, sim, member, deleted.union(drain.down))
+
+    def drain_succeeded(self, cluster, named):
+        self._named[cluster] = named
 
     def drain_ended(self, cluster, waits):
         """Two runs at once may have different flags, and `status` goes by the later one's."""
@@ -76,6 +87,9 @@ class ViewWatch:
             return
         obj, under_way = write.obj, writes.record(write.old, keys.MOVE).get("target")
         target = _sized(obj, writes.record(write.new, keys.MOVE).get("target", obj.written(write.new)))
+        # Allowance: a supporting object stays on its old clusters until the workloads' copies there are deleted.
+        held = writes.record(write.new, keys.HELD).get("clusters", {})
+        target = {name: count for name, count in target.items() if held.get(name) != Rule.SUPPORTING_LAST}
         if not under_way and target != _sized(obj, self._planned[obj.key]) and _own(write.new, target) != write.before:
             raise Violation("rebalance", obj.key, f"it moves to {target}, and the plan said {self._planned[obj.key]}")
 
@@ -115,27 +129,60 @@ def try_what_if(sim, rng):
     verdict, lacking = summary.verdict(effects), {obj for obj in sim.objects.values() if _lacks_pods(sim, obj)}
     had = {(name, key): copy for name, member in sim.members.items() for key, copy in member.copies.items()}
     sim.note(f"what-if: exit {verdict.exit_code}, {[(each.object, each.after) for each in effects.moves]}")
-    sim.is_predicted = True
+    sim.is_predicted, ended = True, _ended(sim)
     make()
     sim.come_to_rest()
     predicted = {key: _sized(sim.objects[key], command.world.counts(obj)) for key, obj in command.world.objects.items()}
     predicted |= {move.object: _sized(sim.objects[move.object], move.after) for move in effects.moves}
-    for key, obj in sim.objects.items():
-        # Allowance: pods that never start hold a move up, or fail over. `what-if` assumes that they do start.
-        has_bad_pods = obj.image < 0 or obj.overrides or obj.retains_replicas or obj.maximum or obj in lacking
-        manifest = sim.hub.object(key)
-        if not (has_bad_pods or effects.overcommitted) and _own(manifest, obj.written(manifest)) != _own(
-            manifest, predicted[key]
-        ):
-            raise Violation("what-if", key, f"it rests at {obj.written(manifest)}, not {predicted[key]}")
-        if verdict.exit_code:
-            continue
+    # Allowance: pods that never start hold a move up, or fail over. `what-if` assumes that they do start.
+    bad = {obj for obj in sim.objects.values() if _has_bad_pods(obj)} | lacking
+    # Allowance: nothing tells that no pod starts on a cluster, before some have been sent there.
+    gaining = {move.object: [sim.members[name] for name, n in move.gains.items() if n > 0] for move in effects.moves}
+    bad |= {sim.objects[key] for key, members in gaining.items() if any(each.faults["stuck"] for each in members)}
+    if not effects.overcommitted:
+        _compare(sim, predicted, effects, bad, ended)
+    for key, obj in () if verdict.exit_code else sim.objects.items():
         promised = -(-obj.replicas * obj.survive["percent"] // 100) if obj.survive else obj.replicas
-        if not has_bad_pods and _lacks_pods(sim, obj) and _ready(sim, obj) < promised:
+        if obj not in bad and _lacks_pods(sim, obj) and _ready(sim, obj) < promised:
             raise Violation("what-if", key, f"it exits with 0, and pods are lost: {sim.truth(key)}")
         lost = [name for (name, at), copy in had.items() if at == key and sim.members[name].copies.get(key) is not copy]
         if obj.sort.object_class == STATEFUL and lost:
             raise Violation("what-if", key, f"it exits with 0, and its data on {lost} is deleted")
+
+
+def _has_bad_pods(obj):
+    return obj.image < 0 or obj.overrides or obj.retains_replicas or obj.maximum
+
+
+def _ended(sim):
+    return {
+        (name, key) for name, member in sim.members.items() for key, copy in member.copies.items() if copy.has_ended
+    }
+
+
+def _compare(sim, predicted, effects, bad, ended):
+    """Each object rests where it was predicted to, unless it is one of `bad` or has another excuse."""
+    rests = {obj: _own(manifest := sim.hub.object(key), obj.written(manifest)) for key, obj in sim.objects.items()}
+    astray = [obj for obj, counts in rests.items() if counts != _own(sim.hub.object(obj.key), predicted[obj.key])]
+    excused = [obj for obj in astray if obj in bad or _is_held_up(sim, obj, predicted[obj.key], effects)]
+    # Allowance: what serves workloads goes by where they really are, and nobody knows when a job will end.
+    unforeseen = {name for name, _ in _ended(sim) - ended}
+    unforeseen.update(*(rests[obj].keys() | predicted[obj.key].keys() for obj in excused))
+    for obj in (each for each in astray if each not in excused):
+        if obj.sort.cpu or not rests[obj].keys() ^ predicted[obj.key].keys() <= unforeseen:
+            raise Violation("what-if", obj.key, f"it rests at {rests[obj]}, not {predicted[obj.key]}")
+
+
+def _is_held_up(sim, obj, predicted, effects):
+    """Whether it is on its way to where it was predicted to be, and waits for pods that do not start."""
+    if _sized(obj, writes.record(sim.hub.object(obj.key), keys.MOVE).get("target", {})) != predicted:
+        return False
+    # Allowance: `what-if` gives a move's end. The move may wait for ever for a copy that `what-if` lists as failing,
+    # for a cluster that it says strands replicas, or for room that an autoscaler has taken since.
+    kinds_named = {each.kind for each in effects.problems if each.object == obj.key}
+    is_warned_of = not kinds_named.isdisjoint((*failing_copies.KINDS, ProblemKind.STRANDED))
+    copies = (copy for name in predicted for copy in sim.members[name].copies.values())
+    return is_warned_of or any(copy.obj.maximum and copy.pods.replicas > copy.sent for copy in copies)
 
 
 def _annotations(sim, obj):
