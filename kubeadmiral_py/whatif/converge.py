@@ -57,9 +57,10 @@ def converge(
                     passes.reserving.add(key)
                 if decision.evicts:
                     passes.evicted.add(key)
-            passes.held.pop(key, None)
+            was_held = passes.held.pop(key, None)
             if held := Held.of(key, decision):
                 passes.held[key] = held
+                moved |= bool(decision.patch) and not was_held  # a stored hold is reviewed, perhaps with another answer
             if decision.status in (Status.FAILED, Status.BLOCKED):
                 passes.failed[key] = decision.message
             elif decision.waits:

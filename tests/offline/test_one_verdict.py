@@ -10,6 +10,7 @@ from kubeadmiral_py.inspect.runner import IN_THE_END, Runner
 from tests.offline.test_drain import DB, WEB, Fleet, database, member
 from tests.support import guarded
 from tests.support.build import START, TYPES, Scene, app, cluster, clusters, policy, profile, scaled
+from tests.support.capacity import limit
 from tests.support.command import EXAMPLES, ask, invoke, saved
 from tests.support.moves import DRAINED, collected, delivered, reported, serving
 
@@ -279,3 +280,13 @@ def test_a_prediction_keeps_a_supporting_object_under_a_copy_that_was_left_behin
     assert scene.placements() == {"web": "b", "service": "ab"}
     with Runner(scene.inventory().world, scene.now) as runner:
         assert not runner.preview("shop/service", IN_THE_END).moves
+
+
+def test_what_if_reviews_a_new_hold_as_the_controller_does():
+    stays = policy("only-a", placement=[{"cluster": "a"}]), app(policy="only-a")
+    scene = Scene(*clusters("ac"), cluster("b", {"z": "b"}), *stays, policy(), app("config", kind="ConfigMap"))
+    scene.run()
+    scene.apply(limit(z="b")).run()
+    predicted = [each["after"] for each in ask(scene, "what-if", "--drain", "a")[0]["moves"]]
+    scene.apply(cluster("a", taints=[DRAINED])).run()
+    assert predicted == [scene.run("config")] == [{"a": None, "b": None}]
