@@ -168,6 +168,10 @@ def _compare(sim, predicted, effects, bad, ended):
     # Allowance: what serves workloads goes by where they really are, and nobody knows when a job will end.
     unforeseen = {name for name, _ in _ended(sim) - ended}
     unforeseen.update(*(rests[obj].keys() | predicted[obj.key].keys() for obj in excused))
+    # Allowance: a copy that was left behind stays for as long as its replacement fails, which `what-if` lists.
+    for key in {each.object for each in effects.problems if each.kind in failing_copies.KINDS}:
+        if left := writes.record(sim.hub.object(key), keys.LEFT_BEHIND).get("clusters"):
+            unforeseen.update(left, predicted[key])
     for obj in (each for each in astray if each not in excused):
         if obj.sort.cpu or not rests[obj].keys() ^ predicted[obj.key].keys() <= unforeseen:
             raise Violation("what-if", obj.key, f"it rests at {rests[obj]}, not {predicted[obj.key]}")
