@@ -255,5 +255,6 @@ def _as_stored(kind: Kind, manifest: Manifest) -> Manifest:
     for field, text in (("name", name), ("namespace", namespace or "default")):
         if not isinstance(text, str) or not text or "/" in text:
             raise InputError(f"metadata.{field}: " + ("required" if text is None else f"{text!r:.80} is not a name"))
-    stored: Manifest = manifest if kind in kinds.OBJECTS else without_nulls(manifest)
+    has_nulls = kind not in kinds.OBJECTS and b"null" in _encode(manifest)  # which is far quicker than a copy
+    stored: Manifest = without_nulls(manifest) if has_nulls else manifest
     return stored | {"metadata": merge({}, stored["metadata"] | {"namespace": namespace})}

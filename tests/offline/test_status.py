@@ -15,7 +15,7 @@ from kubeadmiral_py.manifests import files
 from kubeadmiral_py.manifests.inventory import Inventory
 from tests.support.build import NAMESPACE, START, TYPES, Scene, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.command import EXAMPLES, ask, invoke
-from tests.support.moves import DRAINED, JOB_TYPE, collected, delivered, job, serving, serving_jobs
+from tests.support.moves import DRAINED, JOB_TYPE, collected, delivered, job, reported, serving, serving_jobs
 from tests.support.plugins import Stub, served, webhook
 
 LATER = START + 1200
@@ -186,6 +186,13 @@ def test_a_copy_on_a_cluster_that_failed_is_left_over():
     scene.now = LATER
     assert scene.run() == {"b": 6, "c": 6}
     only(scene.apply(collected({"b": 6, "c": 6})), "leftover", 4, "dropped from a", "Bring a back")
+
+
+def test_a_copy_that_kubeadmiral_has_forgotten_is_left_over():
+    scene = placed(*clusters("ab"), policy(placement=listed(a={})), app()).edit(delivered("a"))
+    scene.edit({"status": {"conditions": [{"lastUpdateTime": times.format_time(scene.now)}]}})
+    assert problems(scene.apply(reported(a=(6, 6), b=(2, 2))), scene.now) == {}
+    only(scene, "leftover", 2, "no longer placed on b")
 
 
 def test_a_relabelled_cluster_is_violating():

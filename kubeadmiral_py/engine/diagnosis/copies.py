@@ -1,5 +1,6 @@
 """Problems with the copies in the member clusters: one that a member refused, or one that was left behind."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 from kubeadmiral_py.api import keys, placements
@@ -8,7 +9,7 @@ from kubeadmiral_py.engine.formats import moves
 from kubeadmiral_py.engine.framework.hooks import HandlesOutages
 from kubeadmiral_py.engine.framework.problem import CLUSTERS_NAMED, Problem, ProblemKind
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.status import DELIVERED, Delivered, Delivery
+from kubeadmiral_py.engine.model.status import DELIVERED, STARTING_SECONDS, Delivered, Delivery
 from kubeadmiral_py.engine.store.world import World
 
 # The sync controller's states that are not errors. Every other state is reported, including new ones.
@@ -23,10 +24,29 @@ _ADVICE = {
 _USUAL_ADVICE = "The member's reason, such as a quota or an admission rule, is in the federated object's Events"
 
 
-def problems(world: World, obj: FederatedObject, running: Mapping[str, int]) -> list[Problem]:
-    entries = Delivery.decode(obj.delivery).clusters if obj.delivery else None
-    failed = {each.cluster: each for each in entries if each.reason not in _NO_REFUSAL} if entries else {}
-    return list(_problems(world, obj, running, failed)) if failed or keys.LEFT_BEHIND in obj.annotations else []
+def problems(world: World, obj: FederatedObject, running: Mapping[str, int], now: float) -> list[Problem]:
+    if not (obj.delivery or keys.LEFT_BEHIND in obj.annotations):
+        return []
+    delivery = Delivery.decode(obj.delivery)
+    failed = {each.cluster: each for each in delivery.clusters or () if each.reason not in _NO_REFUSAL}
+    found = list(_problems(world, obj, running, failed)) if failed or keys.LEFT_BEHIND in obj.annotations else []
+    if all(each.kind is not ProblemKind.LEFTOVER for each in found):
+        found += _forgotten(world, obj, delivery, now)
+    return found
+
+
+def _forgotten(world: World, obj: FederatedObject, delivery: Delivery, now: float) -> Iterator[Problem]:
+    """KubeAdmiral forgets a removal if the cluster becomes unready before it is made. Only a status shows the copy."""
+    if obj.deleting or (status := world.status_of(obj)) is None:
+        return
+    known, members = {*obj.entries.placed, *delivery.by_cluster()}, status.members()
+    clusters = [name for name in sorted(members.keys() - known) if name in world.clusters and not members[name].error]
+    if clusters and now >= (delivery.updated or math.inf) + STARTING_SECONDS:
+        message = (
+            f"it is no longer placed on {names_text(clusters, CLUSTERS_NAMED)}, but its status shows a copy there,"
+            " which KubeAdmiral has stopped managing. Delete that copy in the member cluster"
+        )
+        yield Problem(obj.key, ProblemKind.LEFTOVER, sum(members[n].pods for n in clusters), message, tuple(clusters))
 
 
 def _problems(

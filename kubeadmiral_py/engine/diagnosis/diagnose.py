@@ -40,13 +40,13 @@ def diagnose(world: World, key: str, now: float, failure: str = "", preview: Pre
     if obj and (obj.deleting or obj.policy_key is None):
         placement = _as_stored(world, obj)
         return Diagnosis(
-            [*_held(world, obj, placement.running), *copies.problems(world, obj, placement.running)], placement
+            [*_held(world, obj, placement.running), *copies.problems(world, obj, placement.running, now)], placement
         )
     try:
         obj = obj or readable(world, key)
         unhealthy, valid_until = unavailable.problems(world, obj, now)
         if not failure and (well := plainly_well(world, obj, now)):
-            found = [*copies.problems(world, obj, well.running), *unhealthy]
+            found = [*copies.problems(world, obj, well.running, now), *unhealthy]
             return Diagnosis(sorted(found, key=Problem.rank), well, None, valid_until)
         resolved = ResolvedObject.find(world, key)
         cycle = resolved.cycle(now)
@@ -65,7 +65,7 @@ def diagnose(world: World, key: str, now: float, failure: str = "", preview: Pre
         found += shortage.problems(cycle, preview)
     if move and move.is_stalled:
         found.append(_stalled(key, move, now))
-    found += copies.problems(world, obj, running)
+    found += copies.problems(world, obj, running, now)
     placement = PlacedReplicas(cycle.workload.written, running, shortage.wanted_replicas(cycle.workload))
     return Diagnosis(
         sorted(found, key=Problem.rank), placement, move, now if move else min(valid_until, cycle.deadline)
@@ -83,7 +83,7 @@ def _without_cycle(world: World, key: str, obj: FederatedObject | None, now: flo
         message = f"{error}. Correct {kinds.object_kind(key).name} {key}"
         return Diagnosis([Problem(key, ProblemKind.FAILING, 0, message)], PlacedReplicas({}, {}, 0))
     _, running, wanted = placement = _as_stored(world, obj)
-    found = [_failing(key, wanted, bool(running), str(error)), *copies.problems(world, obj, running)]
+    found = [_failing(key, wanted, bool(running), str(error)), *copies.problems(world, obj, running, now)]
     if obj.takes_room:
         found += stranded.without_policy(world.fleet.index, key, running, now)
     unhealthy, valid_until = unavailable.problems(world, obj, now)
