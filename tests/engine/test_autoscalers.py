@@ -115,3 +115,13 @@ def test_scaling_whole_copies_to_0_takes_a_raised_floor_with_it():
     scene.run()
     assert scene.apply(autoscaled(a=9, b=9)).run() == {"b": 9}
     assert scene.edit(scaled(0)).run() == {"b": None}
+
+
+def test_a_report_from_before_a_floor_was_lowered_does_not_allow_a_second_cut():
+    def rolling(ready, floor):
+        return ready, floor, {"autoscaler": {"minReplicas": floor, "maxReplicas": 50}, "status": {"updatedReplicas": 1}}
+
+    scene = draining(autoscaled(a=4, b=4), "ab", 8)
+    assert scene.run() == {"a": 4, "b": 8}
+    scene.apply(cluster("a"), reported(a=rolling(3, 4), b=rolling(6, 8)))
+    assert scene.run() == scene.run() == {"a": 4, "b": 7}

@@ -2,12 +2,13 @@
 
 import json
 
+import pytest
+
 from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.controller.queue.unschedulable import UnschedulableQueue
 from kubeadmiral_py.engine import QueueClass, WaitChecker, diagnose
 from kubeadmiral_py.engine.features import traffic
-from kubeadmiral_py.engine.guard.occupants import Occupants, occupancy
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 from tests.support.build import (
@@ -362,14 +363,44 @@ def test_failed_pods_are_a_problem_while_a_scale_up_is_not_delivered():
     assert [each.kind for each in diagnose(scene.inventory().world, WEB, scene.now + 3600).problems] == ["unavailable"]
 
 
-def test_a_hold_is_looked_at_again_when_the_last_workload_of_its_policy_goes():
-    scene = Application(app(), app("other", policy="q")).apply(policy("q", "Duplicate"))
+def test_a_held_config_map_stays_when_only_the_workloads_edit_is_undone():
+    scene = Application(app(kind="StatefulSet"), of_kind("v1 ConfigMap", "door")).cluster("c", {"region": "east"})
     scene.run()
-    world, signal = scene.inventory().world, occupancy(NAMESPACE)
-    world.assume_cache.of(Occupants)
-    before = world.assume_cache.signals[signal]
-    world.put(kinds.OBJECT, WEB, None)
-    assert world.assume_cache.signals[signal] != before
+    scene.annotate(keys.CLUSTER_SELECTOR, '{"region": "east"}', "door").annotate(keys.CLUSTER_SELECTOR, "region=east")
+    assert scene.placements() == {"web": "ab", "door": "abc"}
+    assert scene.annotate(keys.CLUSTER_SELECTOR, None).placements()["door"] == "abc"
+
+
+@pytest.mark.parametrize("spec", [{}, {"mode": "Duplicate", "reschedulePolicy": {"disableRescheduling": True}}])
+def test_a_workload_under_a_quota_of_0_comes_to_rest(spec):
+    scene = Scene(cluster("a"), policy(**spec), app())
+    scene.run()
+    scene.edit(scaled(0)).run()
+    for _ in range(2):
+        scene.apply(limit(quota={"cpu": "0"})).edit(scaled(2)).run()
+    for _ in range(2):
+        scene.run()
+        assert scene.decision.patch is None
+
+
+def test_an_application_that_is_scaling_does_not_vouch_for_its_old_pods():
+    def health(available, last_healthy, decided):
+        return (
+            available,
+            available,
+            {"status": {"lastHealthyReplicas": last_healthy}, "application": {"replicas": decided}},
+        )
+
+    scene = serving("ab", 6, config={}).apply(cluster("a", taints=[DRAIN]))
+    assert scene.run() == {"a": 3, "b": 6}
+    scene.apply(cluster("c"), reported(a=health(3, 3, 3), b=health(3, 3, 6)))
+    assert scene.edit(scaled(4)).run()["a"] == 3
+
+
+def test_whole_copies_become_shares_only_once_every_status_is_in():
+    scene = serving("ab", 4, config={}, mode="Duplicate", placement=EVEN).apply(reported(a=None, b=None))
+    assert scene.apply(under_service(placement=EVEN)).run() == {"a": 4, "b": 4}
+    assert scene.apply(reported(a=(4, 4), b=(4, 4))).run() == {"a": 2, "b": 2}
 
 
 def test_the_controller_reviews_a_hold_that_it_has_just_written():

@@ -47,7 +47,7 @@ def what_cannot_be_read_changes_nothing(write):
     if obj.survive:
         return  # it gains and gives back spares at any time, with no trigger
     has_surplus = sum(write.before.values()) > write.wanted if write.is_divided else has_too_many
-    if sim.clock.now > sim.unreadable_until or has_surplus:
+    if sim.clock.now > sim.unreadable_until or has_surplus or obj.edits:  # an edit may be what it answers
         return
     evicting = [
         name

@@ -24,7 +24,7 @@ class UnschedulableQueue:
             self._queue.add_after(key, QueueClass.AFFECTED, max(0.0, decision.requeue_at - self._clock.time()))
         if decision.moves and self._world.acts_without_trigger(key):
             self._queue.add(key, QueueClass.BACKLOG)  # its new clusters may have taints that set a new deadline
-        elif decision.patch and decision.result and decision.result.hold:
+        elif decision.trigger.cause and decision.patch and decision.result and decision.result.hold:
             self._queue.add(key, QueueClass.BACKLOG)  # the guard's review of a hold may find a way out
         if decision.waits and not (decision.wait and decision.wait.cohort):
             self._waits[key] = decision.wait or Wait(

@@ -125,8 +125,11 @@ def _counted(config: TypeConfig, member: MemberStatus, replicas: int) -> Availab
         if replicas:
             return Availability(doubt=f"its status has no {config.available_path}")
         reported = 0
+    if reported and member.inferred_for not in (None, counts.get("status.lastHealthyReplicas")):
+        return Availability(doubt="its Application is not Healthy yet")  # its old pods may have failed meanwhile
     if member.autoscaler_maximum is not None:
-        asked_for = min(asked_for, replicas)  # the count is a floor, and what the autoscaler adds is not being cut
+        # The count is a floor. What the autoscaler adds is not being cut, but what an earlier floor asked for is.
+        asked_for = min(asked_for, max(replicas, counts.get("autoscaler.minReplicas", 0)))
     # An entry from before a cut still counts the pods that the cut removes.
     available = max(0, min(reported - max(0, asked_for - replicas), replicas))
     # An entry from before the cluster was given more replicas says nothing of those.

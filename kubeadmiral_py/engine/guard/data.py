@@ -32,7 +32,7 @@ def keep(
     kept |= {name: min(count, had[name]) for name, count in wanted.items() if name in had and name not in leaving}
     gains = {name: count - had.get(name, 0) for name, count in wanted.items()}
     in_place = {name: count for name, count in gains.items() if name in had}
-    missing = situation.total - sum(kept.values())
+    missing = min(situation.total, target.most_replicas or situation.total) - sum(kept.values())
     # A new cluster gets only replicas that another has released. More would be a second, empty database.
     added = share_out(min(released, missing), gains)
     added += share_out(missing - added.total(), {name: count - added[name] for name, count in in_place.items()})

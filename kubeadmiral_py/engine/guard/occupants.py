@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from kubeadmiral_py.api import keys, workload_kinds
 from kubeadmiral_py.api.workload_kinds import ObjectClass
@@ -12,11 +12,10 @@ from kubeadmiral_py.engine.model.status import Delivery
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache, Tracker
 
 ANY_NAMESPACE = "*"
-Key = TypeVar("Key")
 
 
 def occupancy(namespace: str) -> Hashable:
-    """The signal for a change in where the namespace has pods, or in the policies that place them."""
+    """The signal for a change in the clusters on which the namespace has pods."""
     return Occupants, namespace
 
 
@@ -30,13 +29,13 @@ class _Presence(NamedTuple):
 
 
 class Occupants(Tracker):
-    """Counts the objects that run pods. It fires `occupancy` whenever one of its counts leaves or reaches 0."""
+    """Counts the objects that run pods. It fires `occupancy` when a cluster gains its first or loses its last."""
 
     def __init__(self, cache: AssumeCache) -> None:
         super().__init__(cache)
         self._present: Counter[_Presence] = Counter()
         self._policies: Counter[tuple[str, str | None]] = Counter()  # by namespace and policy key
-        self._overrides: Counter[tuple[str, str, str]] = Counter()  # by namespace, annotation and value
+        self._overrides: Counter[tuple[str, str]] = Counter()  # by namespace and annotation
 
     def has_pods(self, cluster: str, namespace: str, *, daemons: bool, lingering: bool) -> bool:
         """Whether the namespace has a workload there. DaemonSets and undeleted copies count only if asked for."""
@@ -51,8 +50,11 @@ class Occupants(Tracker):
         return self._policies[namespace, policy_key] + self._policies[namespace, None] > 0
 
     def are_placed_like(self, namespace: str, obj: FederatedObject) -> bool:
-        """Whether workloads of the namespace have this object's policy, and each annotation that overrides it."""
-        is_shared = all(self._overrides[namespace, name, value] for name, value in _overrides(obj))
+        """Whether workloads of the namespace have this object's policy, and each annotation that overrides it.
+
+        Their values may differ, since one of them may be mistyped.
+        """
+        is_shared = all(self._overrides[namespace, name] for name in _overrides(obj))
         return is_shared and self.use_policy(namespace, obj.policy_key)
 
     def placed_on(self, cluster: str) -> Iterator[FederatedObject]:
@@ -66,20 +68,18 @@ class Occupants(Tracker):
             placed = {*obj.entries.placed, *moves.left_behind(obj.annotations)}
             for namespace in {namespace_of(obj), ANY_NAMESPACE}:
                 if not is_daemon and (obj.policy_key or obj.entries.placed):
-                    self._add(self._policies, (namespace, obj.policy_key), namespace, change)
-                for name, value in () if is_daemon else _overrides(obj):
-                    self._add(self._overrides, (namespace, name, value), namespace, change)
+                    self._policies[namespace, obj.policy_key] += change
+                    self._overrides.update({(namespace, name): change for name in _overrides(obj)})
                 for cluster in placed.union(Delivery.decode(obj.delivery).by_cluster()):
-                    presence = _Presence(cluster, namespace, is_daemon, cluster in placed)
-                    self._add(self._present, presence, namespace, change)
+                    self._add(_Presence(cluster, namespace, is_daemon, cluster in placed), change)
 
-    def _add(self, counts: Counter[Key], key: Key, namespace: str, change: int) -> None:
-        before = counts.pop(key, 0)
+    def _add(self, presence: _Presence, change: int) -> None:
+        before = self._present.pop(presence, 0)
         if before + change:
-            counts[key] = before + change
+            self._present[presence] = before + change
         if not (before and before + change):
-            self.cache.fire(occupancy(namespace))
+            self.cache.fire(occupancy(presence.namespace))
 
 
-def _overrides(obj: FederatedObject) -> list[tuple[str, str]]:
-    return [(name, obj.annotations[name]) for name in keys.OVERRIDES if name in obj.annotations]
+def _overrides(obj: FederatedObject) -> list[str]:
+    return [name for name in keys.OVERRIDES if name in obj.annotations]

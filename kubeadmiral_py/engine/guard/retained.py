@@ -23,12 +23,14 @@ def larger_copies(cycle: CycleState, move: Move) -> dict[str, str]:
     if not new and workload.total is None:
         replacing = max(staying.values(), default=0)  # the user wants fewer copies
     leaving = (present.keys() & move.origin.keys()) - move.target.keys() - consent(obj, present)
-    found = {}
+    found, floors = {}, cycle.constraints.floors
     for name in sorted(leaving):
         if (pods := present[name].available) is None:
             found[name] = f"how many pods run on {name} is unknown"
         elif pods > replacing:
             found[name] = f"{name} runs {pods} pods, and only {replacing} are available to replace them"
+        elif any(each.worst_case(staying) < each.least <= each.worst_case(staying | {name: pods}) for each in floors):
+            found[name] = f"without the pods on {name}, too few would be left after a loss"
         else:
             replacing -= pods if new else 0
     return found

@@ -238,8 +238,11 @@ def _takes_steps(situation: Situation, target: ScheduleResult) -> bool:
         return True
     # A scale-down needs no status. It waits only if a status shows that it would keep worse replicas than it stops.
     known = availability(cycle)
-    if None in situation.written.values() and any(each.is_rolling for each in known.values()):
-        return True  # whole copies become shares, and in a rollout that would stop ready pods
+    if None in situation.written.values() and situation.workload.status:
+        # Whole copies become shares. Nobody asked for fewer pods, so it waits for a rollout, and for late statuses.
+        unsure = (n for n, each in known.items() if each.available + each.unavailable < situation.had[n])
+        if any(unsure) or any(each.is_rolling for each in known.values()):
+            return True
     at_least = {name: each.available for name, each in known.items()}
     at_most = {name: situation.had[name] - each.unavailable for name, each in known.items()}
     return any(

@@ -115,7 +115,9 @@ class PlacementLimits(OnDemand, Constrains, ActsUntriggered, Amends, ReportsViol
             target = replace(target, nominated=_if_ever_allowed(cycle, target.nominated))
             return _waiting_for_quota(cycle, target) if wanted == allowed else target
         counts = _within(cycle, target, allowed)
-        pending = target.pending + wanted - sum(obj.running(counts).values())
+        removed = wanted - sum(obj.running(counts).values())
+        is_counted = workload.total is None and workload.is_sticky  # its pending count is the one that we stored
+        pending = max(target.pending, removed) if is_counted else target.pending + removed
         note = f"{pending} of {max(wanted, workload.whole)} replicas are pending: {allowance.why}"
         is_waiting_gang = target.is_all_or_nothing and not workload.current
         cut = replace(
@@ -280,5 +282,6 @@ def _within(cycle: CycleState, target: ScheduleResult, allowed: int) -> Counts:
         least, most = (live, least) if sum(live) <= allowed else ([0] * len(least), live)
     weights = [max(1, count) for count in wanted.values()]
     counts = dict(zip(wanted, apportion(allowed, weights, least, most), strict=True))
-    # A cluster that is dropped loses its volumes, so under `keeps` it stays with no replicas.
-    return {name: count for name, count in counts.items() if count or (cycle.constraints.keeps and name in held)}
+    # A cluster that is dropped loses its volumes, so it stays with no replicas under `keeps`, or if it had none.
+    listed = {name for name, count in held.items() if cycle.constraints.keeps or not count}
+    return {name: count for name, count in counts.items() if count or name in listed}
