@@ -88,7 +88,7 @@ def of_volcano_job(job: Manifest) -> PodSets:
     for task in items_at(job, "spec.tasks"):
         template = _mapping(task, "template")
         template |= {"spec": of_job | _mapping(template, "spec")} if "spec" in template else {}
-        sets.append(Found(str(at(task, "name")), template, count_at(task, "replicas")))
+        sets.append(Found(str(at(task, "name")), template, count_at(task, "replicas", 0)))
     if not sets:
         raise ValueError("spec.tasks is missing")
     return PodSets(sets, 1)
@@ -225,14 +225,19 @@ def _multi_node(head: Manifest, spec: Manifest, replicas: int) -> tuple[Manifest
     worker = _with_kserve_defaults(at(spec, "containers.0"))
     resource = next((name for name in _requests(head) | _requests(worker) if "/" in name), keys.GPU)
     on_head, on_worker = (_number(_requests(each).get(resource, 0), resource) for each in (head, worker))
-    tensor = max(1, count_at(spec, "tensorParallelSize"))
-    total, on_worker = tensor * max(1, count_at(spec, "pipelineParallelSize")), on_worker or on_head or tensor
-    on_head = on_head or total % on_worker or on_worker
+    total = max(1, count_at(spec, "tensorParallelSize")) * max(1, count_at(spec, "pipelineParallelSize"))
+    if on_worker and max(on_head, on_worker) >= total:
+        on_head, count = total, 0
+    elif on_worker:
+        count = (total - 1) // on_worker
+        on_head = on_head or total - count * on_worker
+    else:  # a pod that asks for no GPU gets one
+        on_head, on_worker = on_head or 1, 1
+        count = max(0, total - on_head)
     head, worker = (
         _requesting(each, _requests(each) | {resource: n}) for each, n in ((head, on_head), (worker, on_worker))
     )
-    count = max(0, math.ceil((total - on_head) / on_worker)) * replicas
-    return head, [Found("worker", _template(_pod_fields(spec), [worker]), count)]
+    return head, [Found("worker", _template(_pod_fields(spec), [worker]), count * replicas)]
 
 
 def of_postgres_cluster(cluster: Manifest) -> PodSets:

@@ -73,8 +73,15 @@ READ = [
         KSERVE,
         """{predictor: {model: {resources: {limits: {nvidia.com/gpu: 2}}},
         workerSpec: {tensorParallelSize: 2, pipelineParallelSize: 3}}}""",
-        "3 3 6Gi 6",
+        "5 5 10Gi 6",
     ),
+    (
+        KSERVE,
+        """{predictor: {model: {resources: {limits: {cpu: 1}}},
+        workerSpec: {tensorParallelSize: 6, containers: [{resources: {limits: {nvidia.com/gpu: 4}}}]}}}""",
+        "2 2 4Gi 6",
+    ),
+    (VOLCANO, f"{{tasks: [{{template: {POD}}}, {{replicas: 2, template: {POD}}}]}}", "2 4 0 2"),
     (POSTGRES, "{instances: 3, storage: {size: 1Ti}, resources: {requests: {cpu: 2, memory: 4Gi}}}", "3 6 12Gi 0"),
 ]
 UNKNOWN = [
