@@ -35,6 +35,12 @@ def test_weights_share_out_what_is_not_guaranteed():
     assert teams_of(placed) == ["blue"] * 6 + ["red"] * 6
 
 
+def test_of_equal_shares_the_larger_weight_goes_first():
+    work = *jobs("red", 3, age=60), *jobs("gold", 3, age=60), *jobs("blue", 6)
+    placed = Teams(gpu_cluster("a", 7), team("blue", weight=3), *work).placed
+    assert teams_of(placed).count("blue") == 4
+
+
 def test_a_guarantee_comes_before_priority_and_priority_before_the_share():
     work = (
         job_of("red-1", priority="low"),

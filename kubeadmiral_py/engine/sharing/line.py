@@ -30,6 +30,7 @@ class Standing(NamedTuple):
     borrows: bool  # it does not fit within its namespace's guarantee
     minus_priority: int
     share: float
+    minus_weight: int  # breaks a tie above 0, since one more job raises the heavier namespace's share less
     rank: Rank
 
     @property
@@ -171,11 +172,12 @@ class WaitingLine(Tracker):
         return not self._entitlements.guarantees(obj, lacking(obj), *self.pledged(obj), *more)
 
     def standing(self, obj: FederatedObject) -> Standing:
-        rank = self.cache.rank(obj)
-        return Standing(self.borrows(obj), rank.minus_priority, self.share(obj), rank)
+        return Standing(self.borrows(obj), (rank := self.cache.rank(obj)).minus_priority, *self.share(obj), rank)
 
-    def share(self, obj: FederatedObject, *more: Pledged) -> float:
-        return self._entitlements.share(namespace_of(obj), *self.pledged(obj), *more)
+    def share(self, obj: FederatedObject, *more: Pledged) -> tuple[float, int]:
+        """The `share` and `minus_weight` of the workload's standing."""
+        share = self._entitlements.share(namespace := namespace_of(obj), *self.pledged(obj), *more)
+        return share, -self._entitlements.of(namespace).weight if share else 0
 
     def first(self) -> tuple[Standing, Entry] | None:
         """The gang for which room is held. One that gathers room stays first as shares change, or it would starve."""

@@ -71,7 +71,7 @@ class ServingOrder:
             heapq.heapreplace(items, items[0]._replace(borrows=True))
         borrows, rank, arrival, obj = items[0]
         share = self._cache.of(WaitingLine).share(obj, *self._pledged(namespace))
-        entry = self._latest[namespace] = Standing(borrows, rank.minus_priority, share, rank), arrival, namespace
+        entry = self._latest[namespace] = Standing(borrows, rank.minus_priority, *share, rank), arrival, namespace
         heapq.heappush(self._heap, entry)
         return entry
 
