@@ -144,6 +144,67 @@ def test_where_the_report_lists_no_workloads_the_worst_case_must_fit(work, victi
     assert on_nodes(work, nodes(2, gpus=8, free_gpus=0)) == victims
 
 
+def listed(gpus, *names):
+    return nodes(1, gpus=8, free_gpus=8 - gpus * len(names), workloads=[on_node(name, gpus) for name in names])
+
+
+def on_node(name, gpus):
+    return {"name": f"{name.partition('-')[0]}/{name}", "node": 0, "requests": {GPU: str(gpus)}}
+
+
+def reported(work, *groups):
+    """The work runs in cluster a, whose report shows that."""
+    scene = Teams(gpu_cluster("a", 0), report("a", nodes(len(groups), gpus=8)), *work)
+    scene.then(report("a", *groups, at=START + LATER), after=LATER)
+    return scene
+
+
+def test_nothing_is_evicted_while_a_pod_that_was_just_sent_may_be_in_the_way():
+    work = spot("blue-1", 2), job_of("gold-1", 4), job_of("gold-2", 6)
+    shared_node = nodes(1, gpus=8, free_gpus=2, workloads=[on_node("blue-1", 2), on_node("gold-1", 4)])
+    idle_cpus = merge(listed(6, "gold-2"), {"allocatable": {"cpu": "64"}, "free": {"cpu": "64"}})
+    scene = reported(work, merge(shared_node, {"free": {"cpu": "1"}}), idle_cpus)
+    scene.then(job_of("gold-new", 1))
+    assert "blue-1" in scene.then(urgent(gpus=4))
+    bound = merge(idle_cpus, {"free": {GPU: "1"}, "workloads": [on_node("gold-2", 6), on_node("gold-new", 1)]})
+    assert "blue-1" not in scene.then(report("a", shared_node, bound, at=scene.now + 5), after=5)
+
+
+def test_a_pod_that_was_just_sent_is_not_taken_to_be_on_a_node_that_was_full():
+    work = spot("blue-1"), spot("blue-2", age=60), job_of("gold-1", 4)
+    scene = reported(work, listed(8, "blue-1"), listed(8, "blue-2"), merge(listed(4, "gold-1"), {"free": {"cpu": "1"}}))
+    scene.then(job_of("gold-new", 1))
+    scene.then(urgent())
+    assert scene.victims("red-urgent") == {"blue-1"}
+
+
+NEVER = merge(priority_class("polite", 1000), {"preemptionPolicy": "Never"})
+
+
+def test_nothing_is_evicted_for_quota_that_is_only_held_while_pods_are_counted_twice():
+    scene = reported([team("red", guaranteed=8, quota=12), NEVER, spot("red-1", 1, priority="low")], listed(1, "red-1"))
+    scene.then(spot("red-first", priority="polite"), team("gold", guaranteed=2), job_of("gold-1", 2))
+    node = nodes(1, gpus=8, free_gpus=5, workloads=[on_node("red-1", 1), on_node("gold-1", 2)])
+    assert scene.then(report("a", node, at=scene.now + 5), spot("red-2", 4), after=5) == {"red-1", "gold-1"}
+
+
+def beside_a_held_cluster(free):
+    """A preemptible job fills cluster a. Cluster b is held for a gang that evicts nothing."""
+    in_a, in_b = ({"placements": [{"cluster": name}]} for name in "ab")
+    scene = full(NEVER, spot("blue-1", **in_a), job_of("gold-1", 8, **in_b), sizes=(8, 8))
+    scene.then(gpu_cluster("b", free, 8), job_of("gold-first", 8, priority="polite", **in_b))
+    return scene
+
+
+def test_work_that_waits_only_behind_the_first_in_line_evicts_nothing():
+    assert beside_a_held_cluster(4).then(urgent(gpus=4)) == {"blue-1", "gold-1"}
+
+
+def test_a_preemptor_takes_no_held_room_where_it_has_evicted_nothing():
+    scene = beside_a_held_cluster(0)
+    assert scene.then(urgent(gpus=4)) == scene.then(gpu_cluster("b", 4, 8)) == {"gold-1"}
+
+
 def test_a_divided_victim_loses_only_the_replicas_that_are_needed():
     divided = profile(config={"Proportional": {}}), policy(namespace=None, schedulingProfile="x")
     scene = Teams(cluster("a", cpu=6), cluster("b", cpu=4), *divided, shared(app("web", 10), preemptible=True))

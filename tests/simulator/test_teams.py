@@ -1,10 +1,24 @@
+from random import Random
+
 import pytest
 
 from kubeadmiral_py.engine.features import queue
 from kubeadmiral_py.engine.features.preemption import planning, preemptor
 from kubeadmiral_py.engine.features.preemption.candidates import Rights
 from kubeadmiral_py.engine.sharing.entitlements import Entitlements
+from tests.simulator.teams.fleet import Job, Member, SharedFleet, Team
 from tests.simulator.teams.histories import play, text
+
+
+def test_an_admission_does_not_repeat_a_failed_search_for_victims(monkeypatch):
+    fleet = SharedFleet(Random(0), [Member("a", [8]), Member("b", [1] * 4)], [Team("red", 8), Team("blue")])
+    for job in (Job("blue", 1, 2, 1000), Job("blue", 1, 2, 1000, preemptible=True), Job("red", 1, 8, 1000)):
+        fleet.submit(job)
+        fleet.run_until(fleet.clock.now + 61)
+    monkeypatch.setattr(preemptor, "candidates", lambda *_: pytest.fail("it searches again"))
+    fleet.submit(small := Job("blue", 1, 1, 1000))
+    fleet.scheduler.work()
+    assert small.cluster == "b"
 
 
 def test_every_promise_is_kept():
@@ -30,8 +44,7 @@ def test_every_promise_is_kept():
 def test_a_violation_is_found_with_each_fault(monkeypatch, check, owner, name, fault):
     monkeypatch.setattr(owner, name, fault)
     if check == "spare":
-        fits = vars(planning.Planner)["_fits"]
-        monkeypatch.setattr(planning.Planner, "_fits", lambda self, v, hopeful=False: not hopeful and fits(self, v))
+        monkeypatch.setattr(planning.Planner, "_is_spare", lambda *_: False)
     seeds = [seed for seed in range(60) if (seed % 5 == 4) == (check in ("shares", "starvation"))]
     violations = (play(seed)[2] for seed in seeds)
     assert any(each and each.check == check for each in violations)

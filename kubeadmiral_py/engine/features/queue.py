@@ -68,7 +68,8 @@ class Queue(OnDemand, Constrains, Remembers):
 def _is_behind(cycle: CycleState, standing: Standing, first: Entry) -> bool:
     """Whether the workload must leave the first gang its room."""
     obj, gang = cycle.workload.source, first.obj
-    if gang.key == obj.key or keys.PREEMPTING in obj.annotations:
+    # A preemptor goes ahead only where it has made room. To start elsewhere would waste its evictions.
+    if gang.key == obj.key or ((plan := waiting.preempting(obj.annotations)) and first.record.cluster in plan.room):
         return False
     own = cycle.assume_cache.of(WaitingLine).standing(obj)
     if not own.borrows and namespace_of(obj) != namespace_of(gang):

@@ -1,9 +1,5 @@
 """One cluster's nodes as its report shows them, with the pods that have been sent there since."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +9,7 @@ from kubeadmiral_py.api.podspec import Request
 from kubeadmiral_py.engine.model.admission import Budget
 from kubeadmiral_py.engine.model.demand import Pods
 from kubeadmiral_py.engine.model.fleet import Column, Mask
-from kubeadmiral_py.engine.model.node_report import PLENTY, NodeId, NodeReport
+from kubeadmiral_py.engine.model.node_report import PLENTY, NodeReport
 
 
 class Nodes:
@@ -115,30 +111,6 @@ class Nodes:
                 total += float(parts.take(nearest).sum())
                 groups.append(self._group.take(nearest[parts.take(nearest) > 0]))
         return total, np.concatenate(groups)
-
-    @classmethod
-    def freeing(cls, report: NodeReport, freed: Mapping[NodeId, Request]) -> "Nodes":
-        """The report's nodes, with these resources given back to single nodes. A key of `taken` frees those slots."""
-        if report.taken:
-            taken = {slots: Counter(groups) for slots, groups in report.taken.items()}
-            for (group, _), request in freed.items():
-                for slots in taken.keys() & request.keys():
-                    taken[slots] -= {group: 1}
-            report = replace(report, taken=dict(taken))
-        nodes, counts, columns = cls(report), report.counts.tolist(), list(range(len(report.counts)))
-        places = []
-        for group, _ in freed:
-            places.append(group if counts[group] == 1 else len(counts))
-            if counts[group] > 1:
-                counts[group] -= 1
-                counts.append(1)
-                columns.append(group)
-        free = report.free[:, columns]
-        for place, request in zip(places, freed.values(), strict=True):
-            free[:, place] += [request.get(resource, 0) for resource in report.rows]
-        nodes._counts, nodes._group = np.array(counts, np.int64), np.array(columns, np.int64)
-        nodes._free = np.minimum(free, report.allocatable[:, columns])
-        return nodes
 
     def left_on_chosen_node(self, shape: PodShape) -> Request:
         """What would stay free on the node that the next such pod would get."""

@@ -15,7 +15,10 @@ _TO_NOTICE = 30 + 40 + 2 * REPORT_SECONDS
 class _Plan(NamedTuple):
     victims: list
     at: float
-    # Allowance: no report shows a pod that fits on no node, and it takes the first room that is freed.
+    clusters: set
+    frees_quota: bool
+    # Allowance: no report shows a pod that fits on no node, and it takes the first room that is freed. Preemptors go
+    # in turn, so it also holds up those that come later in that cluster.
     has_rivals: bool
 
 
@@ -34,15 +37,17 @@ class Referee:
         if plan and plan != earlier:
             self._planned(job, json.loads(plan))
         if counts_of(after) and not job.cluster:
-            self._admitted(job)
+            self._admitted(job, *counts_of(after))
         elif job.cluster and job.cluster not in counts_of(after):
             if not job.preemptible or not any(job in plan.victims for plan in self._plans.values()):
                 raise Violation("consent", job.key, "it is evicted, though it is no preemptible victim")
             self._ended_at_eviction[job] = self._ended(job.team)
 
-    def _admitted(self, job):
+    def _admitted(self, job, cluster):
         fleet, team = self._fleet, self._fleet.teams[job.team]
-        self._plans.pop(job, None)
+        plan = self._plans.pop(job, None)
+        if plan and plan.at == fleet.clock.now and cluster not in plan.clusters and not plan.frees_quota:
+            raise Violation("wasted", job.key, "it starts at once, in a cluster where it has evicted nothing")
         if team.quota is not None and fleet.used(job.team) + job.size > team.quota:
             raise Violation("quota", job.key, "it takes its team past the quota")
         firm = sum(j.size for j in fleet.jobs.values() if j.cluster and j.team == job.team and not j.preemptible)
@@ -67,15 +72,22 @@ class Referee:
                 (is_outranked and victim.team == job.team) or (victim in borrowers and (is_outranked or is_guaranteed))
             ):
                 raise Violation("rights", job.key, f"it may not evict {victim}")
-        if not self._would_fit(job, victims, also=[v for plan in self._plans.values() for v in plan.victims]):
+        # Allowance: an earlier victim's pods go as surely when its preemptor has started as when that still waits.
+        going = [pod.job for member in fleet.members.values() for pod in member.pods if pod.is_terminating]
+        going = [each for each in going if not each.cluster]
+        if not self._would_fit(job, victims, also=[*going, *(v for p in self._plans.values() for v in p.victims)]):
             raise Violation("wasted", job.key, "it would not fit without its victims")
         if not self._plans and self._is_at_rest():
             self.checked_for_spares += 1
             for spare in victims:
                 if self._would_fit(job, [each for each in victims if each is not spare], only=stored["room"]):
                     raise Violation("spare", job.key, f"it would fit without evicting {spare}")
-        pods = (pod for name in stored["room"] for pod in fleet.members[name].pods)
-        self._plans[job] = _Plan(victims, fleet.clock.now, any(pod.node is None for pod in pods))
+        clusters, quota = set(stored["room"]), fleet.teams[job.team].quota or 10**9
+        has_rivals = any(pod.node is None for name in clusters for pod in fleet.members[name].pods) or any(
+            plan.has_rivals and plan.clusters & clusters for plan in self._plans.values()
+        )
+        pledged = sum(each.size for each in {job, *self._plans} if each.team == job.team)
+        self._plans[job] = _Plan(victims, fleet.clock.now, clusters, fleet.used(job.team) + pledged > quota, has_rivals)
 
     def _look(self):
         fleet, now = self._fleet, self._fleet.clock.now

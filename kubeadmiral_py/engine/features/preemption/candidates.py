@@ -57,7 +57,8 @@ class Tenants(Tracker):
 
     def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
         for obj in filter(None, (old, new)) if self._offered else ():
-            self._offered.pop(namespace_of(obj), None)
+            if obj.entries.placed:
+                self._offered.pop(namespace_of(obj), None)
         known = set(self.priorities) if new and new.is_preemptible else None
         if old and _runs(old):
             for cluster in old.entries.placed if "/" in old.template.demand.scarce else ():

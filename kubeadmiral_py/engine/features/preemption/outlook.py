@@ -13,6 +13,7 @@ from kubeadmiral_py.api.pods import PodShape
 from kubeadmiral_py.api.podspec import Request
 from kubeadmiral_py.engine.features.preemption import locating
 from kubeadmiral_py.engine.features.preemption.candidates import Candidate, Tenants
+from kubeadmiral_py.engine.features.preemption.freed_nodes import FreedNodes
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.node_report import MAX_NODES, NodeId, NodeReport
@@ -21,6 +22,10 @@ from kubeadmiral_py.engine.state.nodes import Nodes
 from kubeadmiral_py.engine.state.reservations import Unshown
 
 Leaving = list[tuple[FederatedObject, int]]  # workloads, each with the replicas that it loses
+
+# Pods that were just sent may be on any node with room. The sure answer puts them most in the preemptor's way, and the
+# hopeful one least. This outweighs any node's score.
+_PULL = 1000.0
 
 
 class Outlook:
@@ -32,14 +37,16 @@ class Outlook:
         self._size, self._free = capacity.totals(cluster, cycle.now)
         self._report = capacity.reports.fresh_one(cluster, cycle.now)
         self._reserved = list(capacity.reservations.unshown(cluster, cycle.now))
-        self._claims = [each for each in cycle.constraints.claims if each.cluster == cluster]
-        firm = {claim.holder for claim in cycle.constraints.claims if claim.is_firm}
-        earlier = [each for each in self._cache.of(WaitingLine).preemptors() if each.obj.key in firm]
+        preemptors = {each.obj.key: each for each in self._cache.of(WaitingLine).preemptors()}
+        claims = [each for each in cycle.constraints.claims if each.holder in preemptors]
+        self._claims = [each for each in claims if each.cluster == cluster]
+        firm = {claim.holder for claim in claims if claim.is_firm}
+        earlier = [each for key, each in preemptors.items() if key in firm]
         named = (
             (self._cache.object(v.key), v) for each in earlier for v in each.record.victims if v.cluster == cluster
         )
         self._going: Leaving = [(obj, victim.loses) for obj, victim in named if obj]
-        self._locations: dict[str, list[tuple[NodeId, Request]] | None] = {}
+        self._locations: dict[tuple[str, int], list[tuple[NodeId, Request]] | None] = {}
 
     def room(self, victims: Iterable[Candidate], *, hopeful: bool = False) -> int:
         lost: Counter[str] = Counter()
@@ -94,10 +101,11 @@ class Outlook:
             staying = _pods(report, ((obj, self._running(obj)) for obj in others))
             wanted = report.admitted(self._demand.pods[0][0]).shape
             locating.add_worst_case(report, freed, _pods(report, unlocated), wanted, staying)
-        nodes = Nodes.freeing(report, freed)
-        for key, demand in {each.key: each.demand for each in unshown}.items():
-            if not nodes.add(demand.pods, pending[key]) and not hopeful:
-                return 0  # its pods are not where we expect them, so we wait for a report that shows them
+        nodes = FreedNodes(report, freed)
+        sent = [(demand.pods, pending[key]) for key, demand in {each.key: each.demand for each in unshown}.items()]
+        pull = 0.0 if self._cycle.instant else -_PULL if hopeful else _PULL  # a simulation gets no later report
+        if sent and not nodes.add_earlier(sent, self._demand.pods[0][0], pull) and not hopeful:
+            return 0  # its pods are not where we expect them, so we wait for a report that shows them
         for claim in self._claims:
             nodes.add(claim.demand.pods, claim.replicas)
         return min(nodes.fitting(self._demand.pods, self._cycle.workload.whole), self._cycle.workload.whole)
@@ -113,11 +121,10 @@ class Outlook:
 
     def _located(self, obj: FederatedObject, replicas: int) -> list[tuple[NodeId, Request]] | None:
         """Which of its pods a workload's controller removes is not known, unless it removes all."""
-        if replicas < self._running(obj):
-            return None
-        if obj.key not in self._locations:
-            self._locations[obj.key] = locating.located(self._listed, obj, replicas)
-        return self._locations[obj.key]
+        if (asked := (obj.key, replicas)) not in self._locations:
+            is_all = replicas >= self._running(obj)
+            self._locations[asked] = locating.located(self._listed, obj, replicas) if is_all else None
+        return self._locations[asked]
 
     def _running(self, obj: FederatedObject) -> int:
         return obj.running(self._cache.counts(obj)).get(self._cluster, 0)

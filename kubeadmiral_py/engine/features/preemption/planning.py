@@ -18,6 +18,7 @@ from kubeadmiral_py.engine.sharing.entitlements import Entitlements, Pledged
 from kubeadmiral_py.engine.sharing.line import WaitingLine, pledge
 
 _MOST_VICTIMS = 256
+_TRIED_FIRST = 8
 _CLUSTERS_COMPARED = 8  # of those on which a plan works
 
 
@@ -40,8 +41,9 @@ class Planner:
         # Room that is held for the first in line stays with it. An earlier preemptor's is allowed for instead.
         preemptors = {each.obj.key for each in cycle.assume_cache.of(WaitingLine).preemptors()}
         held = {claim.cluster for claim in cycle.constraints.claims if claim.holder not in preemptors}
-        usable = feasible - held - cycle.constraints.withheld.keys() - cycle.index.unready
-        self._usable = {name for name in usable if not cycle.assume_cache.capacity.is_unlimited(name, cycle.now)}
+        allowed = feasible - cycle.constraints.withheld.keys() - cycle.index.unready
+        self._open = {name for name in allowed if not cycle.assume_cache.capacity.is_unlimited(name, cycle.now)}
+        self._usable = self._open - held
 
     def plan(self, candidates: list[Candidate]) -> Preempting | None:
         if self._lacking <= 0 or not self._has_quota(candidates, hopeful=False) or self._is_about_to_fit():
@@ -64,20 +66,24 @@ class Planner:
         yield from by_cluster.values()
 
     def _is_about_to_fit(self) -> bool:
-        """Whether it may fit with no victim, once the figures have caught up."""
+        """Whether it may fit with no victim, once the figures have caught up or the first in line holds nothing."""
         cycle = self._cycle
-        if not self._has_quota([], hopeful=False):
+        if not self._has_quota([], hopeful=True):
             return False
         unsettled = {claim.cluster for claim in cycle.constraints.claims}
         unsettled.update(cycle.assume_cache.capacity.reservations.clusters())
-        rooms = {name: self._outlook(name).room([], hopeful=True) for name in unsettled & self._usable}
+        rooms = {name: self._outlook(name).room([], hopeful=True) for name in unsettled & self._open}
         return self._is_enough(rooms) and sum(self._if_room(rooms).values()) >= cycle.workload.whole
 
     def _fewest(self, pool: list[Candidate]) -> list[Candidate]:
         """Again and again, find the least preferred candidate that is needed if all before it go too."""
-        if not self._fits(pool):
-            return []
-        needed: list[Candidate] = []
+        # The first few often do, and then the rest of a large pool is never looked at.
+        size = _TRIED_FIRST
+        while not self._fits(pool[:size]):
+            if size >= len(pool):
+                return []
+            size *= 4
+        pool, needed = pool[:size], list[Candidate]()
         while not self._fits(needed):
             if not pool or len(needed) == _MOST_VICTIMS:
                 return []
@@ -89,7 +95,7 @@ class Planner:
 
     def _checked(self, victims: list[Candidate]) -> Preempting | None:
         cycle, workload = self._cycle, self._cycle.workload
-        if any(self._fits(victims[:place] + victims[place + 1 :], hopeful=True) for place in range(len(victims))):
+        if any(self._is_spare(victims, place) for place in range(len(victims))):
             return None
         counts = self._if_room(self._rooms(victims, hopeful=False))
         if sum(counts.values()) < workload.whole:
@@ -106,8 +112,13 @@ class Planner:
             is_located &= self._outlook(cluster).locates(each.obj, loses)
         return Preempting(1, math.ceil(cycle.now), request_hash(workload), room, tuple(named), is_located)
 
-    def _fits(self, victims: list[Candidate], *, hopeful: bool = False) -> bool:
-        return self._has_quota(victims, hopeful=hopeful) and self._is_enough(self._rooms(victims, hopeful=hopeful))
+    def _fits(self, victims: list[Candidate]) -> bool:
+        return self._has_quota(victims, hopeful=False) and self._is_enough(self._rooms(victims, hopeful=False))
+
+    def _is_spare(self, victims: list[Candidate], place: int) -> bool:
+        """Its cluster is looked at even if it is the only victim there, since that may have room as it is."""
+        others, cluster = victims[:place] + victims[place + 1 :], victims[place].cluster
+        return self._has_quota(others, hopeful=True) and self._is_enough(self._rooms(others, cluster, hopeful=True))
 
     def _has_quota(self, victims: list[Candidate], *, hopeful: bool) -> bool:
         """A victim that is needed only because quota is held for other work counts as spare."""
@@ -144,8 +155,8 @@ class Planner:
                 pledged.append(pledge(going, -still_to_lose(cache, going, victim)))
         return pledged
 
-    def _rooms(self, victims: list[Candidate], *, hopeful: bool) -> dict[str, int]:
-        clusters = {each.cluster for each in victims} & self._usable
+    def _rooms(self, victims: list[Candidate], *also: str, hopeful: bool) -> dict[str, int]:
+        clusters = {*also, *(each.cluster for each in victims)} & self._usable
         return {
             name: self._outlook(name).room((each for each in victims if each.cluster == name), hopeful=hopeful)
             for name in clusters

@@ -23,7 +23,8 @@ from kubeadmiral_py.engine.sharing.usage import Usage, quota_freed
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache
 from kubeadmiral_py.engine.state.claims import Claim
 
-_LOOK_AGAIN = 10.0  # a plan may become possible with any cluster's new figures, which wake nothing
+# A plan may become possible with any cluster's new figures or any admission. A search is too costly to repeat for each.
+_LOOK_AGAIN = 10.0
 # By then the victims' pods have usually gone. If not, the room is held only as it is for the first in line.
 _USUALLY_DONE = 300.0
 _VICTIMS_NAMED = 10
@@ -98,10 +99,14 @@ def _new_plan(cycle: CycleState, target: ScheduleResult) -> Preempting | None:
         cycle.wake_on(quota_freed(namespace_of(obj)))
     if not any(rights := rights_of(cycle)):
         return None
-    cycle.wake_on(Usage)
-    found = candidates(cycle, rights)
-    plan = Planner(cycle, target, target.if_room).plan(found) if found else None
-    if found and plan is None:
+    if target.is_all_or_nothing and not (target.nominated or cycle.workload.current):
+        plan = None  # no cluster would fit it even if empty
+    elif found := candidates(cycle, rights):
+        plan = Planner(cycle, target, target.if_room).plan(found)
+    else:
+        cycle.wake_on(Usage)
+        return None
+    if plan is None:
         cycle.wake_at(cycle.now + _LOOK_AGAIN)
     return plan
 
