@@ -205,6 +205,14 @@ def test_a_preemptor_takes_no_held_room_where_it_has_evicted_nothing():
     assert scene.then(urgent(gpus=4)) == scene.then(gpu_cluster("b", 4, 8)) == {"gold-1"}
 
 
+def test_an_earlier_preemptor_leaves_a_later_one_the_room_in_another_cluster():
+    scene = full(*(spot(f"blue-{name}", placements=[{"cluster": name}]) for name in "ab"), sizes=(8, 8))
+    scene.then(urgent("red-early"))
+    scene.then(urgent("red-late"), after=5)
+    (victim,) = scene.victims("red-late")
+    assert scene.then(gpu_cluster(victim[-1], 8)) == {"red-late"}
+
+
 def test_a_divided_victim_loses_only_the_replicas_that_are_needed():
     divided = profile(config={"Proportional": {}}), policy(namespace=None, schedulingProfile="x")
     scene = Teams(cluster("a", cpu=6), cluster("b", cpu=4), *divided, shared(app("web", 10), preemptible=True))

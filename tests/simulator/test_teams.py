@@ -2,12 +2,45 @@ from random import Random
 
 import pytest
 
+from kubeadmiral_py.api import kinds
 from kubeadmiral_py.engine.features import queue
 from kubeadmiral_py.engine.features.preemption import planning, preemptor
 from kubeadmiral_py.engine.features.preemption.candidates import Rights
 from kubeadmiral_py.engine.sharing.entitlements import Entitlements
 from tests.simulator.teams.fleet import Job, Member, SharedFleet, Team
 from tests.simulator.teams.histories import play, text
+
+
+def running(member, *jobs):
+    """A fleet in which these jobs have run for a minute. It has just reported."""
+    fleet = SharedFleet(Random(0), [member], [Team("blue")])
+    for job in jobs:
+        fleet.submit(job)
+    fleet.run_until(61)
+    return fleet
+
+
+@pytest.mark.parametrize("has_agent", [True, False])
+def test_nothing_is_evicted_for_room_that_an_ended_job_has_yet_to_be_reported_to_free(has_agent):
+    ending, staying, urgent = Job("blue", 1, 4, 999), Job("blue", 1, 4, 999, "low", True), Job("blue", 1, 4, 999)
+    fleet = running(Member("a", [8], has_agent), ending, staying)
+    fleet.end(ending)
+    fleet.submit(urgent)
+    fleet.scheduler.work()
+    fleet.run_until(90)
+    assert (urgent.cluster, staying.evictions) == ("a", 0)
+
+
+def test_a_job_that_has_come_back_is_not_taken_to_be_where_its_old_pods_are_listed():
+    again, staying = Job("blue", 1, 4, 999), Job("blue", 1, 4, 999, "low", True)
+    fleet = running(Member("a", [8, 8]), again, staying)
+    fleet.end(again)
+    fleet.jobs[again.key], again.cluster, again.is_done = again, "", False
+    fleet.hub.put(kinds.OBJECT, again.manifest())
+    fleet.scheduler.work()
+    fleet.submit(Job("blue", 1, 8, 999))
+    fleet.scheduler.work()
+    assert (again.cluster, staying.evictions) == ("a", 0)
 
 
 def test_an_admission_does_not_repeat_a_failed_search_for_victims(monkeypatch):

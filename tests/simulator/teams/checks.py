@@ -77,7 +77,7 @@ class Referee:
         going = [each for each in going if not each.cluster]
         if not self._would_fit(job, victims, also=[*going, *(v for p in self._plans.values() for v in p.victims)]):
             raise Violation("wasted", job.key, "it would not fit without its victims")
-        if not self._plans and self._is_at_rest():
+        if not self._plans and self._is_known():
             self.checked_for_spares += 1
             for spare in victims:
                 if self._would_fit(job, [each for each in victims if each is not spare], only=stored["room"]):
@@ -146,11 +146,16 @@ class Referee:
         members = (member for name, member in fleet.members.items() if only is None or name in only)
         return used + job.size <= (team.quota or 10**9) and any(member.fits(job, without=gone) for member in members)
 
-    def _is_at_rest(self):
-        """Whether the last figures are the truth, and every placed job has its nodes."""
-        members, placed = self._fleet.members.values(), {job for job in self._fleet.jobs.values() if job.cluster}
+    def _is_known(self):
+        """Whether every placed job has its nodes, and the scheduler has been told of all that have gone."""
+        fleet = self._fleet
+        members, placed = fleet.members.values(), {job for job in fleet.jobs.values() if job.cluster}
         bound = {pod.job for member in members for pod in member.pods if pod.node is not None}
-        return bound == placed and all(member.reported[0] == member.figures() for member in members)
+        # Allowance: a restart forgets which jobs have ended since the last figures.
+        return bound == placed and all(
+            member.reported[0] == member.figures() or fleet.restarted_at < fleet.clock.now - REPORT_SECONDS
+            for member in members
+        )
 
     def _ended(self, team):
         return sum(job.team == team for job in self._fleet.done)

@@ -137,7 +137,7 @@ class SharedFleet:
         self.delivery, self.grace, self._new_scheduler = delivery, grace, scheduler
         self.options, self.clock, self.lines = Options(), VirtualClock(), []
         self.hub, self.jobs, self.done, self.watchers = Hub(self.clock), {}, [], []
-        self._numbers = itertools.count()
+        self._numbers, self.restarted_at = itertools.count(), 0.0
         classes = [priority_class(name, value) for name, value in PRIORITIES.items()]
         classes[-1]["preemptionPolicy"] = "Never"
         batch = profile(config={"Gang": {}}), policy(mode="Duplicate", namespace=None, schedulingProfile="x")
@@ -158,7 +158,7 @@ class SharedFleet:
     def restart(self):
         self.note("the scheduler restarts")
         self.hub.watchers[:] = [scheduler := self._new_scheduler(self, self.hub.stored)]
-        self.scheduler = scheduler
+        self.scheduler, self.restarted_at = scheduler, self.clock.now
 
     def submit(self, job):
         job.name, job.submitted = f"j{next(self._numbers):05}", self.clock.now

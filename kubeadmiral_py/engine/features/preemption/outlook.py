@@ -1,7 +1,8 @@
 """How many of the preemptor's replicas one cluster would fit, once some victims have gone.
 
-A cluster's figures lag. They may or may not show the pods that were just sent, or the going of earlier victims. So
-there are two answers. A plan must fit by the sure one, and have no spare victim by the hopeful one, or it waits.
+A cluster's figures lag. They may or may not show the pods that were just sent, or the going of earlier victims and
+of work that has ended. So there are two answers. A plan must fit by the sure one, and have no spare victim by the
+hopeful one, or it waits.
 """
 
 from collections import Counter, defaultdict
@@ -13,6 +14,7 @@ from kubeadmiral_py.api.pods import PodShape
 from kubeadmiral_py.api.podspec import Request
 from kubeadmiral_py.engine.features.preemption import locating
 from kubeadmiral_py.engine.features.preemption.candidates import Candidate, Tenants
+from kubeadmiral_py.engine.features.preemption.departures import Departures
 from kubeadmiral_py.engine.features.preemption.freed_nodes import FreedNodes
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.federated import FederatedObject
@@ -46,6 +48,8 @@ class Outlook:
             (self._cache.object(v.key), v) for each in earlier for v in each.record.victims if v.cluster == cluster
         )
         self._going: Leaving = [(obj, victim.loses) for obj, victim in named if obj]
+        departures = [] if cycle.instant else self._cache.of(Departures).recent(cluster)
+        self._departed = {each.obj.key: each for each in departures}
         self._locations: dict[tuple[str, int], list[tuple[NodeId, Request]] | None] = {}
 
     def room(self, victims: Iterable[Candidate], *, hopeful: bool = False) -> int:
@@ -54,7 +58,7 @@ class Outlook:
         for each in victims:
             lost[each.obj.key] += each.replicas
             objects[each.obj.key] = each.obj
-        leaving = [(objects[key], replicas) for key, replicas in lost.items()]
+        leaving = [(objects[key], replicas) for key, replicas in lost.items()] + (self._ended if hopeful else [])
         if self._report is None:
             return self._by_totals(leaving, hopeful)
         return self._on_nodes(self._report, leaving, hopeful)
@@ -62,6 +66,17 @@ class Outlook:
     def locates(self, obj: FederatedObject, replicas: int) -> bool:
         """Whether the report shows the nodes that the workload frees by losing these replicas."""
         return bool(self._located(obj, replicas))
+
+    @cached_property
+    def _ended(self) -> Leaving:
+        """The workloads that have left of late, and that the figures may still count."""
+        departures, victims, found = self._cache.of(Departures), {obj.key for obj, _ in self._going}, []
+        for key, each in self._departed.items():
+            is_back = (obj := self._cache.object(key)) and obj.holds_room and not obj.deleting and self._running(obj)
+            is_counted = departures.is_unreported(self._cluster, each) or self.locates(each.obj, each.replicas)
+            if is_counted and not is_back and key not in victims:
+                found.append((each.obj, each.replicas))
+        return found
 
     def _by_totals(self, leaving: Leaving, hopeful: bool) -> int:
         fitting = self._cycle.workload.whole
@@ -112,7 +127,8 @@ class Outlook:
 
     def _is_shown(self, report: NodeReport, reserved: Unshown, hopeful: bool) -> bool:
         obj = self._cache.object(reserved.key)
-        if obj and (found := self._located(obj, self._running(obj))) is not None:
+        may_be_old_pods = reserved.key in self._departed and not hopeful
+        if obj and not may_be_old_pods and (found := self._located(obj, self._running(obj))) is not None:
             scarce = reserved.demand.scarce
             listed = sum(request.get(scarce, 0) for _, request in found)
             if listed == reserved.demand.full[scarce] * self._running(obj):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from kubeadmiral_py.engine.features.preemption.candidates import Candidate
+from kubeadmiral_py.engine.features.preemption.departures import Departures
 from kubeadmiral_py.engine.features.preemption.outlook import Outlook
 from kubeadmiral_py.engine.features.preemption.victim import still_to_lose
 from kubeadmiral_py.engine.formats import trigger_record
@@ -72,6 +73,7 @@ class Planner:
             return False
         unsettled = {claim.cluster for claim in cycle.constraints.claims}
         unsettled.update(cycle.assume_cache.capacity.reservations.clusters())
+        unsettled.update(filter(cycle.assume_cache.of(Departures).recent, self._open))
         rooms = {name: self._outlook(name).room([], hopeful=True) for name in unsettled & self._open}
         return self._is_enough(rooms) and sum(self._if_room(rooms).values()) >= cycle.workload.whole
 

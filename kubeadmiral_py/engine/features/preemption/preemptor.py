@@ -7,6 +7,7 @@ from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.text import few, names_text
 from kubeadmiral_py.engine.features.preemption import locating
 from kubeadmiral_py.engine.features.preemption.candidates import Tenants, candidates, rights_of, unit_of
+from kubeadmiral_py.engine.features.preemption.departures import Departures
 from kubeadmiral_py.engine.features.preemption.planning import Planner, request_hash
 from kubeadmiral_py.engine.features.preemption.victim import is_being_deleted, still_to_lose
 from kubeadmiral_py.engine.formats import waiting
@@ -40,6 +41,7 @@ class Preemption(OnDemand, Constrains, Amends):
         return need.has_strategy
 
     def constraints(self, cycle: CycleState) -> PlacementConstraints | None:
+        cycle.assume_cache.of(Departures)  # it must be watching before the first plan
         preemptors, obj = cycle.assume_cache.of(WaitingLine).preemptors(), cycle.workload.source
         if not preemptors:
             return None
@@ -152,14 +154,13 @@ def _not_yet_deleted(cycle: CycleState, plan: Preempting) -> Iterator[Victim]:
 
 
 def _claims(cycle: CycleState, other: Preemptor, own: Preemptor | None) -> Iterator[Claim]:
-    """Preemptors go in turn. But one must not take the nodes that are freed for a later one with larger pods."""
-    demand, is_earlier = other.obj.template.demand, own is None or other < own
-    if is_earlier or _largest_pod(demand, demand.scarce) > _largest_pod(
-        cycle.workload.source.template.demand, demand.scarce
-    ):
-        is_firm = is_earlier and cycle.now < other.since + _USUALLY_DONE
-        why = f"is held for {other.obj.key}, which has preempted others there"
-        for cluster, replicas in other.record.room.items():
+    """A cluster's preemptors go in turn. But one must not take the nodes that are freed for one with larger pods."""
+    demand, why = other.obj.template.demand, f"is held for {other.obj.key}, which has preempted others there"
+    is_larger = _largest_pod(demand, demand.scarce) > _largest_pod(cycle.workload.source.template.demand, demand.scarce)
+    for cluster, replicas in other.record.room.items():
+        is_ahead = own is None or other < own or cluster not in own.record.room
+        if is_ahead or is_larger:
+            is_firm = is_ahead and cycle.now < other.since + _USUALLY_DONE
             yield Claim(other.obj.key, cluster, demand, min(replicas, other.obj.pending_replicas), why, is_firm=is_firm)
 
 
