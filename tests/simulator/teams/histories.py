@@ -89,9 +89,12 @@ def _backlog(rng):
     def story():
         refill()
         _check_shares(fleet, gpus)
+        older = [job for job in fleet.waiting() if job.team == large.team]
         fleet.submit(large)
         while large.first_start is None:
-            if fleet.clock.now > large.submitted + _BACKLOG_SECONDS:
+            # Allowance: its team's older jobs are ahead of it, and a small share runs them one at a time.
+            since = max([large.submitted, *(job.first_start or 0 for job in older)])
+            if fleet.clock.now > since + _BACKLOG_SECONDS:
                 raise Violation("starvation", large.key, f"{large} has waited for {_BACKLOG_SECONDS} s")
             fleet.run_until(fleet.clock.now + 60)
 
