@@ -43,6 +43,17 @@ def test_a_job_that_has_come_back_is_not_taken_to_be_where_its_old_pods_are_list
     assert (again.cluster, staying.evictions) == ("a", 0)
 
 
+def test_no_work_is_placed_beside_freed_room_on_a_guess_at_where_unreported_pods_are():
+    fleet, urgent = running(Member("a", [8, 8, 4])), Job("blue", 1, 4, 999, "urgent")
+    sent_first = Job("blue", 2, 8, 999, preemptible=True), Job("blue", 2, 2, 999)
+    for job in (*sent_first, Job("blue", 2, 2, 999), Job("blue", 2, 4, 999), urgent):
+        fleet.submit(job)
+        fleet.scheduler.work()
+        fleet.run_until(fleet.clock.now + 1.2)
+    fleet.run_until(180)
+    assert urgent.first_start
+
+
 def test_an_admission_does_not_repeat_a_failed_search_for_victims(monkeypatch):
     fleet = SharedFleet(Random(0), [Member("a", [8]), Member("b", [1] * 4)], [Team("red", 8), Team("blue")])
     for job in (Job("blue", 1, 2, 1000), Job("blue", 1, 2, 1000, preemptible=True), Job("red", 1, 8, 1000)):

@@ -39,8 +39,11 @@ def room_beside(capacity: Capacity, claims: Sequence[Claim], demand: Demand, fit
     if not fitting or capacity.is_unlimited(cluster, now):
         return fitting
     if nodes := capacity.nodes(cluster, now):
+        may_be_shown = [each.may_be_shown for each in capacity.reservations.unshown(cluster, now)]
+        if _firm(claims, demand) and not all(may_be_shown):
+            return 0  # others were evicted for this room, so it is not staked on a guess at where the last pods went
         fitting = _on_nodes(nodes, claims, demand, fitting)
-        if fitting and any(each.may_be_shown for each in capacity.reservations.unshown(cluster, now)):
+        if fitting and any(may_be_shown):
             # Pods that are counted twice make the held node look as full as the others.
             fitting = _on_nodes(Nodes(nodes.report), claims, demand, fitting)
         return fitting
@@ -51,11 +54,15 @@ def room_beside(capacity: Capacity, claims: Sequence[Claim], demand: Demand, fit
     return fitting
 
 
+def _firm(claims: Sequence[Claim], demand: Demand) -> list[Claim]:
+    return [claim for claim in claims if claim.is_firm and claim.demand.scarce in demand.full]
+
+
 def _on_nodes(nodes: Nodes, claims: Sequence[Claim], demand: Demand, fitting: int) -> int:
     before = [nodes.progress(claim.demand.pods, claim.replicas) for claim in claims]
     held = np.concatenate([groups for _, groups in before])
     bonus = _LENIENT if all(claim.is_lenient for claim in claims) else _STRICT
-    firm = [claim for claim in claims if claim.is_firm and claim.demand.scarce in demand.full]
+    firm = _firm(claims, demand)
 
     def harms(replicas: int) -> bool:
         after = nodes.biased(held, bonus)
