@@ -151,6 +151,9 @@ class Referee:
         fleet = self._fleet
         members, placed = fleet.members.values(), {job for job in fleet.jobs.values() if job.cluster}
         bound = {pod.job for member in members for pod in member.pods if pod.node is not None}
+        # Allowance: without an agent, the last totals do not tell whether they still count an earlier victim's pods.
+        if any(not member.has_agent and member.terminated_at >= member.reported[1] for member in members):
+            return False
         # Allowance: a restart forgets which jobs have ended since the last figures.
         return bound == placed and all(
             member.reported[0] == member.figures() or fleet.restarted_at < fleet.clock.now - REPORT_SECONDS

@@ -84,6 +84,7 @@ class Member:
     has_agent: bool = True
     pods: list[Pod] = field(default_factory=list)
     reported: tuple = ()  # the last figures, and when they were written
+    terminated_at: float = -1.0  # when a victim's pods last went
     _summary: tuple = ()  # a cache
 
     def free(self, without=()):
@@ -209,7 +210,7 @@ class SharedFleet:
         self.hub.patch(kinds.OBJECT, job.key, {"status": {"clusters": delivered}})
 
     def _remove(self, member, pods):
-        member.pods = [pod for pod in member.pods if pod not in pods]
+        member.pods, member.terminated_at = [pod for pod in member.pods if pod not in pods], self.clock.time()
         self._bind(member)
 
     def _bind(self, member):
