@@ -369,6 +369,7 @@ def test_a_held_config_map_stays_when_only_the_workloads_edit_is_undone():
     scene.annotate(keys.CLUSTER_SELECTOR, '{"region": "east"}', "door").annotate(keys.CLUSTER_SELECTOR, "region=east")
     assert scene.placements() == {"web": "ab", "door": "abc"}
     assert scene.annotate(keys.CLUSTER_SELECTOR, None).placements()["door"] == "abc"
+    assert scene.cluster("c", {"region": "east"}, taints=[CORDONED]).placements()["door"] == "abc"
 
 
 @pytest.mark.parametrize("spec", [{}, {"mode": "Duplicate", "reschedulePolicy": {"disableRescheduling": True}}])

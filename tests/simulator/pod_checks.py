@@ -66,6 +66,7 @@ def _unconsented_drops(write):
     """The clusters from which the write takes the last pods, with the ready ones that the hub knows of."""
     ready = _reported_ready(write.sim, write.obj)
     emptied = (name for name, count in write.before.items() if count and not write.after.get(name))
+    emptied = write.dropped if write.obj.retains_replicas else emptied  # a retained copy ignores a count of 0
     return {name: ready[name] for name in emptied if ready.get(name) and not write.has_consent(name)}
 
 

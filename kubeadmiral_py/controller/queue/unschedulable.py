@@ -7,6 +7,8 @@ from kubeadmiral_py.engine import Decision, QueueClass, Wait, WaitChecker, World
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 
+_BETWEEN_REVIEWS = 10.0  # so that two reviews that disagree cannot flood the API server
+
 
 class UnschedulableQueue:
     """Holds the objects that wait, and queues each again when its answer may have changed."""
@@ -24,8 +26,11 @@ class UnschedulableQueue:
             self._queue.add_after(key, QueueClass.AFFECTED, max(0.0, decision.requeue_at - self._clock.time()))
         if decision.moves and self._world.acts_without_trigger(key):
             self._queue.add(key, QueueClass.BACKLOG)  # its new clusters may have taints that set a new deadline
-        elif decision.trigger.cause and decision.patch and decision.result and decision.result.hold:
-            self._queue.add(key, QueueClass.BACKLOG)  # the guard's review of a hold may find a way out
+        elif decision.patch and decision.result and decision.result.hold:  # the guard's review may find a way out
+            if decision.trigger.cause:
+                self._queue.add(key, QueueClass.BACKLOG)
+            else:
+                self._queue.add_after(key, QueueClass.BACKLOG, _BETWEEN_REVIEWS)
         if decision.waits and not (decision.wait and decision.wait.cohort):
             self._waits[key] = decision.wait or Wait(
                 decision.cycle.index if decision.cycle else self._world.fleet.index

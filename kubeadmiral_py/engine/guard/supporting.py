@@ -77,7 +77,7 @@ def with_contents(situation: Situation, clusters: Iterable[str]) -> set[str]:
 
 def _is_deliberate(situation: Situation, edit: Edit) -> bool:
     """Whether the user edited the object or its policy, and the edit does not apply to the workloads that it serves."""
-    if not edit or (situation.is_review and situation.stored_hold):
+    if not (edit and situation.cycle.trigger.edit):
         return False  # what was held does not leave just because the workloads' own settings change
     occupants, namespace = situation.cycle.assume_cache.of(Occupants), served_namespace(situation.obj)
     if edit == "object":
