@@ -86,9 +86,9 @@ class Controller:
         self.plugins = RemotePlugins(world, queue, self.workers, metrics, clock, config.plugin_concurrency)
         self.compaction = Compaction(world, queue, self.plugins.caller, clock)
         self.checkpoints = CheckpointWriter(world, queue, ownership, self.bookkeeping, reflectors[kinds.CONFIG_MAP])
-        self.events = EventRecorder(client, "scheduler", lambda: len(queue) > 0)
+        self.events = EventRecorder(client, "scheduler", self._is_busy)
         self.reporter = Reporter(self.events)
-        self.problems = ProblemCounts(world, ownership, self.reporter.failing, queue, clock)
+        self.problems = ProblemCounts(world, ownership, self.reporter.failing, self._is_busy, clock)
         self.limit_status = limit_status.LimitStatus(world, client, ownership)
         takeover = TakeoverCheck(world, client, self.events, metrics, ownership.may_write)
         self._registrations = Registrations(world, self.plugins.caller, self.events)
@@ -140,7 +140,8 @@ class Controller:
 
     def _register_gauges(self) -> None:
         sample, events = self.metrics.sample, self.events
-        gauges.register(self.metrics, self.cache, self.queue, self.ownership, self.reporter, self.problems)
+        gauges.register(self.metrics, self.cache, self.ownership, self.reporter, self.problems)
+        gauges.register_queue(self.metrics, self.queue, self.unschedulable.turns)
         sample("held_evictions", "Moves that wait for --max-evictions-per-minute.", lambda: len(self.evictions.held))
         sample(
             "pool_desired_clusters",
@@ -191,12 +192,12 @@ class Controller:
         self.evictions.wake()
         if self._leads():
             self._registrations.announce()
-        if not (self.queue or self.handlers.sweep_is_due):
+        if not (self._is_busy() or self.handlers.sweep_is_due):
             await self._store_checkpoints()
 
     async def _compact(self) -> None:
         if self.ownership.active:
-            await self.compaction.round(may_move=self.ownership.may_write_any() and not self.queue)
+            await self.compaction.round(may_move=self.ownership.may_write_any() and not self._is_busy())
         else:
             self.compaction.desired = {}
 
@@ -208,6 +209,9 @@ class Controller:
         guard = self._leads if self._leads() else None  # the other replicas delete nothing
         await self.bookkeeping.remove_unused(self.world.revisions_in_use().union(self.cache.foreign.values()), guard)
         await self._store_checkpoints()
+
+    def _is_busy(self) -> bool:
+        return bool(self.queue or self.unschedulable.turns.waiting)
 
     def _leads(self) -> bool:
         """Whether this replica does the fleet-wide chores. They go with the shard of the cluster-scoped objects."""

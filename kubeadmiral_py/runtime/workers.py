@@ -24,7 +24,7 @@ class Workers:
         self._tasks: dict[asyncio.Task[None], str] = {}
         self._aside = 0  # the passes that are waiting for a plugin, which do not count as busy workers
         self.concurrency = AdaptiveConcurrency(count, clock)
-        self._dispatch_is_due = False
+        self._dispatch_is_due = self._is_refilling = False
         self._progressed = clock.monotonic()
         queue.on_ready = self._wake
 
@@ -73,9 +73,11 @@ class Workers:
             self.concurrency.edited()
             self._fill(QueueClass.EDIT, self._count)
         # Refill only when half the workers are idle: decisions made back to back cost half, thanks to CPU caches.
-        if len(self._tasks) - self._aside <= (width := self.concurrency.width) // 2:
+        # A refill goes on until all are busy, since objects that take turns are queued one at a time.
+        if len(self._tasks) - self._aside <= (width := self.concurrency.width) // 2 or self._is_refilling:
             self._fill(QueueClass.AFFECTED, width)
             self._fill(QueueClass.BACKLOG, width)
+            self._is_refilling = len(self._tasks) - self._aside < width
 
     def _fill(self, queue_class: QueueClass, width: int) -> None:
         while self._work and len(self._tasks) - self._aside < width and (key := self._queue.pop(queue_class)):

@@ -7,6 +7,7 @@ from kubeadmiral_py.api import keys
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.observability.problems import ProblemCounts
 from kubeadmiral_py.controller.observability.reporter import Reporter
+from kubeadmiral_py.controller.queue.turns import Turns
 from kubeadmiral_py.controller.sharding.ownership import Ownership
 from kubeadmiral_py.engine import ProblemKind, QueueClass, World
 from kubeadmiral_py.engine.features.failover.plugin import Failover
@@ -25,15 +26,26 @@ _BY_ANNOTATION = {
 }
 
 
+def register_queue(metrics: Metrics, queue: WorkQueue, turns: Turns) -> None:
+    """Add the gauges of the work queue. The objects that wait for their turn count as backlog."""
+
+    def depths() -> dict[str, int]:
+        return {
+            each.name.lower(): queue.depth(each) + turns.waiting * (each is QueueClass.BACKLOG) for each in QueueClass
+        }
+
+    metrics.sample("queue_depth", "Objects waiting.", depths, label="priority")
+    metrics.sample("queue_oldest_age_seconds", "How long the oldest has waited.", queue.oldest_age)
+
+
 def register(
     metrics: Metrics,
     cache: FleetCache,
-    queue: WorkQueue,
     ownership: Ownership,
     reporter: Reporter,
     counts: ProblemCounts,
 ) -> None:
-    """Add the gauges that describe the queue, the fleet and the objects of this replica's shards."""
+    """Add the gauges that describe the fleet and the objects of this replica's shards."""
     sample, world, indexes = metrics.sample, cache.world, cache.world.indexes
 
     def ours(object_keys: Collection[str]) -> Collection[str]:
@@ -44,13 +56,6 @@ def register(
     def annotated(annotation: str) -> int:
         return len(ours(indexes.by_annotation[annotation]))
 
-    sample(
-        "queue_depth",
-        "Objects waiting.",
-        lambda: {p.name.lower(): queue.depth(p) for p in QueueClass},
-        label="priority",
-    )
-    sample("queue_oldest_age_seconds", "How long the oldest has waited.", queue.oldest_age)
     sample("objects", "Federated objects in the cache.", lambda: len(world.objects))
     sample("clusters", "Joined clusters.", lambda: int(world.fleet.index.joined.sum()))
     sample(

@@ -8,7 +8,7 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -46,9 +46,10 @@ class ProblemCounts:
     """The totals over the objects that this replica works on. `failing` has why each object's last pass failed."""
 
     def __init__(
-        self, world: World, ownership: Ownership, failing: Mapping[str, str], queue: Sized, clock: Clock
+        self, world: World, ownership: Ownership, failing: Mapping[str, str], is_busy: Callable[[], bool], clock: Clock
     ) -> None:
-        self._world, self._ownership, self._failing, self._queue, self._clock = world, ownership, failing, queue, clock
+        self._world, self._ownership, self._failing = world, ownership, failing
+        self._is_busy, self._clock = is_busy, clock
         self.objects = dict.fromkeys(ProblemKind, 0)
         self.replicas = dict.fromkeys(ProblemKind, 0)
         self.placed: Counter[str] = Counter()  # replicas, by cluster
@@ -96,7 +97,7 @@ class ProblemCounts:
         spent, began = 0.0, time.monotonic()
         for _ in self.steps():
             if (worked := time.monotonic() - began) > _SLICE:
-                await asyncio.sleep(_REST * _SLICE if self._queue else 0)
+                await asyncio.sleep(_REST * _SLICE if self._is_busy() else 0)
                 spent, began = spent + worked, time.monotonic()
         return spent
 

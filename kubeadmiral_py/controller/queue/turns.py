@@ -35,6 +35,11 @@ class Turns:
         self._follows_a_pass = False  # an earlier pass over that key was still under way
         self._checked_at: object = None
 
+    @property
+    def waiting(self) -> int:
+        """The objects that need a pass, and are not on the work queue only because their turn has not come."""
+        return len(self._due)
+
     def add(self, keys: Iterable[str], queue_class: int) -> None:
         """Queue these objects: those that compete in their turn, and the others at once."""
         competing = False
