@@ -120,7 +120,7 @@ class Controller:
             self.checkpoints,
             self.ownership,
             self.metrics,
-            self.workers.concurrency,
+            self.workers,
             FreshnessCheck(self.world, client, self.cache.reflectors[kinds.CLUSTER]),
         )
         return Reconciler(

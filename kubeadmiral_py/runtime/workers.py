@@ -24,7 +24,9 @@ class Workers:
         self._tasks: dict[asyncio.Task[None], str] = {}
         self._aside = 0  # the passes that are waiting for a plugin, which do not count as busy workers
         self.concurrency = AdaptiveConcurrency(count, clock)
-        self._dispatch_is_due = self._is_refilling = False
+        self._dispatch_is_due = False
+        self._to_refill = 0  # the passes that the present refill may still start
+        self._refilled = asyncio.Event()
         self._progressed = clock.monotonic()
         queue.on_ready = self._wake
 
@@ -54,6 +56,11 @@ class Workers:
         finally:
             self._aside -= 1
 
+    async def refilled(self) -> None:
+        """Call before a write, so that all the passes of a refill decide first, and then all write."""
+        await asyncio.sleep(0)
+        await self._refilled.wait()
+
     def problem(self) -> str | None:
         """Why /livez fails, or None."""
         now, active = self._clock.monotonic(), self._queue.active
@@ -73,11 +80,19 @@ class Workers:
             self.concurrency.edited()
             self._fill(QueueClass.EDIT, self._count)
         # Refill only when half the workers are idle: decisions made back to back cost half, thanks to CPU caches.
-        # A refill goes on until all are busy, since objects that take turns are queued one at a time.
-        if len(self._tasks) - self._aside <= (width := self.concurrency.width) // 2 or self._is_refilling:
+        before, width = len(self._tasks), self.concurrency.width
+        if not self._to_refill and before - self._aside <= width // 2:
+            self._to_refill = width - before + self._aside
+        if self._to_refill:
             self._fill(QueueClass.AFFECTED, width)
             self._fill(QueueClass.BACKLOG, width)
-            self._is_refilling = len(self._tasks) - self._aside < width
+        started = len(self._tasks) - before
+        self._to_refill = max(0, self._to_refill - started)
+        if started and self._to_refill:  # objects that take turns are queued one at a time, so another may follow
+            self._refilled.clear()
+            self._wake()
+        else:
+            self._refilled.set()
 
     def _fill(self, queue_class: QueueClass, width: int) -> None:
         while self._work and len(self._tasks) - self._aside < width and (key := self._queue.pop(queue_class)):

@@ -14,7 +14,7 @@ from kubeadmiral_py.controller.sharding.ownership import Ownership
 from kubeadmiral_py.engine import Decision, FederatedObject, World, update
 from kubeadmiral_py.kube.client import Client
 from kubeadmiral_py.kube.transport import Guard
-from kubeadmiral_py.runtime.concurrency import AdaptiveConcurrency
+from kubeadmiral_py.runtime.workers import Workers
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Writer:
     checkpoints: CheckpointWriter
     ownership: Ownership
     metrics: Metrics
-    concurrency: AdaptiveConcurrency
+    workers: Workers
     freshness: FreshnessCheck
 
     async def write(self, obj: FederatedObject, decision: Decision) -> None:
@@ -43,6 +43,7 @@ class Writer:
                 self.metrics.skips()
             return
         if decision.patch:
+            await self.workers.refilled()
             with self.cache.writing(obj.key):
                 self.cache.wrote(obj, decision.patch, await self._send(obj, decision.patch, guard))
         if decision.revision:
@@ -56,7 +57,7 @@ class Writer:
             reply = await self.client.update(obj.kind, whole, guard=guard, brief=True)
         else:
             reply = await self.client.patch(obj.kind, obj.key, guarded, guard=guard)
-        self.concurrency.wrote(time.perf_counter() - started)
+        self.workers.concurrency.wrote(time.perf_counter() - started)
         self.metrics.writes()
         metadata: Manifest = reply["metadata"]
         return metadata
