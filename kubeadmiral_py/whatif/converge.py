@@ -1,10 +1,11 @@
 """Reconciling a world until nothing moves, without waiting for other controllers or for pods to start."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.engine import DecideOptions, Decision, FederatedObject, Status, trial
+from kubeadmiral_py.engine import DecideOptions, Decision, FederatedObject, Status, Wait, WaitChecker, trial
 from kubeadmiral_py.inspect.move_state import Held
 from kubeadmiral_py.inspect.runner import IN_THE_END, Runner
 
@@ -29,16 +30,17 @@ def converge(
     *,
     tells_graceful: bool = False,
     observe: Callable[[str, Decision], None] | None = None,
-    report: Callable[[], bool] = bool,
+    report: Callable[[bool], bool] = lambda has_holds: False,
 ) -> Passes:
-    """Reconcile the objects in `order`, or all of them. Then retry the waiting ones until a round moves nothing.
+    """Reconcile the objects in `order`, or all of them. Then retry those whose wait is over, until none is.
 
-    If one has tried in vain, `report` may bring the clusters' figures up to date, and return True for another round.
+    If some still wait for room, `report` may bring the clusters' figures up to date, and return True for another round.
     """
     passes, world = Passes(), runner.world
     is_ordered, order = order is not None, list(world.objects) if order is None else order
+    waiting: dict[str, _Waiter] = {}
     while order:
-        waiting, moved, has_tried, woken = [], False, False, list[str]()
+        moved, woken = False, list[str]()
         in_turn = zip(progress(order), order if is_ordered else world.serving(order), strict=True)
         for key in _with_woken((key for _, key in in_turn), woken):
             decision = runner.preview(key, IN_THE_END)
@@ -60,14 +62,37 @@ def converge(
             was_held = passes.held.pop(key, None)
             if held := Held.of(key, decision):
                 passes.held[key] = held
-                moved |= bool(decision.patch) and not was_held  # a stored hold is reviewed, perhaps with another answer
+            waiting.pop(key, None)
             if decision.status in (Status.FAILED, Status.BLOCKED):
                 passes.failed[key] = decision.message
             elif decision.waits:
-                waiting.append(key)
-                has_tried |= decision.trace is not None
-        is_ordered, order = False, list(dict.fromkeys(waiting)) if moved or (has_tried and report()) else []
+                is_new_hold = bool(held and decision.patch and not was_held)  # its review may give another answer
+                waiting[key] = _Waiter(decision.wait, decision.moves or is_new_hold, bool(held))
+        is_ordered, order = False, _due(runner, waiting, with_held=moved)
+        if not order and any(each.goes_by_totals for each in waiting.values()) and report(bool(passes.held)):
+            order = _due(runner, waiting, with_held=True)
     return passes
+
+
+class _Waiter(NamedTuple):
+    """What would make the controller decide an object again."""
+
+    wait: Wait | None
+    is_due: bool
+    is_held: bool  # it may be polled, and so notice any change
+
+    @property
+    def goes_by_totals(self) -> bool:
+        return self.is_held or (self.wait is not None and self.wait.full is not None and bool(self.wait.full.any()))
+
+
+def _due(runner: Runner, waiting: Mapping[str, _Waiter], *, with_held: bool) -> list[str]:
+    checker = WaitChecker(runner.world, runner.now)
+    return [
+        key
+        for key, each in waiting.items()
+        if each.is_due or (with_held and each.is_held) or (each.wait and checker.is_over(each.wait))
+    ]
 
 
 def _with_woken(keys: Iterable[str], woken: list[str]) -> Iterator[str]:

@@ -28,12 +28,17 @@ class LaterTotals:
         self._shown: list[_Pods] = []  # reservations that are counted in the totals instead
         self._reports = 0
 
-    def report(self) -> bool:
-        """Bring the totals up to date with the placements. False if that changes nothing."""
+    def report(self, has_holds: bool) -> bool:
+        """Bring the totals up to date with the placements. False if that changes nothing that matters.
+
+        A workload that waits needs room to be freed, while a hold may end with any change of scores.
+        """
+        gained = [pods for key in self._among for pods in self._gained(key)]
+        if not (has_holds or any(replicas < 0 and name in self._clusters for name, _, replicas in gained)):
+            return False
         self._reports += 1
         unshown, now = self._world.capacity.reservations.unshown, self._now
         shown = [(name, each.demand, each.replicas) for name in self._clusters for each in unshown(name, now)]
-        gained = [pods for key in self._among for pods in self._gained(key)]
         return self._reports <= _MOST_REPORTS and self._put(shown, gained)
 
     def undo(self) -> None:
