@@ -141,7 +141,7 @@ class Controller:
     def _register_gauges(self) -> None:
         sample, events = self.metrics.sample, self.events
         gauges.register(self.metrics, self.cache, self.ownership, self.reporter, self.problems)
-        gauges.register_queue(self.metrics, self.queue, self.unschedulable.turns)
+        gauges.register_queue(self.metrics, self.queue, lambda: self.unschedulable.turns.waiting)
         sample("held_evictions", "Moves that wait for --max-evictions-per-minute.", lambda: len(self.evictions.held))
         sample(
             "pool_desired_clusters",

@@ -9,6 +9,8 @@ from kubeadmiral_py.engine import DecideOptions, Decision, FederatedObject, Stat
 from kubeadmiral_py.inspect.move_state import Held
 from kubeadmiral_py.inspect.runner import IN_THE_END, Runner
 
+_FAILURES = (Status.FAILED, Status.BLOCKED)
+
 
 @dataclass
 class Passes:
@@ -21,6 +23,21 @@ class Passes:
     evicted: set[str] = field(default_factory=set)
     reserving: set[str] = field(default_factory=set)  # objects whose strategy reserved room for them
     graceful: set[str] = field(default_factory=set)  # objects that move in steps; needs `tells_graceful`
+
+    def note(self, key: str, decision: Decision) -> None:
+        if said := decision.message or "; ".join(notice.message for notice in decision.warnings):
+            self.reasons[key] = said
+        if decision.moves:
+            self.causes.setdefault(key, decision.trigger.cause or "")
+            if decision.result and decision.result.reserves:
+                self.reserving.add(key)
+            if decision.evicts:
+                self.evicted.add(key)
+        self.held.pop(key, None)
+        if held := Held.of(key, decision):
+            self.held[key] = held
+        if decision.status in _FAILURES:
+            self.failed[key] = decision.message
 
 
 def converge(
@@ -50,24 +67,13 @@ def converge(
             if tells_graceful and decision.moves and (obj := world.object(key)) and is_graceful(runner, obj):
                 passes.graceful.add(key)
             trial.take_write(world, key, decision)
-            if said := decision.message or "; ".join(notice.message for notice in decision.warnings):
-                passes.reasons[key] = said
-            if decision.moves:
-                moved = True
-                passes.causes.setdefault(key, decision.trigger.cause or "")
-                if decision.result and decision.result.reserves:
-                    passes.reserving.add(key)
-                if decision.evicts:
-                    passes.evicted.add(key)
-            was_held = passes.held.pop(key, None)
-            if held := Held.of(key, decision):
-                passes.held[key] = held
+            was_held, moved = key in passes.held, moved or decision.moves
+            passes.note(key, decision)
             waiting.pop(key, None)
-            if decision.status in (Status.FAILED, Status.BLOCKED):
-                passes.failed[key] = decision.message
-            elif decision.waits:
-                is_new_hold = bool(held and decision.patch and not was_held)  # its review may give another answer
-                waiting[key] = _Waiter(decision.wait, decision.moves or is_new_hold, bool(held))
+            if decision.waits and decision.status not in _FAILURES:
+                is_held = key in passes.held
+                is_new_hold = is_held and bool(decision.patch) and not was_held  # its review may give another answer
+                waiting[key] = _Waiter(decision.wait, decision.moves or is_new_hold, is_held)
         is_ordered, order = False, _due(runner, waiting, with_held=moved)
         if not order and any(each.goes_by_totals for each in waiting.values()) and report(bool(passes.held)):
             order = _due(runner, waiting, with_held=True)

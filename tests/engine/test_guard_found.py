@@ -301,7 +301,10 @@ def weights(scene):
 def test_a_retained_copy_with_a_count_of_0_still_has_pods_to_wait_for():
     scene = serving("a", 2, config={}).annotate(keys.RETAIN_REPLICAS, "true").apply(reported(a=(5, 5)))
     assert scene.edit(scaled(0)).run() == {"a": 0}
-    assert scene.apply(cluster("a", taints=[DRAIN]), cluster("b")).edit(scaled(2)).run() == {"a": 0, "b": 2}
+    scene.apply(cluster("a", taints=[DRAIN]), cluster("b")).run()
+    assert scene.run() == scene.run() == {"a": 0, "b": 0}
+    assert move_of(scene)["target"] == {"b": 0}
+    assert scene.edit(scaled(2)).run() == {"a": 0, "b": 2}
 
 
 def test_a_config_map_stays_under_a_workload_that_has_lost_its_label_when_both_are_edited():

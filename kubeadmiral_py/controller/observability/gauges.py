@@ -1,13 +1,12 @@
 """The metrics that are read from the controller's state when they are scraped."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.controller.observability.metrics import Metrics
 from kubeadmiral_py.controller.observability.problems import ProblemCounts
 from kubeadmiral_py.controller.observability.reporter import Reporter
-from kubeadmiral_py.controller.queue.turns import Turns
 from kubeadmiral_py.controller.sharding.ownership import Ownership
 from kubeadmiral_py.engine import ProblemKind, QueueClass, World
 from kubeadmiral_py.engine.features.failover.plugin import Failover
@@ -26,13 +25,12 @@ _BY_ANNOTATION = {
 }
 
 
-def register_queue(metrics: Metrics, queue: WorkQueue, turns: Turns) -> None:
+def register_queue(metrics: Metrics, queue: WorkQueue, waiting_for_turn: Callable[[], int]) -> None:
     """Add the gauges of the work queue. The objects that wait for their turn count as backlog."""
 
     def depths() -> dict[str, int]:
-        return {
-            each.name.lower(): queue.depth(each) + turns.waiting * (each is QueueClass.BACKLOG) for each in QueueClass
-        }
+        queued = {each.name.lower(): queue.depth(each) for each in QueueClass}
+        return queued | {"backlog": queued["backlog"] + waiting_for_turn()}
 
     metrics.sample("queue_depth", "Objects waiting.", depths, label="priority")
     metrics.sample("queue_oldest_age_seconds", "How long the oldest has waited.", queue.oldest_age)

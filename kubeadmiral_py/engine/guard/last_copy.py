@@ -50,6 +50,8 @@ def _at_zero(
     situation: Situation, target: ScheduleResult, counts: Counts, keepers: list[str]
 ) -> tuple[Counts, set[str]]:
     """A workload that is scaled to 0 keeps its clusters. It leaves the refused ones only if it has another."""
+    if counts and counts == (situation.workload.move and situation.workload.move.target):
+        return counts, set()
     counts = counts | {name: 0 for name in keepers if not situation.is_refused(name, target)}
     last = set() if counts else set(keepers) - situation.consent
     return counts | dict.fromkeys(last, 0), last

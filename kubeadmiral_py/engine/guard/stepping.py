@@ -191,7 +191,8 @@ def _may_take_steps(situation: Situation, target: ScheduleResult) -> bool:
     if Rule.NEW_PODS_FIRST not in situation.rules or situation.cycle.instant or target.starts:
         return False
     is_stateless = situation.classification.object_class is ObjectClass.STATELESS
-    return is_stateless and any(situation.replicas(target.counts).values())
+    has_own_count = bool(target.counts) and retains_replicas(situation.obj)  # so it runs pods even when scaled to 0
+    return is_stateless and (has_own_count or any(situation.replicas(target.counts).values()))
 
 
 def _waits_to_empty_a_cluster(situation: Situation, args: MoveArgs, target: ScheduleResult) -> bool:
