@@ -72,6 +72,16 @@ def test_a_lifted_drain_lowers_the_floors_at_once():
     assert annotation(scene.object(), keys.RAISED_FLOORS) is None
 
 
+def test_a_lifted_drain_keeps_the_floor_of_a_cluster_that_is_in_a_rollout():
+    scene = draining(autoscaled(a=20, b=4, c=4))
+    assert scene.run() == {"a": 4, "b": 14, "c": 14}
+    hpa = {"autoscaler": {"minReplicas": 14, "maxReplicas": 50}}
+    status = reported(a=(20, 20), b=(14, 14, hpa | {"status": {"updatedReplicas": 1}}), c=(14, 14, hpa))
+    assert scene.apply(status, cluster("a")).run() == {"a": 4, "b": 12, "c": 4}  # b gives back only its share
+    scene.now += 300
+    assert scene.run() == {"a": 4, "b": 4, "c": 4}
+
+
 def test_lowering_the_floors_does_not_drop_a_busy_cluster_at_once():
     scene = serving("ab", 4, placement=listed(a={"weight": 3}, b={"weight": 1})).apply(autoscaled(a=3, b=10))
     assert scene.edit(scaled(1)).run() == {"a": 10, "b": 1}  # 13 pods, less the 3 given up

@@ -124,7 +124,10 @@ def with_floors(situation: Situation, result: ScheduleResult) -> ScheduleResult:
     if needs:
         floors |= {name: max(count, floors.get(name, 0)) for name, count in needs.floors.items() if shares.get(name)}
     if not move and earlier and earlier.origin == result.counts and not earlier.lowered:  # it is called off
-        floors = {name: min(count, record.pods.get(name, 0)) for name, count in floors.items()}
+        # In a rollout, a lower floor may stop ready pods, so there it stays as long as after a move.
+        members = situation.workload.status.members() if situation.workload.status else {}
+        settled = (name for name in floors if not (name in members and members[name].is_rolling))
+        floors |= {name: min(floors[name], record.pods.get(name, 0)) for name in settled}
     pods = needs.pods if move and needs else {}
     until = 0 if move else min(record.until or math.inf, math.ceil(cycle.now) + _KEPT_FOR)
     raised = {name: count for name, count in floors.items() if count > shares[name] and not 0 < until <= cycle.now}
