@@ -42,7 +42,7 @@ from kubeadmiral_py.engine.guard.availability import Availability, availability
 from kubeadmiral_py.engine.guard.guard import Guard
 from kubeadmiral_py.engine.guard.stepping import Progress
 from kubeadmiral_py.engine.model import migration, update
-from kubeadmiral_py.engine.model.classes import Classification, classify, consent
+from kubeadmiral_py.engine.model.classes import Classification, classify, consent, containers_needed, provided_container
 from kubeadmiral_py.engine.model.demand import Demand
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
@@ -165,6 +165,7 @@ __all__ = [
     "builtin",
     "classify",
     "consent",
+    "containers_needed",
     "covers",
     "decide",
     "diagnose",
@@ -187,6 +188,7 @@ __all__ = [
     "pending_controllers",
     "per_replica",
     "pools",
+    "provided_container",
     "registry",
     "room_of",
     "run_filters",

@@ -137,6 +137,7 @@ class Effects:
     problems: list[Problem] = field(default_factory=list)  # what `status` would find after the change
     new_problems: list[Problem] = field(default_factory=list)  # those that the change causes or makes larger
     weakened: dict[str, str] = field(default_factory=dict)  # workloads that come to depend on a failing copy, and how
+    missing_containers: list[str] = field(default_factory=list)  # warnings of a Namespace or CRD that a move lacks
     promises: list[Promise] = field(default_factory=list)
     drains: list[DrainState] = field(default_factory=list)  # of the clusters that the change drains
     takes_clusters: bool = False  # the change drains a cluster, loses one or makes one unready

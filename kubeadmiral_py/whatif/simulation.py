@@ -15,7 +15,7 @@ from kubeadmiral_py.inspect.runner import Runner
 from kubeadmiral_py.manifests import names
 from kubeadmiral_py.manifests.files import Document
 from kubeadmiral_py.manifests.inventory import Inventory
-from kubeadmiral_py.whatif import changes, edits
+from kubeadmiral_py.whatif import changes, edits, missing_containers
 from kubeadmiral_py.whatif.baseline import Baseline
 from kubeadmiral_py.whatif.bystanders import Bystanders
 from kubeadmiral_py.whatif.converge import converge
@@ -122,6 +122,7 @@ class Simulation:
             effects = self._try(outage, self._baseline.edited(world))
             drained = (name for name, load in effects.loads.items() if load.state == "drained")
             effects.drains = [DrainState.in_the_end(self._runner, name) for name in drained]
+            effects.missing_containers = list(missing_containers.warnings(world, effects.moves))
         effects.input = self.input_state()
         objects = (*self._baseline.objects.values(), *world.readable_objects())
         effects.workloads = {obj.key: (obj.template.key, obj.template.type_id.kind) for obj in objects}

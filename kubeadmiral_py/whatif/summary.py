@@ -51,8 +51,13 @@ def verdict(effects: Effects) -> Verdict:
 
 def warnings(effects: Effects) -> list[str]:
     """All that the terminal warns of. The JSON, the comment and the page have the same list."""
-    weakened = effects.weakened.values()
-    return [*effects.input.warnings, *unchecked_warnings(effects), *data_warnings(effects.moves), *weakened]
+    return [*effects.input.warnings, *unchecked_warnings(effects), *data_warnings(effects.moves), *_risks(effects)]
+
+
+def _risks(effects: Effects) -> list[str]:
+    missing, more = effects.missing_containers[:_WARNINGS_SHOWN], len(effects.missing_containers) - _WARNINGS_SHOWN
+    rest = [f"{more:,} more objects go where their Namespace or CRD is not placed"] if more > 0 else []
+    return [*effects.weakened.values(), *missing, *rest]
 
 
 def unchecked_warnings(effects: Effects) -> list[str]:
@@ -217,9 +222,7 @@ def input_tables(effects: Effects) -> list[Table]:
     """Tables of the errors and warnings, for Markdown. In a terminal, they go to standard error instead."""
     return [
         Table("Could not be read", ("ERROR",), [(error,) for error in effects.input.errors]),
-        Table(
-            "Warnings", ("WARNING",), [(warning,) for warning in (*effects.input.warnings, *effects.weakened.values())]
-        ),
+        Table("Warnings", ("WARNING",), [(warning,) for warning in (*effects.input.warnings, *_risks(effects))]),
         Table(
             "Not checked, as they cannot be scheduled even now", ("WORKLOAD", "WHY"), list(effects.unchecked.items())
         ),

@@ -195,6 +195,32 @@ def test_a_change_that_leans_on_a_failing_copy_fails(mode, change, lacking):
     assert "unavailable" in [each["kind"] for each in answer["problems"]]
 
 
+@pytest.mark.parametrize(
+    ("container", "workload"),
+    [
+        (guarded.of_kind("v1 Namespace", "shop", policy="own"), app()),
+        (
+            guarded.of_kind(
+                "apiextensions.k8s.io/v1 CustomResourceDefinition",
+                "rollouts.argoproj.io",
+                {"group": "argoproj.io", "names": {"kind": "Rollout"}},
+                policy="own",
+            ),
+            guarded.of_kind("argoproj.io/v1alpha1 Rollout", spec={"replicas": 1, **CRON["jobTemplate"]["spec"]}),
+        ),
+    ],
+)
+def test_a_move_to_a_cluster_without_its_namespace_or_crd_is_warned_of(container, workload):
+    def warnings(*names):
+        scene = guarded.Application(container, workload, maxClusters=1)
+        scene.apply(policy("own", "Duplicate", namespace=None, placement=[{"cluster": name} for name in names])).run()
+        return ask(scene, "what-if", "--drain", "a")[0]["warnings"]
+
+    kind, name = container["spec"]["template"]["kind"], container["metadata"]["name"]
+    assert [f"{WEB} goes to b, where the {kind} {name} is not placed" in each for each in warnings("a")] == [True]
+    assert warnings("a", "b") == []
+
+
 def test_a_failing_copy_that_is_not_needed_is_only_listed_and_one_that_goes_is_not():
     answer, code, _ = ask(failing_on_b("Duplicate", "abc"), "what-if", "--lose", "z=a", now=LATER)
     assert ([(each["kind"], each["already"]) for each in answer["problems"]], code) == ([("unavailable", True)], 0)

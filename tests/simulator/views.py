@@ -182,9 +182,10 @@ def _is_held_up(sim, obj, predicted, effects):
     if _sized(obj, writes.record(sim.hub.object(obj.key), keys.MOVE).get("target", {})) != predicted:
         return False
     # Allowance: `what-if` gives a move's end. The move may wait for ever for a copy that `what-if` lists as failing,
-    # for a cluster that it says strands replicas, or for room that an autoscaler has taken since.
+    # for a cluster that it says strands replicas or lacks the Namespace, or for room that an autoscaler has taken.
     kinds_named = {each.kind for each in effects.problems if each.object == obj.key}
     is_warned_of = not kinds_named.isdisjoint((*failing_copies.KINDS, ProblemKind.STRANDED))
+    is_warned_of |= any(each.startswith(f"{obj.key} goes to") for each in effects.missing_containers)
     copies = (copy for name in predicted for copy in sim.members[name].copies.values())
     return is_warned_of or any(copy.obj.maximum and copy.pods.replicas > copy.sent for copy in copies)
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from kubeadmiral_py.api import keys, kinds, podspec, workload_kinds
+from kubeadmiral_py.api import keys, kinds, workload_kinds
 from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats.held import Edit
 from kubeadmiral_py.engine.guard.occupants import ANY_NAMESPACE, Occupants, occupancy
 from kubeadmiral_py.engine.guard.situation import Situation
-from kubeadmiral_py.engine.model.classes import classify, consent
+from kubeadmiral_py.engine.model.classes import classify, consent, containers_needed, provided_container
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 
@@ -57,12 +57,10 @@ def keep(situation: Situation, counts: Counts, edit: Edit) -> tuple[Counts, set[
 
 def with_contents(situation: Situation, clusters: Iterable[str]) -> set[str]:
     """Those clusters on which deleting this Namespace or CRD would delete an object that has no consent."""
-    spec = situation.obj.template.manifest().get("spec")
-    defined = podspec.dig(spec, ("group",)), podspec.dig(spec, ("names", "kind"))
+    container = provided_container(situation.obj)
 
     def is_lost(obj: FederatedObject, cluster: str) -> bool:
-        type_id = obj.template.type_id
-        is_inside = namespace_of(obj) == served_namespace(situation.obj) or defined == (type_id.group, type_id.kind)
+        is_inside = container in containers_needed(obj)
         # A finished job counts too: it would be created again with its Namespace, and so run twice.
         exists = obj.takes_room or keys.FINISHED in obj.annotations
         if not (is_inside and exists) or consent(obj, (cluster,)):

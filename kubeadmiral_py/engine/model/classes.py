@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from kubeadmiral_py.api import keys, placements, podspec, workload_kinds
+from kubeadmiral_py.api import keys, kinds, placements, podspec, workload_kinds
 from kubeadmiral_py.api.text import clipped
 from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats import application_kinds
-from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 from kubeadmiral_py.engine.model.template import Template
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 
@@ -85,3 +85,20 @@ def why_it_has_claims(template: Template) -> str:
         if isinstance(value, list):
             unvisited += reversed(value)
     return ""
+
+
+def provided_container(obj: FederatedObject) -> str:
+    """The name of a Namespace, or the `Kind.group` that a CRD defines. Empty for any other object."""
+    type_id = obj.template.type_id
+    if not workload_kinds.of(type_id).contains_others:
+        return ""
+    if type_id.kind == kinds.NAMESPACE.name:
+        return obj.template.key
+    spec = obj.template.manifest().get("spec")
+    return f"{podspec.dig(spec, ('names', 'kind'))}.{podspec.dig(spec, ('group',))}"
+
+
+def containers_needed(obj: FederatedObject) -> list[str]:
+    """The containers without which the object cannot exist, named as by `provided_container`."""
+    type_id = obj.template.type_id
+    return list(filter(None, (namespace_of(obj), f"{type_id.kind}.{type_id.group}")))
