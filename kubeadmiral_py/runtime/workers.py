@@ -92,7 +92,7 @@ class Workers:
             self._refilled.clear()
             self._wake()
         else:
-            self._refilled.set()
+            asyncio.get_running_loop().call_soon(self._refilled.set)  # after the last pass has decided
 
     def _fill(self, queue_class: QueueClass, width: int) -> None:
         while self._work and len(self._tasks) - self._aside < width and (key := self._queue.pop(queue_class)):
