@@ -125,7 +125,7 @@ async def test_a_drain_believes_an_application_only_once_it_is_healthy_at_its_ne
         await hub.change(application("b", 6, **not_yet), application("c", 6, **not_yet))
         assert (await hub.decisions(), (await hub.condition("Available"))[0]) == (surged, "True")
     await hub.change(application("b", 6))
-    assert await hub.decisions() == surged | {"a": 2}
+    assert await hub.decisions() == surged  # c is Progressing, and its old pods may have failed
     await hub.change(application("c", 6))
     assert await hub.decisions() == {"b": 6, "c": 6}
 
