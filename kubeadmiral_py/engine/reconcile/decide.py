@@ -64,7 +64,7 @@ def _decide(
         yield from attempt.enforce_rules(patch)
     elif trigger.cause:
         yield from attempt.schedule(patch)
-        patch.follow_policy()
+        decision.warnings += patch.follow_policy()
     else:
         yield from attempt.adjust(patch)
         yield from attempt.join_workloads(patch)
