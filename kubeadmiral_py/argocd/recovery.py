@@ -28,13 +28,17 @@ class Recovery:
         recorded = record.read(placement).clusters
         found = {cluster: wanted if count is None else count for cluster, count in recorded.items()}
         applications = self._running(name)
+        generated: dict[str, int] = {}
         for application in applications:
             cluster = self._cluster_of(application)
             if application.replicas is None and cluster not in found:
                 problem = f"Application {application.name} needs a count in its annotation {keys.APPLICATION_REPLICAS}"
                 raise BlockedError("ApplicationUnreadable", problem)
-            # Prefer the record's count, since Applications lag behind the decisions.
-            found.setdefault(cluster, application.replicas or 0)
+            count = found[cluster] if application.replicas is None else application.replicas
+            generated[cluster] = max(count, generated.get(cluster, 0))
+        # Applications lag behind the decisions, so the record stands unless it would take something from one of them.
+        if any(count > found.get(cluster, -1) for cluster, count in generated.items()):
+            found = _without_trusting(recorded, generated, wanted)
         if applications and not recorded and sum(found.values()) < wanted:
             until = max(times.parse_time(each.created) for each in applications) + _APPLICATION_RESTORE_WAIT
             if self._clock.time() < until:
@@ -86,6 +90,19 @@ class Recovery:
             return
         if len(found) > len(self._cache.applications(name)):
             await reflector.relist()
+
+
+def _without_trusting(recorded: Counts, generated: dict[str, int], wanted: int) -> dict[str, int]:
+    """Decisions for when the record may be an old one, as in a manifest that was exported before a move.
+
+    If the Applications have every replica, the record's other shares become 0. They stay listed, since their
+    Applications may be yet to be restored.
+    """
+    copies = {cluster: wanted for cluster, count in recorded.items() if count is None}
+    shares = {cluster: count for cluster, count in recorded.items() if count is not None}
+    if sum(generated.values()) >= wanted:
+        return dict.fromkeys(shares, 0) | copies | generated
+    return shares | copies | {cluster: max(count, shares.get(cluster, 0)) for cluster, count in generated.items()}
 
 
 def _advice(cluster: str, application: Application) -> str:

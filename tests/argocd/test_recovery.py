@@ -195,3 +195,18 @@ async def test_a_crash_after_any_write_of_a_recovery_loses_nothing(hub):
         hub.bridge = await hub.launch_bridge()
         await hub.settle()
     assert (published, await hub.decisions()) == ([LOPSIDED], LOPSIDED)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "first"),
+    [
+        ({"a": 6, "b": 3, "c": 3}, {"a": 0, "b": 6, "c": 6}),
+        ({"a": 12}, {"a": 0, "b": 6, "c": 6}),
+        ({"a": 4, "b": 6, "c": 6}, {"a": 4, "b": 6, "c": 6}),  # the Applications may only be behind
+    ],
+)
+async def test_a_placement_from_an_old_export_takes_nothing_from_its_applications(hub, recorded, first):
+    published, record = await hub.published(), json.dumps({"version": 1, "clusters": recorded})
+    exported = merge(placement(), {"metadata": {"annotations": {keys.LAST_DECISIONS: record}}})
+    await hub.start(*secrets(), policy(), *applications(LOPSIDED), exported)
+    assert published[0] == first
