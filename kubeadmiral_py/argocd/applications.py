@@ -10,6 +10,7 @@ from kubeadmiral_py.api.reported_workloads import name_of
 from kubeadmiral_py.api.selectors import parse_integer
 from kubeadmiral_py.api.text import clipped
 from kubeadmiral_py.argocd import secrets
+from kubeadmiral_py.engine import Contents
 
 HEALTHY, PROGRESSING = "Healthy", "Progressing"
 # Any of these kustomize fields makes Argo CD render one Application at a time (see its AllowsConcurrentProcessing).
@@ -18,6 +19,7 @@ _RENDERED_ALONE = (
     *("commonLabels", "commonAnnotations", "patches", "components"),
 )
 _COUNTED = (("apps", kinds.DEPLOYMENT.name), ("apps", kinds.STATEFUL_SET.name))  # the kinds that an agent reports
+_NAMESPACE, _CRD = "/Namespace", "apiextensions.k8s.io/CustomResourceDefinition"
 _ROLLOUT = "argoproj.io/Rollout"
 _AUTOSCALERS = frozenset({"autoscaling/HorizontalPodAutoscaler", "keda.sh/ScaledObject"})
 _PRUNING_FINALIZER = "resources-finalizer.argocd.argoproj.io"
@@ -37,8 +39,8 @@ class Application(NamedTuple):
     health: str
     is_current: bool  # it is Synced to its current spec, so `health` describes that spec
     may_have_wrong_count: bool  # Argo CD may have rendered it with another Application's count
-    kinds: frozenset[str]  # the group/kind of each of its resources, except hooks
-    lists_everything: bool  # Argo CD has compared the repository with the cluster, so `kinds` is complete
+    contents: Contents  # its resources, except hooks
+    lists_everything: bool  # Argo CD has compared the repository with the cluster, so `contents` is complete
     workloads: tuple[str, ...]  # those whose pods an agent can count, as a report names them
     scaled: frozenset[str]  # the names in `kustomize.replicas`
     ignores_replicas: bool  # its ignoreDifferences covers a workload's spec.replicas
@@ -49,7 +51,7 @@ class Application(NamedTuple):
 
     @property
     def has_autoscaler(self) -> bool:
-        return not self.kinds.isdisjoint(_AUTOSCALERS)
+        return not self.contents.kinds.isdisjoint(_AUTOSCALERS)
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Application":
@@ -60,7 +62,7 @@ class Application(NamedTuple):
         sources = dig(manifest, ("spec", "sources")) or [dig(manifest, ("spec", "source"))]
         is_compared = dig(sync, ("comparedTo", field)) == dig(manifest, ("spec", field))
         resources = [each for each in _list(manifest, "status", "resources") if not dig(each, ("hook",))]
-        listed = frozenset(f"{_text(each, 'group')}/{_text(each, 'kind')}" for each in resources)
+        contents = _contents(resources)
         is_generated = any(owner["kind"] == "ApplicationSet" for owner in metadata.get("ownerReferences", ()))
         prunes = any(name.startswith(_PRUNING_FINALIZER) for name in metadata.get("finalizers", ()))
         return cls(
@@ -74,9 +76,9 @@ class Application(NamedTuple):
             health=_text(manifest, "status", "health", "status"),
             is_current=is_compared and dig(sync, ("status",)) == "Synced",
             may_have_wrong_count=any(map(_may_mix_up_counts, sources)),
-            kinds=listed,
-            lists_everything=bool(listed) and dig(sync, ("status",)) in ("Synced", "OutOfSync"),
-            workloads=() if _ROLLOUT in listed else _workloads(resources),
+            contents=contents,
+            lists_everything=bool(resources) and dig(sync, ("status",)) in ("Synced", "OutOfSync"),
+            workloads=() if _ROLLOUT in contents.kinds else _workloads(resources),
             scaled=frozenset(_text(e, "name") for source in sources for e in _list(source, "kustomize", "replicas")),
             ignores_replicas=any(map(_covers_replicas, _list(manifest, "spec", "ignoreDifferences"))),
             respects_ignored="RespectIgnoreDifferences=true" in _list(manifest, "spec", "syncPolicy", "syncOptions"),
@@ -109,6 +111,17 @@ def _may_mix_up_counts(source: Manifest) -> bool:
     """Argo CD writes `kustomize.replicas` into one checkout, for all the Applications that it is rendering."""
     given = dig(source, ("kustomize",))
     return bool(dig(given, ("replicas",))) and not any(given.get(field) for field in _RENDERED_ALONE)
+
+
+def _contents(resources: list[Manifest]) -> Contents:
+    named = [(f"{_text(each, 'group')}/{_text(each, 'kind')}", _text(each, "name")) for each in resources]
+    namespaces = (name for kind, name in named if kind == _NAMESPACE)
+    groups = (name.partition(".")[2] for kind, name in named if kind == _CRD)
+    return Contents(
+        kinds=frozenset(kind for kind, _ in named),
+        namespaces=frozenset(filter(None, (_text(each, "namespace") for each in resources))),
+        containers=frozenset(filter(None, (*namespaces, *groups))),
+    )
 
 
 def _workloads(resources: list[Manifest]) -> tuple[str, ...]:

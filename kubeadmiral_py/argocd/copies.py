@@ -79,7 +79,7 @@ class Copy(NamedTuple):
 
 def workloads_of(application: Application, before: Memory) -> tuple[str, ...]:
     """Argo CD lists none while it cannot reach the repository, and then the last known one stands."""
-    return (before.workload,) if before.workload and not application.kinds else application.workloads
+    return (before.workload,) if before.workload and not application.contents.kinds else application.workloads
 
 
 def of_applications(

@@ -9,7 +9,7 @@ from kubeadmiral_py.api.podspec import dig
 from kubeadmiral_py.argocd import clusters
 from kubeadmiral_py.argocd.cache import Cache
 from kubeadmiral_py.argocd.conditions import BlockedError
-from kubeadmiral_py.engine import Counts, FederatedObject, TypeConfig, application_kinds, parsing
+from kubeadmiral_py.engine import Contents, Counts, FederatedObject, TypeConfig, application_kinds, parsing
 from kubeadmiral_py.errors import InputError
 from kubeadmiral_py.manifests import wrapping
 
@@ -33,14 +33,14 @@ def counts(obj: FederatedObject) -> Counts:
     return obj.entries.counts(CONFIG.replicas_pointer)
 
 
-def listed_kinds(manifest: Manifest, placement: Manifest) -> frozenset[str]:
-    """The Applications' kinds, as stored on the federated object. A restored object's are ignored as stale."""
+def listed_kinds(manifest: Manifest, placement: Manifest) -> Contents:
+    """The Applications' contents, as stored on the federated object. A restored object's are ignored as stale."""
     if all(owner["uid"] != placement["metadata"]["uid"] for owner in manifest["metadata"].get("ownerReferences", ())):
-        return frozenset()
-    return frozenset(application_kinds.read(dig(manifest, ("metadata", "annotations", keys.APPLICATION_KINDS))))
+        return Contents()
+    return application_kinds.read(dig(manifest, ("metadata", "annotations", keys.APPLICATION_KINDS)))
 
 
-def with_kinds(manifest: Manifest, listed: frozenset[str]) -> Manifest:
+def with_kinds(manifest: Manifest, listed: Contents) -> Manifest:
     annotations = {keys.APPLICATION_KINDS: application_kinds.write(listed)}
     return manifest | {"metadata": merge(manifest["metadata"], {"annotations": annotations})}
 
@@ -72,20 +72,20 @@ def _pods(manifest: Manifest) -> object:
     return dig(manifest, ("spec", "template", "spec", "template", "spec", "containers"))
 
 
-def kinds_of(cache: Cache, placement: str, decided: Collection[str], known: frozenset[str]) -> frozenset[str]:
-    """The kinds that a Placement delivers, which decide whether it is stateful. An empty set means unknown.
+def kinds_of(cache: Cache, placement: str, decided: Collection[str], known: Contents) -> Contents:
+    """What a Placement delivers, which decides whether it is stateful, and whether others need it.
 
-    `known` are the kinds stored before. An Application's list is incomplete while it is new, or Argo CD cannot reach
+    `known` was stored before. An Application's list is incomplete while it is new, or Argo CD cannot reach
     its cluster or repository. So one Application can add a kind, but all must agree to remove one.
     """
     applications = cache.applications(placement)
-    listed = frozenset().union(*(each.kinds for each in applications))
+    listed = Contents().union(*(each.contents for each in applications))
     complete = {cache.destination(each) for each in applications if each.lists_everything}
     unreported = [name for name in decided if name not in complete]
     if complete and not unreported:
         return listed
-    if known:
-        return known | listed
+    if known.kinds:
+        return known.union(listed)
     # Waiting for an unready cluster's list would stop a stateless Placement from failing over.
     is_awaited = any(clusters.is_ready(cache.clusters.get(placements.cluster_name(name))) for name in unreported)
-    return listed if complete and not is_awaited else frozenset()
+    return listed if complete and not is_awaited else Contents()

@@ -17,6 +17,7 @@ from kubeadmiral_py.engine.formats import (
     stored_annotations,
     trigger_record,
 )
+from kubeadmiral_py.engine.formats.application_kinds import Contents
 from kubeadmiral_py.engine.formats.checkpoint import Checkpoint, Shard, shard_of
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
 from kubeadmiral_py.engine.formats.held import ALL_RULES, Hold, Rule
@@ -105,6 +106,7 @@ __all__ = [
     "Checkpoint",
     "Classification",
     "CollectedStatus",
+    "Contents",
     "Counts",
     "CycleState",
     "DecideOptions",

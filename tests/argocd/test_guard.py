@@ -198,3 +198,67 @@ async def test_a_scheduler_that_is_upgraded_before_the_bridge_moves_no_database(
     await hub.client.patch(kinds.OBJECT, object_key(), {"metadata": {"annotations": {keys.APPLICATION_KINDS: None}}})
     await hub.change(ON_B)
     assert counts_of(await hub.client.get(kinds.OBJECT, object_key())) == {"a": 1}
+
+
+def listing(kind, name="", namespace=""):
+    group, _, kind = kind.rpartition("/")
+    return {"group": group, "kind": kind, "name": name, "namespace": namespace}
+
+
+async def beside(hub, own, theirs, mode="Divide"):
+    """web and db are on a, with these resources. Then web's policy sends it to b, and Argo CD delivers it there."""
+    on_a, on_b = (policy(mode=mode, placement=[{"cluster": name}]) for name in "ab")
+    other = policy("q", placement=[{"cluster": "a"}])
+    await hub.start(*secrets("ab"), on_a, other, placement(replicas=1), placement("db", 1, policy="q"))
+    await hub.change(application("a", 1, lists=own), application("a", 1, of="db", lists=theirs))
+    await hub.change(on_b)
+    if (await hub.condition())[1] == "Held" and "b" not in await hub.decisions():
+        await consent(hub, "a")
+    await hub.change(application("b", 1, lists=own))
+
+
+SHOP_DATABASE = [listing("apps/StatefulSet", "db", "shop")]
+WIDGETS = listing("apiextensions.k8s.io/CustomResourceDefinition", "widgets.example.org")
+
+
+@pytest.mark.parametrize(
+    ("own", "theirs", "stays"),
+    [
+        ([listing("Namespace", "shop"), *SERVICE], SHOP_DATABASE, True),
+        ([listing("Namespace", "shop")], SERVICE, True),
+        ([listing("Namespace", "shop")], [], True),
+        ([listing("Namespace", "shop")], [listing("ConfigMap", "settings", "shop")], False),
+        ([listing("Namespace", "blog")], SHOP_DATABASE, False),
+        ([WIDGETS], [listing("example.org/Widget", "gear", "shop")], True),
+        ([WIDGETS], SHOP_DATABASE, False),
+        ([listing("ConfigMap", "settings", "shop")], SHOP_DATABASE, True),
+        ([listing("ConfigMap", "settings", "blog")], SHOP_DATABASE, False),
+        ([listing("ConfigMap", "settings", "shop")], [listing("Service", "db", "shop")], False),
+        ([listing("apps/DaemonSet", "logs", "system")], SHOP_DATABASE, True),
+        ([listing("apps/DaemonSet", "logs", "system")], [listing("apps/DaemonSet", "dns", "system")], False),
+    ],
+)
+async def test_an_application_stays_where_another_placement_needs_it(hub, own, theirs, stays):
+    await beside(hub, own, theirs)
+    assert await hub.decisions() == ({"a": 0, "b": 1} if stays else {"b": 1})
+    assert ((await hub.condition())[1] == "Held") == stays
+
+
+async def test_a_namespace_leaves_once_the_database_in_it_has_consent(hub):
+    await beside(hub, [listing("Namespace", "shop")], SHOP_DATABASE, "Duplicate")
+    assert await hub.decisions() == {"a": 1, "b": 1}
+    assert "objects inside it there have no consent" in (await hub.condition())[2]
+    await hub.client.patch(kinds.PLACEMENT, "argocd/db", {"metadata": {"annotations": {keys.DISCARD_COPIES: "a"}}})
+    await hub.settle()
+    await hub.advance(11)
+    assert await hub.decisions() == {"b": 1}
+
+
+async def test_a_config_map_leaves_once_the_application_that_may_use_it_is_deleted(hub):
+    await beside(hub, [listing("ConfigMap", "settings", "shop")], SERVICE)
+    await hub.change(policy("q", placement=[{"cluster": "b"}]), application("b", 1, of="db"))
+    await hub.advance(11)
+    assert (await hub.decisions("db"), await hub.decisions()) == ({"b": 1}, {"a": 0, "b": 1})
+    await hub.delete(kinds.APPLICATION, "db-a")
+    await hub.advance(11)
+    assert await hub.decisions() == {"b": 1}

@@ -1,22 +1,34 @@
-"""The annotation in which the Argo CD bridge lists the kinds that a Placement's Applications deliver."""
+"""The annotation in which the Argo CD bridge lists what a Placement's Applications deliver."""
 
-from collections.abc import Iterable
+from typing import NamedTuple
 
 import msgspec
 
 from kubeadmiral_py.api import gojson
 
 
-class _ApplicationKinds(msgspec.Struct):
+class Contents(NamedTuple):
+    """With no kinds, the contents are not known."""
+
+    kinds: frozenset[str] = frozenset()  # each as `group/Kind`
+    namespaces: frozenset[str] = frozenset()  # those that its resources are in
+    containers: frozenset[str] = frozenset()  # its Namespaces, and the API groups of its CRDs, which have a dot
+
+    def union(self, *others: "Contents") -> "Contents":
+        return Contents(*(frozenset().union(*parts) for parts in zip(self, *others, strict=True)))
+
+
+class _ApplicationKinds(msgspec.Struct, omit_defaults=True):
     version: int
-    kinds: list[str]  # each as `group/Kind`
+    kinds: list[str]
+    namespaces: list[str] = []
+    containers: list[str] = []
 
 
-def read(text: str | None) -> list[str]:
-    """An empty list means that the kinds are not known."""
+def read(text: str | None) -> Contents:
     found = gojson.stored(text, _ApplicationKinds)
-    return found.kinds if found else []
+    return Contents(*map(frozenset, (found.kinds, found.namespaces, found.containers))) if found else Contents()
 
 
-def write(kinds: Iterable[str]) -> str:
-    return gojson.encode(_ApplicationKinds(1, sorted(set(kinds))))
+def write(contents: Contents) -> str:
+    return gojson.encode(_ApplicationKinds(1, *map(sorted, contents)))

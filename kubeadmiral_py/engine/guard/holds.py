@@ -11,7 +11,7 @@ from kubeadmiral_py.engine.formats import stored_annotations
 from kubeadmiral_py.engine.formats.held import Edit, Hold, Rule
 from kubeadmiral_py.engine.formats.stored_annotations import Lifetime
 from kubeadmiral_py.engine.framework.result import REMOVAL_HELD_REASON, Notice, ScheduleResult
-from kubeadmiral_py.engine.guard import data, last_copy, live_pods, supporting, volumes
+from kubeadmiral_py.engine.guard import data, dependents, last_copy, live_pods, supporting, volumes
 from kubeadmiral_py.engine.guard.situation import Situation, is_closed
 from kubeadmiral_py.engine.model.classes import classify
 from kubeadmiral_py.engine.model.entries import Counts
@@ -118,12 +118,18 @@ def _apply_rules(situation: Situation, target: ScheduleResult, aim: _Aim, edit: 
         _keep_without_record(situation, target, aim)
     if Rule.SUPPORTING_LAST in rules and situation.classification.object_class is ObjectClass.SUPPORTING:
         aim.take(Rule.SUPPORTING_LAST, *supporting.keep(situation, aim.counts, edit))
+    if Rule.SUPPORTING_LAST in rules and keys.APPLICATION_KINDS in situation.obj.annotations:
+        counts, needed = dependents.keep(situation, aim.counts)
+        aim.take(Rule.SUPPORTING_LAST, counts, needed)
+        if needed:
+            situation.cycle.wake_at(situation.cycle.now + _LOOK_AGAIN)
 
 
 def _steady(situation: Situation, target: ScheduleResult, aim: _Aim, stored: Hold) -> None:
     """Free capacity comes and goes, and a held workload must not swing with it."""
     if situation.has_own_data:
-        aim.held |= {name: rule for name, rule in stored.clusters.items() if name in aim.held}
+        unreleased = {name for name, rule in aim.held.items() if rule is not Rule.SUPPORTING_LAST}
+        aim.held |= {name: rule for name, rule in stored.clusters.items() if name in unreleased}
     elif situation.classification.object_class is ObjectClass.STATELESS and any(
         name not in stored.clusters and not situation.is_refused(name, target) for name in aim.held
     ):  # it would only exchange one held cluster for another

@@ -69,7 +69,7 @@ def with_contents(situation: Situation, clusters: Iterable[str]) -> set[str]:
 
     placed_on = situation.cycle.assume_cache.of(Occupants).placed_on
     return {
-        name for name in clusters if _is_being_restored(situation) or any(is_lost(obj, name) for obj in placed_on(name))
+        name for name in clusters if is_being_restored(situation) or any(is_lost(obj, name) for obj in placed_on(name))
     }
 
 
@@ -83,14 +83,14 @@ def _is_deliberate(situation: Situation, edit: Edit) -> bool:
     return not (_is_unseen(situation) or occupants.use_policy(namespace, situation.obj.policy_key))
 
 
-def _is_being_restored(situation: Situation) -> bool:
+def is_being_restored(situation: Situation) -> bool:
     situation.cycle.wake_at(situation.workload.restored_until)
     return situation.cycle.now < situation.workload.restored_until
 
 
 def _is_unseen(situation: Situation) -> bool:
     """Whether the workloads that it serves may be in another shard, or not restored yet. They then count as present."""
-    if _is_being_restored(situation):
+    if is_being_restored(situation):
         return True
     own = kinds.split_key(situation.obj.key)[0]
     return situation.cycle.assume_cache.is_partial and served_namespace(situation.obj) != own

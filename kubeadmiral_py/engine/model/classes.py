@@ -60,10 +60,10 @@ def _by_applications(obj: FederatedObject) -> str:
     # A bridge of an earlier release did not write the annotation.
     if keys.APPLICATION_KINDS not in obj.annotations and not is_from_the_bridge:
         return ""
-    listed = application_kinds.read(obj.annotations.get(keys.APPLICATION_KINDS))
+    listed = application_kinds.read(obj.annotations.get(keys.APPLICATION_KINDS)).kinds
     if not listed:
         return "its Applications list no resources yet, so they may hold data"
-    for group, _, kind in (each.rpartition("/") for each in listed):
+    for group, _, kind in (each.rpartition("/") for each in sorted(listed)):
         if workload_kinds.named(group, kind).object_class is ObjectClass.STATEFUL:
             return f"its Applications list a {clipped(kind)}"
     return ""

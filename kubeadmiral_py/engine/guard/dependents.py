@@ -1,0 +1,79 @@
+"""Rules 2 and 4 between Placements: one may deliver the Namespace, the CRD or the ConfigMaps that another needs."""
+
+from kubeadmiral_py.api import keys, placements, workload_kinds
+from kubeadmiral_py.api.workload_kinds import ObjectClass, WorkloadKind
+from kubeadmiral_py.engine.formats import application_kinds
+from kubeadmiral_py.engine.formats.application_kinds import Contents
+from kubeadmiral_py.engine.guard.situation import Situation
+from kubeadmiral_py.engine.guard.supporting import is_being_restored
+from kubeadmiral_py.engine.model.classes import classify, consent
+from kubeadmiral_py.engine.model.entries import Counts
+from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.status import Delivery
+
+
+def keep(situation: Situation, counts: Counts) -> tuple[Counts, set[str]]:
+    """The counts to aim for instead, and the clusters on which the Application stays for other Placements' sake.
+
+    Its replicas may leave those clusters, since a decision of 0 keeps the Application.
+    """
+    own = _contents(situation.obj)
+    if not (own.containers or _only_supports(own)):
+        return counts, set()
+    leaving = {name for name in situation.written.keys() - counts.keys() if not situation.is_gone(name)}
+    if not own.containers:
+        leaving -= situation.consent
+    needed = {name for name in leaving if is_being_restored(situation) or _is_needed(situation, own, name)}
+    return counts | {name: situation.written[name] if situation.total is None else 0 for name in needed}, needed
+
+
+def _is_needed(situation: Situation, own: Contents, cluster: str) -> bool:
+    others = (
+        obj
+        for obj in situation.cycle.assume_cache.objects()
+        if obj.template.type_id == placements.TYPE and obj.key != situation.obj.key
+    )
+    if own.containers:
+        return any(cluster in obj.entries.placed and _is_lost_with(situation, own, obj, cluster) for obj in others)
+    return any(_is_on(situation, obj, cluster) and _may_use(_contents(obj), own) for obj in others)
+
+
+def _is_lost_with(situation: Situation, own: Contents, other: FederatedObject, cluster: str) -> bool:
+    """Whether deleting our Namespaces and CRDs there would take the other's pods or data, without its consent."""
+    theirs, config = _contents(other), situation.workload.config
+    groups = (each.rpartition("/")[0] for each in theirs.kinds)
+    is_inside = not theirs.kinds or not own.containers.isdisjoint((*theirs.namespaces, *groups))
+    if not is_inside or _only_supports(theirs) or consent(other, (cluster,)):
+        return False
+    return classify(other, config).is_stateful or other.entries.counts(config.replicas_pointer).get(cluster) != 0
+
+
+def _is_on(situation: Situation, obj: FederatedObject, cluster: str) -> bool:
+    """An Application that is being deleted still has pods."""
+    if cluster in obj.entries.placed:
+        return True
+    may_linger = not situation.cycle.instant and cluster.encode() in obj.delivery
+    return may_linger and cluster in Delivery.decode(obj.delivery).by_cluster()
+
+
+def _may_use(theirs: Contents, own: Contents) -> bool:
+    """DaemonSets and cluster-scoped objects serve every namespace. No DaemonSet waits for another."""
+    has_daemons = any(kind.may_have_pods for kind in _kinds(own))
+    users = (
+        kind.may_have_pods and not (has_daemons and kind.object_class is ObjectClass.SUPPORTING)
+        for kind in _kinds(theirs)
+    )
+    is_served = has_daemons or not own.namespaces or not own.namespaces.isdisjoint(theirs.namespaces)
+    return not theirs.kinds or (is_served and any(users))
+
+
+def _only_supports(contents: Contents) -> bool:
+    return {kind.object_class for kind in _kinds(contents)} == {ObjectClass.SUPPORTING}
+
+
+def _contents(obj: FederatedObject) -> Contents:
+    return application_kinds.read(obj.annotations.get(keys.APPLICATION_KINDS))
+
+
+def _kinds(contents: Contents) -> list[WorkloadKind]:
+    return [workload_kinds.named(group, kind) for group, _, kind in (each.rpartition("/") for each in contents.kinds)]
