@@ -152,5 +152,16 @@ def _reported(application: Application, decided: int, report: Report, memory: Me
     given = decided if application.replicas is None else application.replicas
     if given < min(decided, workload.desired) and not workload.autoscaler:
         workload = msgspec.structs.replace(workload, is_behind=True)  # Argo CD has yet to carry out an earlier cut
+    if workload.available >= min(decided, workload.desired) and (short := _short_beside(application, report, name)):
+        # Its own pods serve, but this copy cannot replace another cluster's yet, so no move may rely on them.
+        trouble, workload = trouble or short, msgspec.structs.replace(workload, is_behind=True)
     note = f"{name} has {workload.available} of {workload.desired} pods available"
     return Copy(trouble, memory, reported=workload, note=note)
+
+
+def _short_beside(application: Application, report: Report, counted: str) -> Trouble | None:
+    """The trouble if another workload of the Application lacks some of its pods."""
+    for name in application.workloads:
+        if name != counted and (found := report.workloads.get(name)) and found.available < found.desired:
+            return troubles.partly_serving(name, found)
+    return None

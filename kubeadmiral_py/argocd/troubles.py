@@ -52,6 +52,11 @@ def not_serving(name: str) -> Trouble:
     return Trouble("Incomplete", f"{name}, of the same Application, has no available pod", 4 * _TIME_TO_ARRIVE)
 
 
+def partly_serving(name: str, workload: Workload) -> Trouble:
+    message = f"{name}, of the same Application, has {workload.available} of {workload.desired} pods available"
+    return Trouble("Incomplete", message, 4 * _TIME_TO_ARRIVE)
+
+
 def of_template(application: Application) -> Trouble | None:
     """A mistake in the ApplicationSet, after which only an agent can tell how many pods run."""
     if application.replicas is None:

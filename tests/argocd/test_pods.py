@@ -175,6 +175,23 @@ async def test_of_several_workloads_the_one_with_the_count_is_judged_and_its_req
     assert template["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "250m"}
 
 
+async def test_a_move_waits_for_every_pod_of_the_applications_other_workloads(hub):
+    async def finds(cluster, api):
+        await hub.change(workload_report(cluster, hub.clock.time(), {WEB: pods(2), "Deployment shop/api": api}))
+
+    lists = [{"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "api"}, *SERVICE]
+    await hub.start(*secrets("ab"), policy(placement=[{"cluster": "a"}]), placement(replicas=2))
+    await hub.change(application("a", 2, lists=lists))
+    await finds("a", pods(4))
+    await hub.change(policy(placement=[{"cluster": "b"}]))
+    await finds("b", pods(4, 1))
+    await hub.change(application("b", 2, lists=lists))
+    assert (await hub.decisions(), (await hub.placement())["status"]["availableReplicas"]) == ({"a": 2, "b": 2}, 4)
+    assert "Deployment shop/api, of the same Application, has 1 of 4" in (await hub.condition("Delivered"))[2]
+    await finds("b", pods(4))
+    assert await hub.decisions() == {"b": 2}
+
+
 async def test_a_silent_agent_is_no_outage_while_argo_cd_shows_that_it_reaches_the_cluster(hub):
     async def after(seconds, status):
         await hub.advance(seconds)
