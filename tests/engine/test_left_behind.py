@@ -3,7 +3,8 @@
 import pytest
 
 from kubeadmiral_py.api import keys, kinds
-from tests.support.build import DRAIN, START, annotation, app, cluster, scaled
+from tests.support.build import DRAIN, NAMESPACE, START, annotation, app, cluster, scaled
+from tests.support.guarded import Application, of_kind
 from tests.support.moves import collected, delivered, serving, settled
 
 
@@ -59,6 +60,30 @@ def test_a_stateful_copy_is_stopped_and_kept_until_a_person_decides(mode):
     assert [notice.reason for notice in scene.decision.warnings] == ["CopyLeftBehind"]
     scene.edit({"metadata": {"annotations": {keys.DISCARD_COPIES: "a"}}})
     assert (list(scene.run()), annotation(scene.object(), keys.DISCARD_COPIES), scene.warnings) == (["b"], None, [])
+
+
+def test_a_namespace_waits_for_a_copy_that_was_left_behind_in_it():
+    scene = Application(of_kind("v1 Namespace", NAMESPACE), of_kind("v1 PersistentVolumeClaim"), on="ab")
+    scene.cluster("a", ready=False, taints=[DRAIN]).discard("a")
+    assert scene.placements() == {NAMESPACE: "ab", "web": "b"}
+    scene.annotate(keys.DISCARD_COPIES, None).discard("a", NAMESPACE).cluster("a", taints=[DRAIN])
+    assert scene.placements() == {NAMESPACE: "ab", "web": "b"}
+    assert scene.discard("a").placements()[NAMESPACE] == "b"
+
+
+@pytest.mark.parametrize(("is_listed", "expected"), [(False, "b"), (True, "ab")])
+def test_a_namespace_that_was_left_behind_is_not_cleared_up_over_data(is_listed, expected):
+    scene = Application(of_kind("v1 Namespace", NAMESPACE), of_kind("v1 PersistentVolumeClaim"), on="ab")
+    scene.cluster("a", ready=False, taints=[DRAIN]).discard("a").discard("a", NAMESPACE)
+    assert scene.placements() == {NAMESPACE: "b", "web": "b"}
+    scene.cluster("a", taints=[DRAIN])
+    if is_listed:
+        assert scene.placements() == {NAMESPACE: "ab", "web": "ab"}
+    scene.annotate(keys.DISCARD_COPIES, None)
+    for name in (NAMESPACE, "web"):
+        scene.edit(delivered("a", "b"), name)
+    assert scene.placements() == {NAMESPACE: expected, "web": expected}
+    assert annotation(scene.object(NAMESPACE), keys.LEFT_BEHIND)
 
 
 def test_a_deleted_cluster_is_forgotten():

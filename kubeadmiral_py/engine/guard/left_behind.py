@@ -21,6 +21,7 @@ from kubeadmiral_py.engine.model.running import available_count
 from kubeadmiral_py.engine.model.status import DELIVERED, Delivery
 
 _NOT_LISTED = 0
+_LOOK_AGAIN = 10.0  # consent on the objects inside a Namespace wakes only those objects
 
 
 def own_counts(obj: FederatedObject, written: Counts) -> Counts:
@@ -72,7 +73,8 @@ def _next_step(situation: Situation, result: ScheduleResult, name: str, listed_a
     is_needed = name not in situation.consent and (is_stateful or _is_serving(situation, result, name))
     if is_needed and is_stateful:
         result.notices += (_kept_for_its_data(situation, name, can_stop),)
-    if is_needed and not (can_stop if is_stateful else listed_at):
+    is_needed = is_needed or _has_contents(situation, name)
+    if is_needed and not (listed_at or (is_stateful and can_stop)):
         return _NOT_LISTED
     is_stopped = bool(listed_at) and obj.entries.written_counts().get(name) == 0
     may_go = is_ready and (not is_needed or (is_stopped and not is_stateful))
@@ -82,6 +84,14 @@ def _next_step(situation: Situation, result: ScheduleResult, name: str, listed_a
     is_stopped |= not listed_at and (situation.total is not None or (can_stop and (is_limited or is_stateful)))
     result.counts = {**result.counts, name: 0 if is_stopped else None}
     return listed_at or obj.generation + 1
+
+
+def _has_contents(situation: Situation, name: str) -> bool:
+    """Whether deleting this old copy of a Namespace or CRD would delete an object that has no consent."""
+    if not (Rule.DATA in situation.rules and situation.kind.contains_others):
+        return False
+    situation.cycle.wake_at(situation.cycle.now + _LOOK_AGAIN)
+    return bool(supporting.with_contents(situation, (name,)))
 
 
 def _is_serving(situation: Situation, result: ScheduleResult, name: str) -> bool:

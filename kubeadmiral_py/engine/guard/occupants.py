@@ -58,7 +58,12 @@ class Occupants(Tracker):
         return is_shared and self.use_policy(namespace, obj.policy_key)
 
     def placed_on(self, cluster: str) -> Iterator[FederatedObject]:
-        return (obj for obj in self.cache.objects() if cluster in obj.entries.placed)
+        """The objects that have a copy there, including one that was left behind."""
+        return (
+            obj
+            for obj in self.cache.objects()
+            if cluster in obj.entries.placed or cluster in moves.left_behind(obj.annotations)
+        )
 
     def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
         for obj, change in ((new, 1), (old, -1)):  # adding first, a count that stays the same never passes through 0
