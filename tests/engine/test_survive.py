@@ -239,6 +239,12 @@ def test_copies_under_max_clusters_take_two_domains():
     assert settled(scene.annotate(keys.SURVIVE, json.dumps({"topologyKey": REGION}))).keys() == {"a1", "b"}
 
 
+def test_a_single_copy_gains_a_second_in_another_domain_and_does_not_swap():
+    scene = surviving(ample("a1"), mode="Duplicate", maxClusters=2)
+    assert scene.run().keys() == {"a1"}
+    assert settled(scene.apply(member("b"))).keys() == {"a1", "b"}
+
+
 def test_a_config_map_under_the_profile_is_left_alone():
     scene = surviving(ample("a1 a2 b"), workload=app(kind="ConfigMap"), maxClusters=2)
     assert scene.run().keys() == {"a1", "a2"}

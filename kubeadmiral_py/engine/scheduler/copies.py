@@ -20,7 +20,8 @@ def assign(inputs: AssignmentInput, selection: Selection, strategy: Strategy) ->
     if constraints.untriggered and not ((strategy.reserves or not current) and cycle.workload.source.pending_replicas):
         # The workload gains only as many copies as it loses. Without maxClusters it gains one only if none is ready.
         if limit is not None:
-            limit = len(current) - len(inputs.pinned)
+            for_floors = min(limit, 2 - len(inputs.pinned)) if constraints.floors else 0  # one copy survives no loss
+            limit = max(len(current) - len(inputs.pinned), for_floors)
         elif not inputs.refused:
             return ScheduleResult(current)
         elif not cycle.index.unready.issuperset(current.keys() - inputs.refused):

@@ -59,7 +59,7 @@ class Surviving(Strategy):
         domains, limit = inputs.cycle.read(Promise).floor.domains, inputs.limit
         names = self._sharing(inputs).choose_copies(inputs, names)
         used = {domains[name] for name in (*inputs.pinned, *names[:limit]) if name in domains}
-        if not limit or len(used) != 1:
+        if not limit or limit + len(inputs.pinned) < 2 or len(used) != 1:
             return names
         other = next((name for name in names[limit:] if name in domains and domains[name] not in used), None)
         if other is None:
