@@ -128,6 +128,29 @@ def test_an_old_copy_runs_until_its_replacements_are_available():
     assert scene.apply(collected({"b": 8})).run() == {"a": 0, "b": 8}
 
 
+def test_pods_that_an_override_keeps_running_at_0_replicas_stay_until_they_are_replaced():
+    patches = [{"op": "replace", "path": "/spec/replicas", "value": 2}]
+    override = {
+        "controller": keys.PREFIX + "overridepolicy-controller",
+        "clusters": [{"cluster": "a", "patches": patches}],
+    }
+    scene = Scene(cluster("a", free=8), policy(maxClusters=1), app())
+    scene.run()
+    assert scene.edit(scaled(0)).run() == {"a": 0}
+    scene.edit({"spec": {"overrides": [*scene.object()["spec"]["overrides"], override]}})
+    scene.apply(cluster("b"), collected({"a": 2})).edit(scaled(5))
+    assert scene.run() == scene.run() == {"a": 0, "b": 5}
+    assert scene.apply(collected({"a": 2, "b": 5})).run() == {"b": 5}
+
+
+def test_a_move_record_that_cannot_be_read_takes_no_whole_copy_away():
+    scene = Scene(cluster("a", {"env": "prod"}), cluster("b", {"env": "prod"}))
+    scene.apply(policy(mode="Duplicate", clusterSelector={"env": "prod"}), app()).run()
+    scene.apply(cluster("b", {"env": "test"}), collected({"a": 6, "b": 6}))
+    assert scene.run() == scene.annotate(keys.MOVE, "{").run() == {"a": None, "b": None}
+    assert annotation(scene.object(), keys.MOVE) is None
+
+
 def test_an_override_that_stalls_a_move_is_named():
     patches = [{"op": "replace", "path": "/spec/replicas", "value": 2}]
     override = {

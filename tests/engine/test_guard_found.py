@@ -353,6 +353,14 @@ def test_status_says_why_a_sticky_workload_has_no_whole_copies():
         assert (problem.kind, problem.replicas) == expected
 
 
+def test_status_says_why_a_sticky_workload_is_not_divided():
+    fixed = {"reschedulePolicy": {"disableRescheduling": True}}
+    scene = Scene(*clusters("abc"), policy(mode="Duplicate", **fixed), app(replicas=1))
+    assert scene.run() == scene.apply(policy(**fixed)).run() == dict.fromkeys("abc")
+    (problem,) = diagnose(scene.inventory().world, WEB, scene.now).problems
+    assert (problem.kind, problem.replicas) == ("violating", 2)
+
+
 def test_a_move_that_is_called_off_in_a_rollout_keeps_the_promise_of_survive():
     scene = serving("abc", 4, config={"Survive": {}})
     assert scene.apply(cluster("a", taints=[DRAIN])).run() == {"a": 2, "b": 4, "c": 4}

@@ -54,7 +54,7 @@ def problems(cycle: CycleState, profile: Profile) -> Iterator[Problem]:
 
 def _surplus(workload: Workload) -> int:
     """The replicas that are written and no longer wanted. A whole copy follows the workload's size by itself."""
-    counts = [count for count in workload.current.values() if count is not None]
+    counts = workload.source.running(workload.current).values()
     if workload.total is None:
         return sum(max(0, count - workload.whole) for count in counts)
     return max(0, sum(counts) - workload.whole - spares.read(workload.source.annotations))

@@ -188,7 +188,12 @@ class Guard:
         if situation.classification.object_class is ObjectClass.SUPPORTING:
             return False
         evicting = index.untolerated(situation.workload.settings.tolerations, NO_EXECUTE)
-        return sum(situation.had.values()) != situation.total or bool((evicting & self._cycle.current).any())
+        if situation.total is None:
+            most = situation.workload.settings.max_clusters or len(situation.written)
+            has_surge = len(situation.written) > most or set(situation.written.values()) != {None}
+        else:
+            has_surge = sum(situation.had.values()) != situation.total
+        return has_surge or bool((evicting & self._cycle.current).any())
 
     def _is_asked_to_prefer_others(self) -> bool:
         """Whether an edit to weights or priorities is the cause. That is worth reporting, unlike a change of scores."""

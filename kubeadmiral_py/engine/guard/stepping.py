@@ -95,7 +95,8 @@ def next_step(situation: Situation, args: MoveArgs, target: ScheduleResult) -> S
     keeps_old_copy = (
         may_return and left_behind.with_serving_copies(situation, target, dict(target.counts)) != target.counts
     )
-    if not (takes_steps or keeps_old_copy or _waits_to_empty_a_cluster(situation, args, target)):
+    overridden = _kept_running_by_override(situation, target)
+    if not (takes_steps or keeps_old_copy or overridden or _waits_to_empty_a_cluster(situation, args, target)):
         return target
     move = _towards(cycle, target, situation.workload.move)
     known = availability(cycle, move.generation)
@@ -103,6 +104,8 @@ def next_step(situation: Situation, args: MoveArgs, target: ScheduleResult) -> S
     counts = autoscalers.restrained(situation, move, known, _postponed(situation, target, known) or counts)
     counts |= {name: situation.written[name] for name in retained.larger_copies(cycle, move).keys() & situation.had}
     counts = left_behind.with_serving_copies(situation, target, counts)
+    if overridden and any(counts[name] != situation.written.get(name, -1) or known[name].doubt for name in counts):
+        counts |= dict.fromkeys(overridden, 0)
     counts, move = withdrawal.delayed(situation, args.traffic_delay_seconds, move, known, counts)
     if cycle.now < move.progressed + _STATUS_CATCHES_UP and (outlived := with_outlived_status(cycle, counts)):
         # A new copy starts its generations afresh, so the deleted copy's entry would pass for the new one's.
@@ -206,6 +209,15 @@ def _waits_to_empty_a_cluster(situation: Situation, args: MoveArgs, target: Sche
     if not _may_take_steps(situation, target):
         return False
     return args.traffic_delay_seconds > 0 or autoscalers.apply_to(situation.workload) or retains_replicas(situation.obj)
+
+
+def _kept_running_by_override(situation: Situation, target: ScheduleResult) -> list[str]:
+    """The clusters that the target drops, and on which an OverridePolicy runs pods though our count is 0."""
+    idle = [name for name, count in situation.written.items() if count == 0 and name not in target.counts]
+    if not (idle and _may_take_steps(situation, target)):
+        return []
+    pods = situation.obj.entries.overridden_counts(situation.workload.config.replicas_pointer)
+    return [n for n in idle if pods.get(n) and n not in situation.consent and not situation.index.is_down(n)]
 
 
 def _postponed(situation: Situation, target: ScheduleResult, known: Mapping[str, Availability]) -> Counts | None:
