@@ -41,9 +41,22 @@ class Clusters:
         return bool(dig(cluster, ("metadata", "annotations", keys.ARGOCD_CLUSTER)) == self._cache.namespace)
 
     def argo_name(self, name: str) -> str | None:
-        """Argo CD's name for a cluster, or None if it has no Secret or its FederatedCluster is not the bridge's."""
-        secret, cluster = self._cache.secret_name(name), self._cache.clusters.get(name)
-        return self._cache.secrets[secret].argo_name if secret and (not cluster or self.is_ours(cluster)) else None
+        """Argo CD's name for a cluster, or None if it has no Secret, or one that is ignored."""
+        secret = self._cache.secret_name(name)
+        return self._cache.secrets[secret].argo_name if secret and not self._why_ignored(name, secret) else None
+
+    def _why_ignored(self, name: str, secret_name: str) -> str:
+        """One server does not join under two names: a move between them would delete the pods that replace the old."""
+        secrets, clusters = self._cache.secrets, self._cache.clusters
+        if cluster := clusters.get(name):
+            is_ours = self.is_ours(cluster)
+            return "" if is_ours else f"something other than the bridge has registered a cluster named {name}"
+        own = secrets[secret_name]
+        for other_name, other in secrets.items():
+            is_twin = other.address == own.address and other.cluster not in ("", name)
+            if is_twin and (other.cluster in clusters or (other.created, other_name) < (own.created, secret_name)):
+                return f"it has the same server as cluster {other.cluster}"
+        return ""
 
     def secret_went(self, name: str) -> None:
         self._lost_at[name] = self._clock.time()
@@ -67,13 +80,10 @@ class Clusters:
             self._lost_at.pop(name, None)
         if cluster or not secret:
             self._taints.pop(name, None)
-        if cluster and not self.is_ours(cluster):
-            refusal = (
-                f"Secret {secret} is ignored: something other than the bridge has registered a cluster named {name}"
-            )
-            self._note(name, refusal if secret else "")
+        if secret and (why := self._why_ignored(name, secret)):
+            self._note(name, f"Secret {secret} is ignored: {why}")
             return None
-        if cluster and not secret:
+        if cluster and not secret and self.is_ours(cluster):
             return await self._without_secret(name, cluster)
         if not secret or dig(cluster, ("metadata", "deletionTimestamp")):
             self._note(name, "")

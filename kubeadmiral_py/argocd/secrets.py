@@ -26,6 +26,7 @@ class _Annotations(msgspec.Struct):
 
 
 class _Metadata(msgspec.Struct):
+    created: str = msgspec.field(default="", name="creationTimestamp")
     labels: dict[str, str] = msgspec.field(default_factory=dict)
     annotations: _Annotations = msgspec.field(default_factory=_Annotations)
 
@@ -48,6 +49,7 @@ class ClusterSecret(NamedTuple):
     labels: dict[str, str]
     address: bytes  # see `address`
     autoscaled: bool
+    created: str
 
     @classmethod
     def of(cls, body: msgspec.Raw) -> "ClusterSecret":
@@ -62,6 +64,7 @@ class ClusterSecret(NamedTuple):
             labels={key: value for key, value in secret.metadata.labels.items() if key not in _NOT_COPIED},
             address=address(secret.data.server or b""),
             autoscaled=secret.metadata.annotations.autoscaled == "true",
+            created=secret.metadata.created,
         )
 
 

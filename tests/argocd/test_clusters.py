@@ -123,6 +123,15 @@ async def test_a_cluster_of_kubeadmirals_is_neither_adopted_nor_used(hub, caplog
     assert "Secret cluster-a is ignored" in caplog.text
 
 
+async def test_a_second_name_for_a_server_joins_only_once_the_first_is_gone(hub, caplog):
+    await hub.serving()
+    await hub.change(merge(secret("alias"), {"stringData": {"server": "https://c.invalid/"}}))
+    assert await hub.cluster("alias") is None
+    assert "Secret cluster-alias is ignored: it has the same server as cluster c" in caplog.text
+    await hub.delete(kinds.SECRET, "cluster-c")
+    assert await hub.cluster("alias")
+
+
 async def test_credentials_are_not_kept_written_or_logged(hub, caplog):
     def applied(name, **data):
         given = merge(secret(name), {"stringData": {"server": f"https://admin:{TOKEN}@{name}.invalid", **data}})
