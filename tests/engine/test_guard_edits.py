@@ -114,3 +114,12 @@ def test_a_config_map_that_was_created_while_a_cluster_was_closed_arrives_when_i
     assert scene.run("key") == scene.run("key") == {"a": None}
     assert scene.decisions["key"].waits
     assert scene.apply(cluster("b")).run("key") == {"a": None, "b": None}
+
+
+@pytest.mark.parametrize(("kind", "door"), [("Deployment", "b"), ("StatefulSet", "ab")])
+def test_the_same_edit_to_two_policies_leaves_a_service_under_its_pods(kind, door):
+    scene = Application(app(kind=kind), of_kind("v1 Service", "door", policy="q"), on="a", mode="Divide")
+    assert scene.apply(policy("q", "Duplicate")).placements() == {"web": "a", "door": "a"}
+    scene.cluster("b").policies("Divide", placement=ON_B).run()
+    assert scene.apply(policy("q", "Duplicate", placement=ON_B)).placements()["door"] == "ab"
+    assert scene.apply(collected({"a": 6, "b": 6})).placements()["door"] == door

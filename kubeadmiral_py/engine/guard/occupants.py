@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys, workload_kinds
 from kubeadmiral_py.api.workload_kinds import ObjectClass
-from kubeadmiral_py.engine.formats import moves
+from kubeadmiral_py.engine.formats import held, moves
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 from kubeadmiral_py.engine.model.status import Delivery
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache, Tracker
@@ -36,6 +36,7 @@ class Occupants(Tracker):
         self._present: Counter[_Presence] = Counter()
         self._policies: Counter[tuple[str, str | None]] = Counter()  # by namespace and policy key
         self._overrides: Counter[tuple[str, str]] = Counter()  # by namespace and annotation
+        self._departures: Counter[tuple[str, str]] = Counter()  # by namespace and cluster
 
     def has_pods(self, cluster: str, namespace: str, *, daemons: bool, lingering: bool) -> bool:
         """Whether the namespace has a workload there. DaemonSets and undeleted copies count only if asked for."""
@@ -57,6 +58,10 @@ class Occupants(Tracker):
         is_shared = all(self._overrides[namespace, name] for name in _overrides(obj))
         return is_shared and self.use_policy(namespace, obj.policy_key)
 
+    def are_leaving(self, namespace: str, cluster: str) -> bool:
+        """Whether a workload of the namespace is on its way off the cluster, or is held there."""
+        return self._departures[namespace, cluster] > 0
+
     def placed_on(self, cluster: str) -> Iterator[FederatedObject]:
         return (obj for obj in self.cache.objects() if cluster in obj.entries.placed)
 
@@ -70,6 +75,7 @@ class Occupants(Tracker):
                 if not is_daemon and (obj.policy_key or obj.entries.placed):
                     self._policies[namespace, obj.policy_key] += change
                     self._overrides.update({(namespace, name): change for name in _overrides(obj)})
+                    self._departures.update({(namespace, name): change for name in _departures(obj)})
                 for cluster in placed.union(Delivery.decode(obj.delivery).by_cluster()):
                     self._add(_Presence(cluster, namespace, is_daemon, cluster in placed), change)
 
@@ -79,6 +85,12 @@ class Occupants(Tracker):
             self._present[presence] = before + change
         if not (before and before + change):
             self.cache.fire(occupancy(presence.namespace))
+
+
+def _departures(obj: FederatedObject) -> set[str]:
+    hold, move = held.read(obj.annotations), moves.move(obj.annotations)
+    left = set(obj.entries.placed).difference(move.target) if move else set()
+    return left.union(hold.clusters if hold else ())
 
 
 def _overrides(obj: FederatedObject) -> list[str]:

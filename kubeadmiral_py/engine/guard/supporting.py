@@ -48,10 +48,13 @@ def keep(situation: Situation, counts: Counts, edit: Edit) -> tuple[Counts, set[
     if not leaving:
         return counts, set()
     if _is_deliberate(situation, edit):
-        if edit == "object":
-            situation.leaves_before_workloads = bool(in_use(situation, leaving - situation.consent, if_unseen=False))
-        return counts, set()
-    needed = in_use(situation, leaving - situation.consent)
+        # Workloads that are leaving too share the edit, though it reached them through a policy of their own.
+        occupants, namespace = situation.cycle.assume_cache.of(Occupants), served_namespace(situation.obj)
+        used = in_use(situation, leaving - situation.consent, if_unseen=False)
+        needed = {name for name in used if occupants.are_leaving(namespace, name)}
+        situation.leaves_before_workloads = needed != used
+    else:
+        needed = in_use(situation, leaving - situation.consent)
     return counts | {name: situation.written[name] for name in needed}, needed
 
 
