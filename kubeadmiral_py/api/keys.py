@@ -2,6 +2,8 @@
 
 PREFIX = "kubeadmiral.io/"
 SCHEDULER = PREFIX + "global-scheduler"
+FOLLOWER_CONTROLLER = PREFIX + "follower-controller"
+CLAIM_KEEPER = PREFIX + "claim-keeper"  # the controller name of our second placement entry, which only claims have
 SYSTEM_NAMESPACE = "kube-admiral-system"
 
 POLICY_LABEL = PREFIX + "propagation-policy-name"
@@ -47,6 +49,7 @@ LEFT_BEHIND = PREFIX + "left-behind"
 RAISED_FLOORS = PREFIX + "raised-floors"
 HELD = PREFIX + "held"
 IDLE_VOLUMES = PREFIX + "idle-volumes"
+KEPT_CLAIM = PREFIX + "kept-claim"
 OVERSTAY = PREFIX + "overstay"  # release 4849b1f wrote it in place of HELD
 FINISHED = PREFIX + "finished"
 WAITING = PREFIX + "waiting"

@@ -12,6 +12,7 @@ from kubeadmiral_py.engine.formats import (
     application_kinds,
     fleet_revision,
     held,
+    kept_claim,
     moves,
     pending_controllers,
     stored_annotations,
@@ -38,7 +39,7 @@ from kubeadmiral_py.engine.framework.result import (
     Notice,
 )
 from kubeadmiral_py.engine.framework.strategy import Assignment
-from kubeadmiral_py.engine.guard import holds
+from kubeadmiral_py.engine.guard import followed_claims, holds
 from kubeadmiral_py.engine.guard.availability import Availability, availability
 from kubeadmiral_py.engine.guard.guard import Guard
 from kubeadmiral_py.engine.guard.stepping import Progress
@@ -176,8 +177,10 @@ __all__ = [
     "finished_on",
     "first_problem",
     "fleet_revision",
+    "followed_claims",
     "held",
     "holds",
+    "kept_claim",
     "lacking",
     "less",
     "look_at_nodes",

@@ -21,7 +21,7 @@ from kubeadmiral_py.engine import (
     moves,
 )
 from kubeadmiral_py.errors import PluginError
-from kubeadmiral_py.inspect import drain_record, followers, pods, waits
+from kubeadmiral_py.inspect import drain_record, pods, waits
 from kubeadmiral_py.inspect.runner import IN_THE_END, Runner
 from kubeadmiral_py.inspect.waits import Wait
 
@@ -58,7 +58,7 @@ def is_listed(obj: FederatedObject, cluster: str) -> bool:
     """Whether any controller places the object on the cluster. Followers and namespaces are placed by others."""
     if cluster.encode() not in obj.entries.encoded:
         return False
-    return any(cluster in each for each in followers.placed_by(obj).values())
+    return any(cluster in each for each in obj.entries.by_controller().values())
 
 
 def unreadable_keys(world: World) -> list[str]:

@@ -64,7 +64,7 @@ class Followers:
         found = []
         for kind, target in sorted({*used(obj), *self._by_leader.get(_named(obj), ())}):
             follower = self._by_name.get((kind, target))
-            clusters = set(chain(*placed_by(follower).values() if follower else ()))
+            clusters = set(chain(*follower.entries.by_controller().values() if follower else ()))
             missing = sorted(set(obj.entries.placed) - clusters) if follower else []
             name = kinds.split_key(target)[1]
             found.append(Follower(kind, name, follower.key if follower else None, follows, sorted(clusters), missing))
@@ -77,14 +77,6 @@ def _named(obj: FederatedObject) -> _Named:
 
 def _beside(obj: FederatedObject, name: str) -> str:
     return kinds.make_key(kinds.split_key(obj.key)[0], name)
-
-
-def placed_by(obj: FederatedObject) -> dict[str, list[str]]:
-    """The clusters that each controller places the object on, by controller."""
-    found: dict[str, list[str]] = {}
-    for entry in obj.entries.lists()[0]:
-        found.setdefault(entry["controller"], []).extend(each["cluster"] for each in entry.get("placement") or ())
-    return found
 
 
 def used(obj: FederatedObject) -> Iterator[_Named]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from kubeadmiral_py.api import kinds, podspec
 from kubeadmiral_py.api.text import names_text
-from kubeadmiral_py.engine import DecideOptions, FederatedObject, Status, World, moves, running
+from kubeadmiral_py.engine import DecideOptions, FederatedObject, Status, World, kept_claim, moves, running
 from kubeadmiral_py.inspect import pods
 from kubeadmiral_py.inspect.runner import Runner
 from kubeadmiral_py.manifests import names
@@ -25,6 +25,9 @@ def plan(runner: Runner, keys: Iterable[str], cluster: str) -> Plan:
         obj = world.object(key)
         if obj and cluster in moves.left_behind(obj.annotations):
             found.deletes[key] = "; ".join(("the copy that was left behind", *_data(world, obj, cluster)))
+            continue
+        if obj and cluster in kept_claim.unmounted(obj.annotations) and cluster not in obj.entries.placed:
+            found.deletes[key] = "; ".join(("the claim, which nothing there mounts", *_data(world, obj, cluster)))
             continue
         if obj and cluster not in obj.entries.placed:
             found.passed_over[key] = f"it is not placed on {cluster}"
@@ -56,7 +59,11 @@ def plan(runner: Runner, keys: Iterable[str], cluster: str) -> Plan:
 def candidates(world: World, cluster: str, namespace: str | None) -> list[str]:
     """The objects that have, or may have, a copy on the cluster."""
     within = filter(None, map(world.object, names.in_namespace(world.objects, namespace)))
-    return sorted(obj.key for obj in within if cluster in (*obj.entries.placed, *moves.left_behind(obj.annotations)))
+    return sorted(
+        obj.key
+        for obj in within
+        if cluster in (*obj.entries.placed, *moves.left_behind(obj.annotations), *kept_claim.unmounted(obj.annotations))
+    )
 
 
 def _data(world: World, obj: FederatedObject, cluster: str) -> Iterator[str]:

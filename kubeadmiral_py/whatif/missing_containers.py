@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from kubeadmiral_py.api.text import names_text
 from kubeadmiral_py.engine import World, containers_needed, provided_container
-from kubeadmiral_py.inspect import followers
 from kubeadmiral_py.whatif.effects import Move
 
 
@@ -12,7 +11,7 @@ def warnings(world: World, moves: Iterable[Move]) -> Iterator[str]:
     """Only warnings, since the member may have the Namespace or CRD from elsewhere."""
     containers = {found: obj for obj in world.readable_objects() if (found := provided_container(obj))}
     placed = {
-        name: {cluster for clusters in followers.placed_by(obj).values() for cluster in clusters}
+        name: {cluster for clusters in obj.entries.by_controller().values() for cluster in clusters}
         for name, obj in containers.items()
     }
     for move in moves if containers else ():

@@ -2,6 +2,7 @@
 
 An object is removed if it is deleted or its placement is emptied, unless another controller still places it. A follower
 is removed when no placed workload is left to follow, but is not listed if its workloads just stop using it.
+The guard keeps a follower that is a claim.
 """
 
 from collections import defaultdict
@@ -11,15 +12,13 @@ from functools import cached_property
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.kinds import TypeId
 from kubeadmiral_py.api.text import names_text
-from kubeadmiral_py.engine import FederatedObject
+from kubeadmiral_py.engine import FederatedObject, Rule, followed_claims
 from kubeadmiral_py.inspect import followers, pods
 from kubeadmiral_py.manifests import stock
 from kubeadmiral_py.manifests.census import Identity
 from kubeadmiral_py.manifests.inventory import Inventory
 from kubeadmiral_py.manifests.wrapping import policy_label
 from kubeadmiral_py.whatif.effects import Removal
-
-_FOLLOWER_CONTROLLER = keys.PREFIX + "follower-controller"
 
 
 class Removals:
@@ -64,7 +63,7 @@ class Removals:
         if _own_clusters(new) or any(map(_leads, self._users_after(identity))):
             return True
         # The object may follow a workload through an annotation, which no pod spec shows.
-        return bool(followers.placed_by(new).get(_FOLLOWER_CONTROLLER)) and not self._users_before(identity)
+        return bool(new.entries.by_controller().get(keys.FOLLOWER_CONTROLLER)) and not self._users_before(identity)
 
     def _of_follower(self, identity: Identity) -> Removal | None:
         old = self._by_identity.get(identity)
@@ -72,7 +71,7 @@ class Removals:
         if (old is None and identity not in self._plain) or (new and _own_clusters(new)):
             return None
         leaders = [obj for obj in self._users_before(identity) if _leads(obj)]
-        followed = followers.placed_by(old).get(_FOLLOWER_CONTROLLER, []) if old else []
+        followed = old.entries.by_controller().get(keys.FOLLOWER_CONTROLLER, []) if old else []
         clusters = sorted({name for obj in leaders for name in obj.entries.placed}.union(followed))
         why = self._why_follower(identity, leaders) if clusters else ""
         return Removal(old.key if old else _key_for(identity, self._plain[identity]), clusters, why) if why else None
@@ -82,7 +81,8 @@ class Removals:
         using = names_text([obj.key for obj in users], 3)
         if deleted := self._deleted.get(identity):
             return f"{deleted}, though it is still used by {using}" if users else "" if leaders else deleted
-        if any(map(_leads, users)):
+        is_kept = identity.kind == followed_claims.CLAIM.kind.lower() and Rule.DATA in self._world.options.guard
+        if is_kept or any(map(_leads, users)):
             return ""
         if users:
             return f"it is used by {using}, but no longer follows, as disableFollowerScheduling is set"
@@ -130,7 +130,7 @@ def _own_clusters(obj: FederatedObject) -> list[str]:
     if obj.deleting or pods.is_dry_run(obj):
         return []
     return sorted(
-        {name for by, names in followers.placed_by(obj).items() if by != _FOLLOWER_CONTROLLER for name in names}
+        {name for by, names in obj.entries.by_controller().items() if by != keys.FOLLOWER_CONTROLLER for name in names}
     )
 
 

@@ -424,20 +424,3 @@ def test_the_controller_reviews_a_hold_that_it_has_just_written():
     UnschedulableQueue(scene.inventory().world, queue, Clock()).decided(WEB, scene.decision)
     assert WEB in queue
     assert scene.run() == {"b": 0}
-
-
-@pytest.mark.parametrize(
-    ("volume", "consent", "follows"),
-    [
-        ({"persistentVolumeClaim": {"claimName": "data"}}, None, "true"),
-        ({"persistentVolumeClaim": {"claimName": "data"}}, "a", "true"),
-        ({"persistentVolumeClaim": {"claimName": "data"}}, "*", "false"),
-        ({"configMap": {"name": "settings"}}, None, "false"),
-    ],
-)
-def test_followers_are_not_switched_off_under_a_mounted_claim(volume, consent, follows):
-    mounting = {"spec": {"template": {"spec": {"template": {"spec": {"volumes": [volume]}}}}}}
-    scene = Application(merge(app(kind="StatefulSet"), mounting)).annotate(keys.DISCARD_COPIES, consent)
-    scene.policies(disableFollowerScheduling=True).run()
-    assert annotation(scene.object(), keys.FOLLOWER_SCHEDULING) == follows
-    assert ("disableFollowerScheduling is ignored" in str(scene.decision.warnings)) == (follows == "true")

@@ -106,6 +106,33 @@ async def label(fleet, value):
         await fleet.client.patch(kind, key, {"metadata": {"labels": {name: value}}})
 
 
+async def test_a_claim_outlives_its_volume_being_taken_out_of_the_workload(fleet):
+    await fleet.start(evenly("a"), volume_claim(), workload("db", 1, claim="data"))
+    await fleet.runs({"a": 1}, "db")
+    uid = (await fleet.until(lambda: fleet.copy("a", "data", CLAIM)))["metadata"]["uid"]
+
+    async def has(record):
+        objects = await fleet.client.items(Scope(kinds.OBJECT))
+        claim = next(each for each in objects if each["spec"]["template"]["kind"] == CLAIM.name)
+        is_synced = claim.get("status", {}).get("syncedGeneration") == claim["metadata"]["generation"]
+        return is_synced and record in (annotation(claim, keys.KEPT_CLAIM) or "")
+
+    await fleet.until(lambda: has("Deployment/db"))
+    await fleet.client.patch(DEPLOYMENT, f"{NAMESPACE}/db", {"spec": {"template": {"spec": {"volumes": None}}}})
+    await fleet.until(lambda: has('"unmounted":["a"]'))
+    kept = await fleet.copy("a", "data", CLAIM)
+    assert (kept["metadata"]["uid"], is_deleted(kept)) == (uid, False)
+    await fleet.succeeds("status")
+    assert (
+        "nothing there mounts" in (await fleet.succeeds("discard", f"{NAMESPACE}/data", "--from", "a", "--yes")).stdout
+    )
+
+    async def is_gone():
+        return not (copy := await fleet.copy("a", "data", CLAIM)) or is_deleted(copy)
+
+    await fleet.until(is_gone)
+
+
 async def test_it_comes_through_a_typo_taints_a_removed_label_and_a_drain_during_a_rollout(fleet):
     await install(fleet)
     before, web = await uids(fleet), fleet.record()

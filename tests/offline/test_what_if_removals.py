@@ -147,6 +147,14 @@ def test_what_other_controllers_place_is_neither_pruned_nor_removed(trees):
     assert list(trees([policy(), certificate, shared], [policy()])[0]) == ["shared"]
 
 
+@pytest.mark.parametrize(("flags", "others"), [((), []), (("--no-guard",), ["data-persistentvolumeclaims"])])
+def test_the_guard_keeps_the_claim_of_a_deleted_workload(trees, flags, others):
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data", "namespace": "shop"}}
+    leader = using(volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}])
+    removed, _ = trees([policy(), leader, claim], [policy(), claim], *flags)
+    assert list(removed) == [*others, "web-deployments.apps"]
+
+
 def test_a_follower_needs_no_label_of_its_own(trees):
     labelled = [policy(), MOUNTING, plain("settings", "ConfigMap")]
     assert trees(labelled, [policy(), MOUNTING, SETTINGS], "--no-guard") == ({}, 0)

@@ -2,14 +2,10 @@
 
 from collections.abc import Mapping, Set
 
-from kubeadmiral_py.api import keys
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.guard.situation import Situation, share_out
-from kubeadmiral_py.engine.model.classes import classify, consent, mounted_claim
 from kubeadmiral_py.engine.model.entries import Counts
-from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.template import as_count
-from kubeadmiral_py.engine.model.type_config import TypeConfig
 
 
 def keep(
@@ -41,19 +37,6 @@ def keep(
     added = share_out(min(released, missing), gains)
     added += share_out(missing - added.total(), {name: count - added[name] for name, count in in_place.items()})
     return {name: kept.get(name, 0) + added[name] for name in (*kept, *added)}, holding
-
-
-def why_followers_stay(obj: FederatedObject, config: TypeConfig) -> str:
-    """A warning if followers cannot be switched off, since KubeAdmiral would delete a claim that has followed."""
-    is_followed = obj.annotations.get(keys.FOLLOWER_SCHEDULING) == "true"
-    if not (is_followed and (claim := mounted_claim(obj.template)) and classify(obj, config).is_stateful):
-        return ""
-    if consent(obj, obj.entries.placed).issuperset(obj.entries.placed):
-        return ""
-    return (
-        f"disableFollowerScheduling is ignored, since it could delete the PersistentVolumeClaim {claim} with its data."
-        f" To allow that, annotate the workload {keys.DISCARD_COPIES}=* before you set it"
-    )
 
 
 def _keep_copies(counts: Counts, before: Counts, leaving: Set[str]) -> Counts:

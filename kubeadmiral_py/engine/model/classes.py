@@ -1,6 +1,6 @@
 """The class of one object: its kind's, unless its claims, its Applications or an annotation say otherwise."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from kubeadmiral_py.api import keys, kinds, placements, podspec, workload_kinds
@@ -12,7 +12,6 @@ from kubeadmiral_py.engine.model.template import Template
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 
 _CLAIM_FIELDS = ("claimName", "volumeClaimTemplates", "storageUri")
-_CLAIM_NAME = ("persistentVolumeClaim", "claimName")
 
 
 class Classification(NamedTuple):
@@ -70,33 +69,22 @@ def _by_applications(obj: FederatedObject) -> str:
 
 
 def why_it_has_claims(template: Template) -> str:
-    for value in _where_claims_may_be(template):
-        if claim := podspec.dig(value, _CLAIM_NAME):
-            return f"it mounts the PersistentVolumeClaim {clipped(str(claim))}"
-        if value.get("volumeClaimTemplates") or str(value.get("storageUri")).startswith("pvc://"):
-            return "its pods mount PersistentVolumeClaims"
-    return ""
-
-
-def mounted_claim(template: Template) -> str:
-    """The first claim that its pods mount by name, if any."""
-    names = (podspec.dig(value, _CLAIM_NAME) for value in _where_claims_may_be(template))
-    return clipped(str(next(filter(None, names), "")))
-
-
-def _where_claims_may_be(template: Template) -> Iterator[dict[str, Any]]:
-    """Every mapping in the spec, so that the claims of pods that we cannot count are found too."""
+    """Searches the whole spec, so that it also finds the claims of pods that we cannot count."""
     encoded = template.encoded()
     if not any(field.encode() in encoded for field in _CLAIM_FIELDS):
-        return
+        return ""
     unvisited: list[Any] = [template.manifest().get("spec")]
     while unvisited:
         value = unvisited.pop()
         if isinstance(value, dict):
-            yield value
+            if claim := podspec.dig(value, ("persistentVolumeClaim", "claimName")):
+                return f"it mounts the PersistentVolumeClaim {clipped(str(claim))}"
+            if value.get("volumeClaimTemplates") or str(value.get("storageUri")).startswith("pvc://"):
+                return "its pods mount PersistentVolumeClaims"
             value = list(value.values())
         if isinstance(value, list):
             unvisited += reversed(value)
+    return ""
 
 
 def provided_container(obj: FederatedObject) -> str:

@@ -61,6 +61,13 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
         decoded: list[list[Manifest]] = msgspec.json.decode(self.encoded)
         return decoded
 
+    def by_controller(self) -> dict[str, list[str]]:
+        """The clusters that each controller places the object on."""
+        found: dict[str, list[str]] = {}
+        for entry in self.lists()[0]:
+            found.setdefault(entry["controller"], []).extend(each["cluster"] for each in entry.get("placement") or ())
+        return found
+
     def patches(self) -> dict[str, list[Manifest]]:
         """Our patches, by cluster."""
         _, overrides = self.lists()
@@ -131,6 +138,15 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
             return None
         return {"placements": new_placements or None, "overrides": new_overrides or None}
 
+    def with_entry(self, patch: Manifest | None, controller: str, clusters: list[str]) -> Manifest | None:
+        """A patch from `spec_patch`, amended so that it also sets another controller's placement."""
+        if self.by_controller().get(controller, []) == clusters:
+            return patch
+        placements, overrides = (patch["placements"] or [], patch["overrides"]) if patch else self.lists()
+        placement = [{"cluster": name} for name in clusters]
+        placements = _replaced(placements, "placement", placement, controller)
+        return {"placements": placements or None, "overrides": overrides or None}
+
 
 _EMPTY = Entries((), b"[[],[]]")
 
@@ -139,7 +155,7 @@ def _ours(listed: list[Manifest], field: str) -> list[Any]:
     return next((entry.get(field) or [] for entry in listed if entry["controller"] == keys.SCHEDULER), [])
 
 
-def _replaced(listed: list[Manifest], field: str, items: list[Manifest]) -> list[Manifest]:
-    position = next((i for i, entry in enumerate(listed) if entry["controller"] == keys.SCHEDULER), len(listed))
-    ours = [{"controller": keys.SCHEDULER, field: items}] if items else []
+def _replaced(listed: list[Manifest], field: str, items: list[Manifest], by: str = keys.SCHEDULER) -> list[Manifest]:
+    position = next((i for i, entry in enumerate(listed) if entry["controller"] == by), len(listed))
+    ours = [{"controller": by, field: items}] if items else []
     return [*listed[:position], *ours, *listed[position + 1 :]]

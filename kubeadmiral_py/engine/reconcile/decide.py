@@ -64,7 +64,7 @@ def _decide(
         yield from attempt.enforce_rules(patch)
     elif trigger.cause:
         yield from attempt.schedule(patch)
-        decision.warnings += patch.follow_policy()
+        patch.follow_policy()
     else:
         yield from attempt.adjust(patch)
         yield from attempt.join_workloads(patch)
@@ -74,6 +74,7 @@ def _decide(
         return _held(resolved, in_line, wait)
 
     # 6. Record the decision, and hand the object to the next controller.
+    patch.keep_claim()
     patch.defer(trigger.deferred)
     patch.sign_off(in_line)
     decision.skippable = patch.record(trigger, basis)

@@ -77,7 +77,10 @@ class Decision:
 
     @property
     def moves(self) -> bool:
-        return self.patch is not None and "spec" in self.patch
+        """Whether the scheduler's own entries change. The summary is written with them, and at no other time."""
+        return (
+            self.patch is not None and "spec" in self.patch and keys.SCHEDULING in self.patch["metadata"]["annotations"]
+        )
 
     @property
     def affects_others(self) -> bool:

@@ -4,11 +4,10 @@ from kubeadmiral_py.api import gojson, keys, limits
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.engine.formats import pending_controllers, reservations, stored_annotations, trigger_record
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
-from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.formats.trigger_record import StoredRecord, TriggerRecord
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Trigger
-from kubeadmiral_py.engine.framework.result import Notice, ScheduleResult
-from kubeadmiral_py.engine.guard import data
+from kubeadmiral_py.engine.framework.result import ScheduleResult
+from kubeadmiral_py.engine.guard import followed_claims
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.reconcile.triggers import Basis
@@ -54,19 +53,23 @@ class PatchBuilder:
             if name in result.annotations or name in obj.annotations:
                 self._annotate(name, result.annotations.get(name))
 
-    def follow_policy(self) -> list[Notice]:
-        """Copy the two settings of the policy that KubeAdmiral's other controllers read. Returns any warnings."""
-        resolved, policy, warnings = self._resolved, self._resolved.policy, []
+    def follow_policy(self) -> None:
+        """Copy the two settings of the policy that KubeAdmiral's other controllers read from the object."""
+        policy = self._resolved.policy
         if policy is None and self._is_placed:
-            return []  # the guard keeps the workload, so its followers must not be switched off and deleted
+            return  # the guard keeps the workload, so its followers must not be switched off and deleted
         follows = policy is not None and not policy.spec.disable_follower_scheduling
-        is_guarded = self._is_placed and Rule.DATA in resolved.world.options.guard
-        if is_guarded and not follows and (why := data.why_followers_stay(resolved.obj, resolved.config)):
-            follows, warnings = True, [Notice(why)]
         threshold = policy.unschedulable_threshold if policy else None
         self._concerns_others |= self._annotate(keys.FOLLOWER_SCHEDULING, "true" if follows else "false")
         self._concerns_others |= self._annotate(keys.UNSCHEDULABLE_THRESHOLD, threshold)
-        return warnings
+
+    def keep_claim(self) -> None:
+        """Bring up to date the entry that keeps a followed claim where it is."""
+        obj = self._resolved.obj
+        if keeping := followed_claims.keeping(obj, self._resolved.world.options.guard):
+            self._spec = obj.entries.with_entry(self._spec, keys.CLAIM_KEEPER, keeping.clusters)
+            for name, text in keeping.annotations.items():
+                self._annotate(name, text)
 
     def defer(self, reasons: tuple[str, ...]) -> None:
         self._annotate(keys.DEFERRED_REASONS, "; ".join(reasons) or None)

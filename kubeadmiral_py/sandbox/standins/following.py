@@ -6,8 +6,6 @@ from kubeadmiral_py.sandbox import resources
 from kubeadmiral_py.sandbox.standins.hub import Hub, placed_on, workload_key
 from kubeadmiral_py.sandbox.standins.mirror import is_deleted, patch_unchanged
 
-_CONTROLLER = keys.PREFIX + "follower-controller"
-
 
 def mounted_claims(federated: Manifest) -> set[str]:
     """The keys of the claims that a workload's pods mount by name."""
@@ -24,9 +22,13 @@ async def follow(hub: Hub, federated: Manifest) -> None:
         return
     leaders = [each for each in hub.federated_objects() if _leads(each, workload_key(federated))]
     clusters = sorted({cluster for leader in leaders for cluster in placed_on(leader)})
-    placements = [entry for entry in federated["spec"].get("placements", ()) if entry["controller"] != _CONTROLLER]
+    placements = [
+        entry for entry in federated["spec"].get("placements", ()) if entry["controller"] != keys.FOLLOWER_CONTROLLER
+    ]
     if clusters:
-        placements.insert(0, {"controller": _CONTROLLER, "placement": [{"cluster": name} for name in clusters]})
+        placements.insert(
+            0, {"controller": keys.FOLLOWER_CONTROLLER, "placement": [{"cluster": name} for name in clusters]}
+        )
     follows = [_reference(leader["spec"]["template"]) for leader in leaders]
     wanted = {"placements": placements or None, "follows": follows or None}
     if any(federated["spec"].get(field) != value for field, value in wanted.items()):

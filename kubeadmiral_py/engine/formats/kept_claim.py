@@ -1,0 +1,26 @@
+"""The annotation on a claim that follows workloads: who they were, and where it is kept though none mounts it."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from kubeadmiral_py.api import gojson, keys
+
+
+class KeptClaim(msgspec.Struct, omit_defaults=True):
+    version: int
+    leaders: tuple[str, ...] = ()  # each as Kind/name
+    unmounted: tuple[str, ...] = ()  # clusters
+
+
+def read(annotations: Mapping[str, str]) -> KeptClaim | None:
+    return gojson.stored(annotations.get(keys.KEPT_CLAIM), KeptClaim)
+
+
+def unmounted(annotations: Mapping[str, str]) -> tuple[str, ...]:
+    record = read(annotations)
+    return record.unmounted if record else ()
+
+
+def write(record: KeptClaim) -> str | None:
+    return gojson.encode(record) if record.leaders or record.unmounted else None

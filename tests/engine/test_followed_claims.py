@@ -1,0 +1,86 @@
+"""A claim that KubeAdmiral's follower controller places, and would delete once nothing mounts it."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kubeadmiral_py.api import keys
+from kubeadmiral_py.api.mergepatch import merge
+from tests.support.build import annotation
+from tests.support.guarded import Application, of_kind
+
+CLAIM = of_kind("v1 PersistentVolumeClaim")
+UNLABELLED = merge(CLAIM, {"metadata": {"labels": {keys.POLICY_LABEL: None}}})
+
+
+def entries(scene):
+    listed = scene.object()["spec"].get("placements", ())
+    return {each["controller"]: "".join(item["cluster"] for item in each["placement"]) for each in listed}
+
+
+def delivered_to(scene):
+    scene.run()
+    return "".join(sorted(set("".join(entries(scene).values()))))
+
+
+def follow(scene, **leaders):
+    """What the follower controller writes, given the clusters of each Deployment that mounts the claim."""
+    placed = entries(scene) | {keys.FOLLOWER_CONTROLLER: sorted(set("".join(leaders.values())))}
+    placements = [{"controller": by, "placement": [{"cluster": n} for n in on]} for by, on in placed.items() if on]
+    follows = [{"group": "apps", "kind": "Deployment", "name": name} for name in leaders]
+    return delivered_to(scene.edit({"spec": {"placements": placements or None, "follows": follows or None}}))
+
+
+def test_it_stays_when_nothing_mounts_it_until_it_is_discarded():
+    scene = Application(UNLABELLED)
+    assert follow(scene, db="ab") == "ab"
+    assert (scene.decision.patch is not None, scene.decision.moves) == (True, False)
+    assert follow(scene) == delivered_to(scene) == "ab"
+    assert scene.decision.patch is None
+    assert delivered_to(scene.discard("a")) == "b"
+    assert annotation(scene.object(), keys.DISCARD_COPIES) is None
+    assert delivered_to(scene.discard("b")) == ""
+    assert annotation(scene.object(), keys.KEPT_CLAIM) is None
+
+
+def test_it_leaves_with_a_workload_that_still_mounts_it():
+    scene = Application(UNLABELLED)
+    assert [follow(scene, db=on) for on in ("a", "b", "")] == ["a", "b", ""]
+
+
+def test_it_stays_where_only_one_of_two_workloads_has_let_go_of_it():
+    scene = Application(UNLABELLED, on="abc")
+    assert follow(scene, db="a", wiki="b") == follow(scene, wiki="b") == "ab"
+    assert follow(scene, wiki="c") == "ac"
+    assert [follow(scene, wiki=on) for on in ("a", "c")] == ["a", "c"]  # mounted there again, it leaves as usual
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.lists(st.dictionaries(st.sampled_from(["db", "wiki"]), st.sampled_from(["a", "b", "ab", "c"])), max_size=5))
+def test_it_leaves_a_cluster_only_with_a_workload_that_still_mounts_it(history):
+    scene, before, had = Application(UNLABELLED, on="abc"), {}, set()
+    for leaders in history:
+        has = set(follow(scene, **leaders))
+        left = {name for leader in before.keys() & leaders.keys() for name in before[leader]}
+        assert has >= set("".join(leaders.values())) and had - has <= left
+        before, had = leaders, has
+
+
+def test_a_lost_record_lets_nothing_go():
+    scene = Application(UNLABELLED)
+    follow(scene, db="a")
+    assert follow(scene.annotate(keys.KEPT_CLAIM, "{"), db="b") == "ab"
+
+
+def test_a_claim_with_its_own_policy_gets_both_entries_in_one_write():
+    scene = Application(CLAIM, placement=[{"cluster": "a"}], on="abc")
+    scene.policies(placement=[{"cluster": "a"}, {"cluster": "c"}])
+    assert follow(scene, db="b") == follow(scene) == "abc"
+    assert entries(scene) == {keys.SCHEDULER: "ac", keys.CLAIM_KEEPER: "b"}
+
+
+@pytest.mark.parametrize("has_guard", [True, False])
+def test_other_followers_and_a_scheduler_without_the_guard_keep_nothing(has_guard):
+    scene = Application(merge(UNLABELLED, {"spec": {"template": {"kind": "ConfigMap"}}}) if has_guard else UNLABELLED)
+    follow(scene, db="a")
+    assert follow(scene if has_guard else scene.without_guard()) == ""
