@@ -27,6 +27,7 @@ class Candidate(NamedTuple):
     cluster: str
     replicas: int
     borrows: bool
+    namespace: str
 
 
 class Rights(NamedTuple):
@@ -45,9 +46,19 @@ class Tenants(Tracker):
         self.priorities: Counter[int] = Counter()  # of those
         self.with_devices: defaultdict[str, dict[str, FederatedObject]] = defaultdict(dict)  # by cluster
         self._offered: dict[str, tuple[int, list[Candidate]]] = {}  # a cache, with its `resource_changes`
+        self._ranked: dict[tuple[str, int], list[Candidate]] = {}  # a cache, by resource and `resource_changes`
 
-    def offered(self, namespace: str) -> list[Candidate]:
-        """The namespace's candidates, whoever asks. Every workload that waits asks for those of every namespace."""
+    def ranked(self, scarce: str) -> list[Candidate]:
+        """Every namespace's candidates, whoever asks. Of equals, the one with more of this resource goes first."""
+        changes = self.cache.resource_changes
+        if (scarce, changes) not in self._ranked:
+            found = [each for namespace in self.preemptible for each in self._offered_by(namespace)]
+            found.sort(key=lambda c: (c.preference, -c.obj.template.demand.full.get(scarce, 0) * c.replicas, c.obj.key))
+            self._ranked = {key: each for key, each in self._ranked.items() if key[1] == changes}
+            self._ranked[scarce, changes] = found
+        return self._ranked[scarce, changes]
+
+    def _offered_by(self, namespace: str) -> list[Candidate]:
         changes, found = self._offered.get(namespace, (None, []))
         if changes != self.cache.resource_changes:
             is_known = self.cache.of(Entitlements).of(namespace).is_known
@@ -56,9 +67,10 @@ class Tenants(Tracker):
         return found
 
     def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
-        for obj in filter(None, (old, new)) if self._offered else ():
+        for obj in filter(None, (old, new)) if self._offered or self._ranked else ():
             if obj.entries.placed:
                 self._offered.pop(namespace_of(obj), None)
+                self._ranked = {}
         known = set(self.priorities) if new and new.is_preemptible else None
         if old and _runs(old):
             for cluster in old.entries.placed if "/" in old.template.demand.scarce else ():
@@ -91,19 +103,17 @@ def rights_of(cycle: CycleState) -> Rights:
 
 
 def candidates(cycle: CycleState, rights: Rights) -> list[Candidate]:
-    """Everything that the workload may evict, the most preferred first. Of equals, the larger goes first."""
+    """Everything that the workload may evict, the most preferred first."""
     cache, own = cycle.assume_cache, cycle.workload.source
     line, priority, tenants = cache.of(WaitingLine), cache.priority(own).value, cache.of(Tenants)
     home, positions, unready, found = namespace_of(own), cycle.index.positions, cycle.index.unready, []
-    for namespace in tenants.preemptible:
-        for each in tenants.offered(namespace):
-            is_outranked = rights.by_priority and each.preference[1] < priority
-            if (rights.by_guarantee and each.borrows) or (is_outranked and (each.borrows or namespace == home)):
-                is_open = each.cluster in positions and each.cluster not in unready
-                if is_open and each.obj.key != own.key and not line.as_victim(each.obj):
-                    found.append(each)
-    scarce = own.template.demand.scarce
-    found.sort(key=lambda c: (c.preference, -c.obj.template.demand.full.get(scarce, 0) * c.replicas, c.obj.key))
+    by_guarantee, by_priority = rights
+    for each in tenants.ranked(own.template.demand.scarce):
+        is_outranked = by_priority and each.preference[1] < priority
+        if (by_guarantee and each.borrows) or (is_outranked and (each.borrows or each.namespace == home)):
+            is_open = each.cluster in positions and each.cluster not in unready
+            if is_open and each.obj.key != own.key and not line.as_victim(each.obj):
+                found.append(each)
     return found
 
 
@@ -133,7 +143,7 @@ def _of_namespace(cache: AssumeCache, namespace: str, workloads: dict[str, Feder
         priority, age, borrowed = cache.priority(obj).value, -(parsed_time(obj.created) or math.inf), total - covered
         for cluster, replicas in sorted(running.items(), key=lambda item: (-item[1], item[0])) if unit else ():
             for size in [replicas] * bool(replicas) if unit is RoomUnit.WHOLE else [1] * min(replicas, _MOST_REPLICAS):
-                yield Candidate((borrowed <= 0, priority, age), obj, cluster, size, borrowed > 0)
+                yield Candidate((borrowed <= 0, priority, age), obj, cluster, size, borrowed > 0, namespace)
                 borrowed -= size
 
 

@@ -125,7 +125,7 @@ class Planner:
     def _has_quota(self, victims: list[Candidate], *, hopeful: bool) -> bool:
         """A victim that is needed only because quota is held for other work counts as spare."""
         namespace = namespace_of(self._cycle.workload.source)
-        freed = [pledge(each.obj, -each.replicas) for each in victims if namespace_of(each.obj) == namespace]
+        freed = [pledge(each.obj, -each.replicas) for each in victims if each.namespace == namespace]
         if hopeful:
             return self._is_allowed(freed)
         return self._is_allowed([*freed, *self._held]) if freed else self._is_allowed_now
