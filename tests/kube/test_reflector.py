@@ -107,11 +107,13 @@ async def test_a_relist_brings_what_a_stalled_watch_did_not(live, proxy):
 
 async def test_a_refusal_after_the_start_is_retried(live, proxy):
     mirror = await follow(live, proxy)
+    await live.apply(app("a"))
+    await mirror.holds("a")  # a watch that is cut before its first answer is a failed request, not a broken watch
     proxy.failures.extend([403, 404])
     proxy.cut_watches()
-    await live.apply(app("a"))
-    await until(lambda: mirror.breaks == ["connection", "error", "error"])
-    await mirror.holds("a")
+    await live.apply(app("b"))
+    await mirror.holds("a", "b")
+    assert mirror.breaks == ["connection", "error", "error"]
 
 
 @pytest.mark.parametrize("verbs", [("watch",), ("list",)])
