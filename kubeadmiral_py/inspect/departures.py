@@ -58,7 +58,7 @@ def is_listed(obj: FederatedObject, cluster: str) -> bool:
     """Whether any controller places the object on the cluster. Followers and namespaces are placed by others."""
     if cluster.encode() not in obj.entries.encoded:
         return False
-    return any(cluster in each for each in obj.entries.by_controller().values())
+    return cluster in obj.entries.union()
 
 
 def unreadable_keys(world: World) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any, NamedTuple
 
 from kubeadmiral_py.api import kinds, podspec
@@ -64,7 +63,7 @@ class Followers:
         found = []
         for kind, target in sorted({*used(obj), *self._by_leader.get(_named(obj), ())}):
             follower = self._by_name.get((kind, target))
-            clusters = set(chain(*follower.entries.by_controller().values() if follower else ()))
+            clusters = follower.entries.union() if follower else set()
             missing = sorted(set(obj.entries.placed) - clusters) if follower else []
             name = kinds.split_key(target)[1]
             found.append(Follower(kind, name, follower.key if follower else None, follows, sorted(clusters), missing))

@@ -10,10 +10,7 @@ from kubeadmiral_py.whatif.effects import Move
 def warnings(world: World, moves: Iterable[Move]) -> Iterator[str]:
     """Only warnings, since the member may have the Namespace or CRD from elsewhere."""
     containers = {found: obj for obj in world.readable_objects() if (found := provided_container(obj))}
-    placed = {
-        name: {cluster for clusters in obj.entries.by_controller().values() for cluster in clusters}
-        for name, obj in containers.items()
-    }
+    placed = {name: obj.entries.union() for name, obj in containers.items()}
     for move in moves if containers else ():
         obj = world.object(move.object)
         for name in filter(placed.get, containers_needed(obj) if obj else ()):

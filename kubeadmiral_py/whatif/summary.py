@@ -55,9 +55,8 @@ def warnings(effects: Effects) -> list[str]:
 
 
 def _risks(effects: Effects) -> list[str]:
-    missing, more = effects.missing_containers[:_WARNINGS_SHOWN], len(effects.missing_containers) - _WARNINGS_SHOWN
-    rest = [f"{more:,} more objects go where their Namespace or CRD is not placed"] if more > 0 else []
-    return [*effects.weakened.values(), *missing, *rest]
+    missing = _shortened(effects.missing_containers, "objects go where their Namespace or CRD is not placed")
+    return [*effects.weakened.values(), *missing]
 
 
 def unchecked_warnings(effects: Effects) -> list[str]:
@@ -66,8 +65,13 @@ def unchecked_warnings(effects: Effects) -> list[str]:
 
 def data_warnings(moves: Iterable[Move]) -> list[str]:
     found = [f"{m.object} is stateful ({m.stateful}), and its data does not move with it" for m in moves if m.stateful]
+    return _shortened(found, "stateful workloads move")
+
+
+def _shortened(found: list[str], others: str) -> list[str]:
+    """The first warnings, and a count of the `others`."""
     more = len(found) - _WARNINGS_SHOWN
-    return [*found[:_WARNINGS_SHOWN], f"{more:,} more stateful workloads move"] if more > 0 else found
+    return [*found[:_WARNINGS_SHOWN], f"{more:,} more {others}"] if more > 0 else found
 
 
 def headline(effects: Effects, pace: int | None) -> str:

@@ -20,7 +20,6 @@ from kubeadmiral_py.engine.model.type_config import TypeConfig
 
 _LONGEST_CAUSE = 700
 _SCORES_CHANGE = 60.0  # a hold against scores can end with a change of free capacity, which wakes nothing
-_LOOK_AGAIN = 10.0  # consent on the objects inside a Namespace wakes only those objects
 
 
 @dataclass
@@ -122,7 +121,7 @@ def _apply_rules(situation: Situation, target: ScheduleResult, aim: _Aim, edit: 
         counts, needed = dependents.keep(situation, aim.counts)
         aim.take(Rule.SUPPORTING_LAST, counts, needed)
         if needed:
-            situation.cycle.wake_at(situation.cycle.now + _LOOK_AGAIN)
+            supporting.look_again(situation)
 
 
 def _steady(situation: Situation, target: ScheduleResult, aim: _Aim, stored: Hold) -> None:
@@ -159,7 +158,7 @@ def _keep_data(situation: Situation, target: ScheduleResult, aim: _Aim) -> None:
     aim.take(Rule.SUPPORTING_LAST, counts, clusters & filled)
     aim.take(Rule.DATA, counts | {name: wanted[name] for name in arriving}, clusters)
     if filled:
-        situation.cycle.wake_at(situation.cycle.now + _LOOK_AGAIN)
+        supporting.look_again(situation)
 
 
 def _keep_ordinals(situation: Situation, target: ScheduleResult, aim: _Aim) -> None:

@@ -21,7 +21,6 @@ from kubeadmiral_py.engine.model.running import available_count
 from kubeadmiral_py.engine.model.status import DELIVERED, Delivery
 
 _NOT_LISTED = 0
-_LOOK_AGAIN = 10.0  # consent on the objects inside a Namespace wakes only those objects
 
 
 def own_counts(obj: FederatedObject, written: Counts) -> Counts:
@@ -90,7 +89,7 @@ def _has_contents(situation: Situation, name: str) -> bool:
     """Whether deleting this old copy of a Namespace or CRD would delete an object that has no consent."""
     if not (Rule.DATA in situation.rules and situation.kind.contains_others):
         return False
-    situation.cycle.wake_at(situation.cycle.now + _LOOK_AGAIN)
+    supporting.look_again(situation)
     return bool(supporting.with_contents(situation, (name,)))
 
 

@@ -11,6 +11,8 @@ from kubeadmiral_py.engine.model.classes import classify, consent, containers_ne
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 
+_LOOK_AGAIN = 10.0
+
 
 def served_namespace(obj: FederatedObject) -> str:
     """The namespace whose pods may use the object. A DaemonSet serves the nodes, and so every namespace."""
@@ -24,6 +26,11 @@ def watch_workloads(situation: Situation) -> None:
     """Decide the object again when the workloads that it serves come to a cluster, or leave one."""
     situation.cycle.assume_cache.of(Occupants)  # the signal is fired only once the tracker exists
     situation.cycle.wake_on(occupancy(served_namespace(situation.obj)))
+
+
+def look_again(situation: Situation) -> None:
+    """Decide the object again soon, since consent on the objects that depend on it wakes only those objects."""
+    situation.cycle.wake_at(situation.cycle.now + _LOOK_AGAIN)
 
 
 def in_use(situation: Situation, clusters: Iterable[str], *, if_unseen: bool = True) -> set[str]:

@@ -68,6 +68,10 @@ class Entries(msgspec.Struct, frozen=True, gc=False):
             found.setdefault(entry["controller"], []).extend(each["cluster"] for each in entry.get("placement") or ())
         return found
 
+    def union(self) -> set[str]:
+        """The clusters that any controller places the object on, to all of which KubeAdmiral delivers it."""
+        return set().union(*self.by_controller().values())
+
     def patches(self) -> dict[str, list[Manifest]]:
         """Our patches, by cluster."""
         _, overrides = self.lists()
