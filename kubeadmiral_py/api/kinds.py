@@ -64,6 +64,7 @@ STATEFUL_SET = Kind("StatefulSet", "statefulsets", True, "apps/v1")
 AUTOSCALER = Kind("HorizontalPodAutoscaler", "horizontalpodautoscalers", True, "autoscaling/v2")
 SECRET = Kind("Secret", "secrets", True, "v1")
 APPLICATION = Kind("Application", "applications", True, "argoproj.io/v1alpha1")
+APPLICATION_SET = Kind("ApplicationSet", "applicationsets", True, APPLICATION.api_version)
 LEASE = Kind("Lease", "leases", True, "coordination.k8s.io/v1")
 CRD = Kind("CustomResourceDefinition", "customresourcedefinitions", False, "apiextensions.k8s.io/v1")
 

@@ -30,7 +30,8 @@ class Application(NamedTuple):
     """The fields that the bridge uses. Argo CD's frequent writes to other fields trigger no reconcile."""
 
     name: str
-    placement: str
+    placement: str  # empty if it lacks the label
+    owner: str  # its ApplicationSet, if any
     created: str
     deleting: bool
     destination: str  # the cluster's name, or empty if the Application gives a server URL
@@ -63,11 +64,12 @@ class Application(NamedTuple):
         is_compared = dig(sync, ("comparedTo", field)) == dig(manifest, ("spec", field))
         resources = [each for each in _list(manifest, "status", "resources") if not dig(each, ("hook",))]
         contents = _contents(resources)
-        is_generated = any(owner["kind"] == "ApplicationSet" for owner in metadata.get("ownerReferences", ()))
+        owners = [o["name"] for o in metadata.get("ownerReferences", ()) if o["kind"] == kinds.APPLICATION_SET.name]
         prunes = any(name.startswith(_PRUNING_FINALIZER) for name in metadata.get("finalizers", ()))
         return cls(
             name=metadata["name"],
-            placement=metadata["labels"][keys.PLACEMENT_LABEL],
+            placement=_text(metadata, "labels", keys.PLACEMENT_LABEL),
+            owner=owners[0] if owners else "",
             created=metadata["creationTimestamp"],
             deleting="deletionTimestamp" in metadata,
             destination=_text(manifest, "spec", "destination", "name"),
@@ -82,7 +84,7 @@ class Application(NamedTuple):
             scaled=frozenset(_text(e, "name") for source in sources for e in _list(source, "kustomize", "replicas")),
             ignores_replicas=any(map(_covers_replicas, _list(manifest, "spec", "ignoreDifferences"))),
             respects_ignored="RespectIgnoreDifferences=true" in _list(manifest, "spec", "syncPolicy", "syncOptions"),
-            preserves_resources=is_generated and not prunes,
+            preserves_resources=bool(owners) and not prunes,
             error=clipped(_error(manifest), _LONGEST_ERROR),
             contact=_contact(manifest),
         )

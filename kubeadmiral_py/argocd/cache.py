@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from kubeadmiral_py.api import keys, kinds, placements
+from kubeadmiral_py.api import kinds, placements
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.podspec import Request, dig
-from kubeadmiral_py.argocd import secrets
+from kubeadmiral_py.argocd import application_sets, secrets
+from kubeadmiral_py.argocd.application_sets import Generator
 from kubeadmiral_py.argocd.applications import Application
 from kubeadmiral_py.argocd.config import Config
 from kubeadmiral_py.argocd.reports import Report
@@ -61,7 +62,8 @@ _WATCHED = {
     kinds.STATUS: _Watched(_manifest),
     kinds.CLUSTER: _Watched(_manifest),
     kinds.SECRET: _Watched(ClusterSecret.of, secrets.SELECTOR),
-    kinds.APPLICATION: _Watched(lambda body: Application.of(_manifest(body)), keys.PLACEMENT_LABEL, optional=True),
+    kinds.APPLICATION: _Watched(lambda body: Application.of(_manifest(body)), optional=True),
+    kinds.APPLICATION_SET: _Watched(application_sets.generators, optional=True),
     kinds.NODE_REPORT: _Watched(_totals, optional=True),
     kinds.WORKLOAD_REPORT: _Watched(Report.of, optional=True),
     kinds.POLICY: _Watched(_profile_of),
@@ -89,8 +91,11 @@ class Cache(Informers):
         self.secrets: dict[str, ClusterSecret] = self.stores[kinds.SECRET]
         self.reports: dict[str, Totals] = self.stores[kinds.NODE_REPORT]
         self.workload_reports: dict[str, Report] = self.stores[kinds.WORKLOAD_REPORT]
+        self.application_sets: dict[str, tuple[Generator, ...]] = self.stores[kinds.APPLICATION_SET]
         self._contacts: dict[str, float] = {}  # by cluster
         self._applications: dict[str, dict[str, Application]] = {}  # by Placement
+        self._generated: dict[str, dict[str, Application]] = {}  # by ApplicationSet
+        self._selectors: dict[str, dict[str, tuple[Generator, ...]]] = {}  # ApplicationSets, by `Generator.placement`
         self._secret_indexes: tuple[dict[str, str], dict[bytes, str]] | None = None
 
     def key(self, kind: Kind, name: str) -> str:
@@ -98,6 +103,14 @@ class Cache(Informers):
 
     def applications(self, placement: str) -> list[Application]:
         return list(self._applications.get(placement, {}).values())
+
+    def generated_by(self, application_set: str) -> Iterable[Application]:
+        return self._generated.get(application_set, {}).values()
+
+    def selecting(self, placement: str, labels: dict[str, str]) -> list[str]:
+        """The ApplicationSets that select the Placement with this name and these labels."""
+        found = self._selectors.get(placement, {}) | self._selectors.get("", {})
+        return [name for name, generators in found.items() if any(g.selects(placement, labels) for g in generators)]
 
     def secret_name(self, cluster: str) -> str | None:
         """The Secret that a FederatedCluster of this name stands for. Of several, the first by name."""
@@ -152,15 +165,20 @@ class Cache(Informers):
         if kind is kinds.SECRET:
             self._secret_indexes = None
         elif kind is kinds.APPLICATION:
-            self._index_application(old, new)
+            _reindex(self._applications, name, new, [old.placement] if old else [], [new.placement] if new else [])
+            _reindex(self._generated, name, new, [old.owner] if old else [], [new.owner] if new else [])
+            if new and new.contact > self.last_contact(cluster := self.cluster_of(new)):
+                self._contacts[cluster] = new.contact
+        elif kind is kinds.APPLICATION_SET:
+            _reindex(self._selectors, name, new, {g.placement for g in old or ()}, {g.placement for g in new or ()})
         self.notify(kind, name, old, new)
 
-    def _index_application(self, old: Application | None, new: Application | None) -> None:
-        if old:
-            del self._applications[old.placement][old.name]
-            if not self._applications[old.placement]:
-                del self._applications[old.placement]
-        if new:
-            self._applications.setdefault(new.placement, {})[new.name] = new
-            if new.contact > self.last_contact(cluster := self.cluster_of(new)):
-                self._contacts[cluster] = new.contact
+
+def _reindex(index: dict[str, dict[str, Any]], name: str, value: Any, old: Iterable[str], new: Iterable[str]) -> None:
+    """Move an object from under its old keys in an index to under its new ones."""
+    for key in old:
+        del index[key][name]
+        if not index[key]:
+            del index[key]
+    for key in new:
+        index.setdefault(key, {})[name] = value

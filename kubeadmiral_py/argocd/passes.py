@@ -8,6 +8,8 @@ from kubeadmiral_py.api import kinds, placements
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.podspec import dig
 from kubeadmiral_py.argocd import clusters, conditions
+from kubeadmiral_py.argocd.application_sets import Generator
+from kubeadmiral_py.argocd.applications import Application
 from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, Cache
 from kubeadmiral_py.argocd.clusters import Clusters
 from kubeadmiral_py.argocd.config import Config
@@ -99,10 +101,9 @@ class Passes:
                 self._placements.last_copies.object_changed(name.removesuffix(OBJECT_SUFFIX), old, new)
             self._placement_loop.add(name.removesuffix(OBJECT_SUFFIX))
         elif kind is kinds.APPLICATION:
-            for application in filter(None, (old, new)):
-                self._placement_loop.add(application.placement)
-            if new and new.contact != (old and old.contact):
-                self._cluster_loop.add(self._cache.cluster_of(new))
+            self._application_changed(old, new)
+        elif kind is kinds.APPLICATION_SET:
+            self._application_set_changed((*(old or ()), *(new or ())))
         elif kind is kinds.WORKLOAD_REPORT:
             self._report_loop.add(name)
         elif kind is kinds.SECRET:
@@ -113,6 +114,21 @@ class Passes:
             self._cluster_changed(name, old, new)
         else:
             self._type_loop.add(placements.TYPE_CONFIG_NAME)
+            self._sweep_soon()
+
+    def _application_changed(self, old: Application | None, new: Application | None) -> None:
+        for application in filter(None, (old, new)):
+            selected = (each.placement for each in self._cache.application_sets.get(application.owner, ()))
+            for placement in {application.placement, *selected} - {""}:
+                self._placement_loop.add(placement)
+        if new and new.contact != (old and old.contact):
+            self._cluster_loop.add(self._cache.cluster_of(new))
+
+    def _application_set_changed(self, generators: tuple[Generator, ...]) -> None:
+        selected = {each.placement for each in generators}
+        for placement in selected - {""}:
+            self._placement_loop.add(placement)
+        if "" in selected or len(self._cache.application_sets) <= 1:
             self._sweep_soon()
 
     def _cluster_changed(self, name: str, old: Manifest | None, new: Manifest | None) -> None:

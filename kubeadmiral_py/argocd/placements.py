@@ -9,7 +9,7 @@ from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.podspec import dig
 from kubeadmiral_py.api.resources.placement import DELIVERED, PENDING, SCHEDULED
-from kubeadmiral_py.argocd import conditions, objects, record, status, traffic
+from kubeadmiral_py.argocd import adoption, conditions, objects, record, status, traffic
 from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, Cache
 from kubeadmiral_py.argocd.clusters import Clusters
 from kubeadmiral_py.argocd.conditions import FALSE, BlockedError, State
@@ -82,7 +82,7 @@ class Placements:
                 await self._delete_object(found)
                 self.to_recreate.discard(name)
             await self._check_empty_placement(found)
-            if await self._recover(found) or await self._keep_object(found):
+            if await self._recover(found) or await self._adopt(found) or await self._keep_object(found):
                 return self.clock.time() + ECHO_TIME
         except BlockedError as error:
             found.blocked = error
@@ -143,6 +143,24 @@ class Placements:
             return False
         await self._delete_object(found)
         return await self._publish(found, self.deliveries.of(found.name, found.decisions, self.clock.time()))
+
+    def _must_adopt(self, found: _Pass) -> bool:
+        """Whether an ApplicationSet with Applications has been switched to the Placement, and waits for its label."""
+        is_unread = not (adoption.has_label(found.placement) or self.cache.applications(found.name))
+        return is_unread and bool(adoption.inherited(self.cache, found.placement))
+
+    async def _adopt(self, found: _Pass) -> bool:
+        """Replace decisions that nothing has read with the Applications' own, and set the label. True if it wrote."""
+        if not self._must_adopt(found):
+            return False
+        await self._delete_object(found)
+        adopted = await self.recovery.decisions(found.placement)
+        if adopted != found.decisions:
+            found.decisions = adopted
+            return await self._publish(found, self.deliveries.of(found.name, adopted, self.clock.time()))
+        labelled = merge(found.placement, {"metadata": {"labels": {keys.DECIDED_LABEL: found.name}}})
+        await self.writer.update(kinds.PLACEMENT, labelled)
+        return True
 
     async def _delete_object(self, found: _Pass) -> None:
         """Delete the federated object, so that the scheduler does not decide without knowing where replicas run."""
@@ -253,11 +271,12 @@ class Placements:
     async def _annotate(self, found: _Pass, delivery: Delivery, *, is_whole: bool) -> float | None:
         """Update our label and annotations on the Placement. Returns a time if that is put off until then."""
         placement = found.placement
-        annotations = {keys.LAST_DECISIONS: text} if is_whole and (text := _record(found)) else {}
+        is_shown = not (adoption.is_unclaimed(self.cache, placement) or self._must_adopt(found))
+        annotations = {keys.LAST_DECISIONS: text} if is_whole and is_shown and (text := _record(found)) else {}
         if not placement["spec"].get("requests") and (requests := delivery.requests()) is not None:
             annotations[keys.REPORTED_REQUESTS] = placements.reported_requests_text(requests)
         # A generator that selects by this label fails, and so deletes nothing, while there is no list of decisions.
-        label = found.name if "decisions" in placement["status"] else None
+        label = found.name if is_shown and "decisions" in placement["status"] else None
         changes: Manifest = {"labels": {keys.DECIDED_LABEL: label}, "annotations": annotations}
         present = placement["metadata"]
         if all(dig(present, (part, key)) == value for part, given in changes.items() for key, value in given.items()):

@@ -2,7 +2,7 @@
 
 from kubeadmiral_py.api import keys, kinds, placements, times
 from kubeadmiral_py.api.kinds import Manifest
-from kubeadmiral_py.argocd import conditions, record
+from kubeadmiral_py.argocd import adoption, conditions, record
 from kubeadmiral_py.argocd.applications import Application
 from kubeadmiral_py.argocd.cache import Cache
 from kubeadmiral_py.argocd.clusters import Clusters
@@ -22,12 +22,14 @@ class Recovery:
         self._cache, self._clusters, self._client, self._clock = cache, clusters, client, client.transport.clock
 
     async def decisions(self, placement: Manifest) -> dict[str, int]:
-        """The decisions of a Placement whose status has none. Empty if there is no sign that it ever had any."""
-        name, wanted = placement["metadata"]["name"], placement["spec"]["replicas"]
-        await self._check_applications_are_known(name)
+        """The decisions that would keep the Placement's Applications. Empty if there is no sign that it has any."""
+        wanted = placement["spec"]["replicas"]
+        await self._check_applications_are_known()
         recorded = record.read(placement).clusters
+        if not recorded:
+            adoption.check_may_decide(self._cache, placement)
         found = {cluster: wanted if count is None else count for cluster, count in recorded.items()}
-        applications = self._running(name)
+        applications = self._running(placement)
         generated: dict[str, int] = {}
         for application in applications:
             cluster = self._cluster_of(application)
@@ -55,8 +57,9 @@ class Recovery:
             return stored.clusters, stored.state if counts else {}
         return dict(counts), {}
 
-    def _running(self, name: str) -> list[Application]:
-        return [application for application in self._cache.applications(name) if not application.deleting]
+    def _running(self, placement: Manifest) -> list[Application]:
+        own = [each for each in self._cache.applications(placement["metadata"]["name"]) if not each.deleting]
+        return own + adoption.inherited(self._cache, placement)
 
     def _cluster_of(self, application: Application) -> str:
         if (cluster := self._cache.destination(application)) is None:
@@ -67,7 +70,7 @@ class Recovery:
         """Whether the cluster is in the fleet. Raises while it may yet return, so that its Application survives."""
         if self._clusters.argo_name(placements.cluster_name(cluster)):
             return True
-        for application in self._running(placement["metadata"]["name"]):
+        for application in self._running(placement):
             if self._cluster_of(application) == cluster:
                 raise BlockedError(NO_CLUSTER, _advice(f"cluster {cluster}", application))
         if self._clock.time() < (until := conditions.created(placement) + LONGEST_RESTORE):
@@ -75,21 +78,18 @@ class Recovery:
             raise BlockedError(NO_CLUSTER, f"cluster {cluster} had replicas, but is not in the fleet; {waits}", until)
         return False
 
-    async def _check_applications_are_known(self, name: str) -> None:
-        """Make sure that no Application is missing from the cache. A 404 means there are none; a 403 is raised."""
-        reflector = self._cache.reflectors[kinds.APPLICATION]
-        if not reflector.is_refused:
-            return
-        try:
-            found = await self._client.items(
-                Scope(kinds.APPLICATION, self._cache.namespace, f"{keys.PLACEMENT_LABEL}={name}")
-            )
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return
-        if len(found) > len(self._cache.applications(name)):
-            await reflector.relist()
+    async def _check_applications_are_known(self) -> None:
+        """Make sure that the cache has every Application and ApplicationSet. A 404 means none; a 403 is raised."""
+        for kind in (kinds.APPLICATION, kinds.APPLICATION_SET):
+            if (reflector := self._cache.reflectors[kind]).is_refused:
+                try:
+                    found = await self._client.items(Scope(kind, self._cache.namespace))
+                except ApiError as error:
+                    if error.status != 404:
+                        raise
+                    continue
+                if len(found) > len(self._cache.stores[kind]):
+                    await reflector.relist()
 
 
 def _without_trusting(recorded: Counts, generated: dict[str, int], wanted: int) -> dict[str, int]:

@@ -21,8 +21,8 @@ class Trouble(NamedTuple):
 def no_application(placement: str) -> Trouble:
     message = (
         f"no Application has this destination and the label {keys.PLACEMENT_LABEL}={placement}. Check the"
-        " ApplicationSet: it must be in Argo CD's own namespace, and Argo CD must be 3.3.9 or later. If it is older"
-        " than the Placement's first decisions, Argo CD may take three minutes to try it again"
+        " ApplicationSet: it must be in Argo CD's own namespace, and Argo CD must be 3.3.9 or later. If it is new or"
+        " has just been edited, Argo CD may take three minutes to try it again"
     )
     return Trouble("NoApplication", message, _TIME_TO_GENERATE)
 

@@ -10,7 +10,6 @@ from kubeadmiral_py.manifests import stock
 JOB = Kind("Job", "jobs", True, "batch/v1")
 SERVICE = Kind("Service", "services", True, "v1")
 CLAIM = Kind("PersistentVolumeClaim", "persistentvolumeclaims", True, "v1")
-APPLICATION_SET = Kind("ApplicationSet", "applicationsets", True, kinds.APPLICATION.api_version)
 PROJECT = Kind("AppProject", "appprojects", True, kinds.APPLICATION.api_version)
 POD, NODE, DEPLOYMENT, STATEFUL_SET = kinds.POD, kinds.NODE, kinds.DEPLOYMENT, kinds.STATEFUL_SET
 

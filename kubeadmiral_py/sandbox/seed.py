@@ -17,7 +17,7 @@ _FOR_ARGO_CD = (
     kinds.WORKLOAD_REPORT,
     kinds.SECRET,
     kinds.APPLICATION,
-    resources.APPLICATION_SET,
+    kinds.APPLICATION_SET,
     resources.PROJECT,
 )
 _OTHER_KINDS = (

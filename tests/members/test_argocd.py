@@ -9,7 +9,7 @@ from kubeadmiral_py.api import keys, kinds, placements
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.sandbox.argocd import traffic
-from kubeadmiral_py.sandbox.resources import APPLICATION_SET, CLAIM, JOB, POD, STATEFUL_SET
+from kubeadmiral_py.sandbox.resources import CLAIM, JOB, POD, STATEFUL_SET
 from kubeadmiral_py.sandbox.standins.kubelet import NEVER_READY
 from tests.support import build
 from tests.support.argocd import as_backed_up, object_key
@@ -201,6 +201,18 @@ async def test_a_database_a_job_and_a_cron_job_come_through_a_typo_taints_and_a_
     await nothing_is_lost("Held")
     assert pods.ready == [{"a": 1}]
 
+    # A new Placement would go to b, since a is drained. The Applications keep their names.
+    generator = await argo.client.get(kinds.APPLICATION_SET, "argocd/db")
+    switched = json.loads(json.dumps(generator["spec"]).replace('/decided": "db"', '/decided": "orders"'))
+    switched["template"]["metadata"]["labels"][keys.PLACEMENT_LABEL] = "orders"
+    await argo.apply(kinds.PLACEMENT.manifest("orders", "argocd", spec={"policy": "europe"}))
+    await argo.until_scheduled("Scheduled", "orders")
+    await argo.client.patch(kinds.APPLICATION_SET, "argocd/db", {"spec": switched})
+    await argo.until_scheduled("Held", "orders")
+    await argo.has_polled("db")
+    await argo.until_condition("orders", "Available", status="True")
+    assert await in_members() == before[1]
+
     # With consent, even a copy that has nowhere to go is deleted.
     await set_taints({"key": "maintenance", "effect": "NoExecute"})
     await argo.succeeds("discard", "argocd/nightly", "--from", "a", "--yes")
@@ -261,7 +273,9 @@ async def test_no_crash_loss_or_restore_deletes_an_application(argo):
     backup = [as_backed_up(kind, each) for kind in lost for each in await argo.client.items(Scope(kind))]
     await argo.wipe(*lost)
     await argo.has_polled()
-    assert "no clusterDecisionResources found" in str((await argo.client.get(APPLICATION_SET, "argocd/web"))["status"])
+    assert "no clusterDecisionResources found" in str(
+        (await argo.client.get(kinds.APPLICATION_SET, "argocd/web"))["status"]
+    )
     await argo.apply(*backup)
     await argo.has_polled()
     assert (await argo.applications(), await argo.decisions()) == (before, {})
@@ -293,7 +307,7 @@ async def test_a_whole_hub_restored_without_statuses_keeps_every_pod(argo):
     await argo.until(is_recorded)
     pods = argo.record()
     # The worst order: what generates and decides comes before what it must not lose.
-    saved = (APPLICATION_SET, kinds.PLACEMENT, kinds.POLICY, kinds.APPLICATION)
+    saved = (kinds.APPLICATION_SET, kinds.PLACEMENT, kinds.POLICY, kinds.APPLICATION)
     backup = [as_backed_up(kind, each) for kind in saved for each in await argo.client.items(Scope(kind))]
     with argo.down():
         await argo.wipe(*saved, kinds.OBJECT, kinds.STATUS, kinds.CLUSTER)

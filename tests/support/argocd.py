@@ -7,6 +7,7 @@ from contextlib import suppress
 import msgspec
 
 from kubeadmiral_py.api import keys, kinds, placements, reported_workloads, times
+from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.reported_workloads import Autoscaler, Workload
 from kubeadmiral_py.argocd import conditions
 from kubeadmiral_py.argocd.clusters import TIME_TO_BE_SEEN
@@ -33,7 +34,7 @@ SERVICE = [
 AUTOSCALED = [*SERVICE, {"group": "autoscaling", "kind": "HorizontalPodAutoscaler"}]
 WEB = "Deployment shop/web"
 DATABASE = [{"group": "apps", "kind": "StatefulSet"}, {"kind": "PersistentVolumeClaim"}]
-OWN_KINDS = (kinds.PLACEMENT, kinds.APPLICATION, kinds.SECRET, kinds.WORKLOAD_REPORT)
+OWN_KINDS = (kinds.PLACEMENT, kinds.APPLICATION_SET, kinds.APPLICATION, kinds.SECRET, kinds.WORKLOAD_REPORT)
 
 
 def secret(name, labels=None, *, called=None):
@@ -72,6 +73,23 @@ def application(
 
 def applications(counts):
     return [application(cluster, replicas) for cluster, replicas in counts.items()]
+
+
+def application_set(generator, name="web"):
+    return kinds.APPLICATION_SET.manifest(name, NAMESPACE, spec={"generators": [generator]})
+
+
+def by_label(name, label=keys.DECIDED_LABEL):
+    return {"clusterDecisionResource": {"labelSelector": {"matchLabels": {label: name}}}}
+
+
+def by_name(name):
+    return {"clusterDecisionResource": {"name": name}}
+
+
+def generated(manifest, owner="web"):
+    reference = {"apiVersion": kinds.APPLICATION_SET.api_version, "kind": "ApplicationSet", "name": owner, "uid": owner}
+    return merge(manifest, {"metadata": {"ownerReferences": [reference]}})
 
 
 def report(cluster, observed, cpu=100):

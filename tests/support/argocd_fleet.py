@@ -21,7 +21,6 @@ from kubeadmiral_py.sandbox.argocd import applying, manifests, running
 from kubeadmiral_py.sandbox.argocd.manifests import NAMESPACE
 from kubeadmiral_py.sandbox.member import AUTOSCALER_FLAGS
 from kubeadmiral_py.sandbox.process import Process
-from kubeadmiral_py.sandbox.resources import APPLICATION_SET
 from kubeadmiral_py.sandbox.standins.kubelet import Kubelet
 from tests.support import kubectl
 from tests.support.command import EXAMPLES
@@ -91,7 +90,7 @@ class ArgoFleet(Fleet):
     async def _clear(self):
         async def is_empty():
             with suppress(ApiError):  # Argo CD deleted one first, so the next round gets the rest
-                await self.wipe(kinds.AUTOSCALER, APPLICATION_SET, kinds.PLACEMENT, kinds.APPLICATION)
+                await self.wipe(kinds.AUTOSCALER, kinds.APPLICATION_SET, kinds.PLACEMENT, kinds.APPLICATION)
             return not await self.applications()
 
         await self.until(is_empty)
@@ -268,5 +267,5 @@ class ArgoFleet(Fleet):
             before = polls()
             # After a failure it backs off, and an edit ends that.
             refresh = {"metadata": {"annotations": {"example.org/poll": str(before)}}}
-            await self.client.patch(APPLICATION_SET, f"{NAMESPACE}/{name}", refresh)
+            await self.client.patch(kinds.APPLICATION_SET, f"{NAMESPACE}/{name}", refresh)
             await self.until(lambda before=before: polls() > before)

@@ -18,7 +18,7 @@ besideArgoCD:
     resources: [secrets]
     verbs: [list, watch]
   - apiGroups: [argoproj.io]
-    resources: [applications]
+    resources: [applications, applicationsets]
     verbs: [list, watch]
   - apiGroups: [scheduler.kubeadmiral.io]
     resources: [placements]

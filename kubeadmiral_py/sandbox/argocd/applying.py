@@ -12,10 +12,11 @@ from kubeadmiral_py.sandbox.argocd import manifests
 
 
 async def place(hub: Client, repository: str, placement: Manifest, generator: Manifest) -> None:
-    """The ApplicationSet comes last, since Argo CD waits three minutes after finding no decided Placement."""
-    await seed.apply(hub, [placement])
+    """Ends with a refresh, since Argo CD waits three minutes after finding no decided Placement."""
+    await seed.apply(hub, [placement, manifests.pointed_at(repository, generator)])
     await _until_decided(hub, kinds.key_of(placement))
-    await seed.apply(hub, [manifests.pointed_at(repository, generator)])
+    refresh = {"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}}
+    await hub.patch(kinds.APPLICATION_SET, kinds.key_of(generator), refresh)
 
 
 @tenacity.retry(wait=tenacity.wait_fixed(0.1), stop=tenacity.stop_after_delay(90), reraise=True)

@@ -7,21 +7,21 @@ from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.sandbox.member import Member
-from kubeadmiral_py.sandbox.resources import APPLICATION_SET, PROJECT
+from kubeadmiral_py.sandbox.resources import PROJECT
 
 NAMESPACE = "argocd"
 
 
 def definitions() -> list[Manifest]:
     """Argo CD's CRDs, without their schemas."""
-    return [definition(kind) for kind in (kinds.APPLICATION, APPLICATION_SET, PROJECT)]
+    return [definition(kind) for kind in (kinds.APPLICATION, kinds.APPLICATION_SET, PROJECT)]
 
 
 def definition(kind: Kind) -> Manifest:
     group, _, name = kind.api_version.partition("/")
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     version: Manifest = {"name": name, "served": True, "storage": True, "schema": schema}
-    if kind is APPLICATION_SET:
+    if kind is kinds.APPLICATION_SET:
         version["subresources"] = {"status": {}}
     names = {"kind": kind.name, "plural": kind.plural}
     spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [version]}
@@ -61,7 +61,7 @@ def member_secret(member: Member, labels: dict[str, str], name: str = "") -> Man
 
 def pointed_at(repository: str, manifest: Manifest) -> Manifest:
     """Make an ApplicationSet deliver from `repository` and poll every second. Other kinds are returned unchanged."""
-    if manifest["kind"] != APPLICATION_SET.name:
+    if manifest["kind"] != kinds.APPLICATION_SET.name:
         return manifest
     often = {"clusterDecisionResource": {"requeueAfterSeconds": 1}}
     generators = [merge(each, often) for each in manifest["spec"]["generators"]]

@@ -1,0 +1,92 @@
+"""An ApplicationSet is switched to another Placement. Its Applications are not where a new decision would put them."""
+
+import pytest
+
+from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api.mergepatch import merge
+from tests.support.argocd import (
+    DATABASE,
+    application,
+    application_set,
+    by_label,
+    by_name,
+    generated,
+    placement,
+    policy,
+    secrets,
+)
+
+RUNNING = {"b": 7, "c": 5}
+
+
+def running(of="web"):
+    return [generated(application(cluster, count, of=of, lists=DATABASE)) for cluster, count in RUNNING.items()]
+
+
+async def seen_by(hub, form, name="shop"):
+    """The decisions that a generator of this form would read now. None if it would fail."""
+    is_labelled = keys.DECIDED_LABEL in (await hub.placement(name))["metadata"].get("labels", {})
+    return await hub.decisions(name) if is_labelled or form is by_name else None
+
+
+@pytest.mark.parametrize("form", [by_label, by_name])
+@pytest.mark.parametrize("old_is_pruned", [True, False])
+async def test_a_renamed_placement_keeps_the_applications(hub, form, old_is_pruned):
+    await hub.start(*secrets(), policy(), application_set(form("web")), *running(), placement())
+    if old_is_pruned:
+        await hub.delete(kinds.PLACEMENT, "web")
+    await hub.change(placement("shop"))
+    await hub.advance(86400)
+    assert await seen_by(hub, form) is None
+    assert (await hub.condition(name="shop"))[1] == ("NoApplicationSet" if form is by_name else "Scheduled")
+    await hub.change(application_set(form("shop")))
+    assert await seen_by(hub, form) == RUNNING and (await hub.condition(name="shop"))[0] == "True"
+
+
+@pytest.mark.parametrize("form", [by_label, by_name])
+async def test_the_application_set_may_be_switched_first(hub, form):
+    await hub.start(*secrets(), policy(), application_set(form("shop")), *running())
+    published = await hub.published()
+    await hub.change(placement("shop"))
+    assert published == [RUNNING] and await seen_by(hub, form) == RUNNING
+
+
+async def test_a_generator_inside_a_matrix_is_switched_too(hub):
+    def nested(name):
+        return application_set({"matrix": {"generators": [{"list": {}}, by_label(name)]}})
+
+    await hub.start(*secrets(), policy(), nested("web"), *running(), placement("shop"))
+    await hub.change(nested("shop"))
+    assert await seen_by(hub, by_label) == RUNNING
+
+
+async def test_a_service_that_ran_without_a_placement_waits_for_its_counts(hub):
+    bare = {"metadata": {"labels": None, "annotations": None}}
+    await hub.start(*secrets(), policy(), application_set({"clusters": {}}), *(merge(a, bare) for a in running()))
+    await hub.change(placement("shop"))
+    await hub.change(application_set(by_label("shop")))
+    assert (await seen_by(hub, by_label), (await hub.condition(name="shop"))[1]) == (None, "ApplicationUnreadable")
+    await hub.change(*(merge(each, {"metadata": {"labels": None}}) for each in running()))
+    assert await seen_by(hub, by_label) == RUNNING
+
+
+async def test_a_rename_that_is_reverted_keeps_what_has_moved_meanwhile(hub):
+    await hub.start(*secrets(), policy(), application_set(by_label("shop")), placement("shop", stateful=True))
+    assert await seen_by(hub, by_label) == dict.fromkeys("abc", 4)
+    await hub.change(application_set(by_label("web")))
+    assert await seen_by(hub, by_label) is None
+    await hub.change(*running(), application_set(by_label("shop")))
+    assert await seen_by(hub, by_label) == RUNNING | {"a": 0}
+
+
+async def test_a_second_generator_takes_nothing_from_the_first(hub):
+    both = merge(application_set(by_label("web")), {"spec": {"generators": [by_label("web"), by_label("shop")]}})
+    await hub.start(*secrets(), policy(), both, *running(), placement(), placement("shop", replicas=3))
+    assert await seen_by(hub, by_label) == dict.fromkeys("abc", 1)
+
+
+@pytest.mark.parametrize("generator", [by_label("{{.service}}"), by_name("{{service}}"), by_label("shop", "team")])
+async def test_a_placement_that_may_be_selected_does_not_wait(hub, generator):
+    new = merge(placement("shop"), {"metadata": {"labels": {"team": "shop"}}})
+    await hub.start(*secrets(), policy(), application_set(generator), new)
+    assert await seen_by(hub, by_label) == dict.fromkeys("abc", 4)
