@@ -16,7 +16,7 @@ from kubeadmiral_py.kube.clock import Clock
 
 log = logging.getLogger(__name__)
 
-TIME_TO_REPLACE = 10.0  # a tool may renew a Secret by deleting it and creating it again
+TIME_TO_REPLACE = 300.0  # a tool or a person may renew a Secret by deleting it and creating it again
 TIME_TO_BE_SEEN = 1.0  # the scheduler's watch on clusters may lag behind its watch on federated objects
 AGENT_SILENT = "AgentSilent"
 _SERVED = [placements.type_config()["spec"]["sourceType"]]
@@ -32,7 +32,8 @@ class Clusters:
 
     def __init__(self, cache: Cache, writer: Writer, config: Config, clock: Clock) -> None:
         self._cache, self._writer, self._stale_after, self._clock = cache, writer, config.stale_after, clock
-        self._lost_at: dict[str, float] = {}  # by cluster, when its Secret was deleted
+        self._lost_at: dict[str, float] = {}  # by cluster, when we saw its Secret deleted
+        self._started = clock.time()
         self._last_joined = -math.inf
         self._taints: dict[str, list[Manifest]] = {}  # of deleted clusters that will be recreated
         self.problems: dict[str, str] = {}  # by cluster
@@ -137,9 +138,9 @@ class Clusters:
             why = "Argo CD has no cluster Secret at all"
         else:
             why = "Argo CD has no Secret for this cluster"
-            lost_at = self._lost_at.get(name)
             # If we saw no deletion, a restore may have created the FederatedCluster before its Secret.
-            leaves_at = lost_at + TIME_TO_REPLACE if lost_at else conditions.created(cluster) + LONGEST_RESTORE
+            restored = 0 if name in self._lost_at else conditions.created(cluster) + LONGEST_RESTORE
+            leaves_at = max(self._lost_at.get(name, self._started) + TIME_TO_REPLACE, restored)
         if leaves_at is not None and self._clock.time() >= leaves_at:
             await self._writer.delete(kinds.CLUSTER, cluster)
             log.info("a cluster leaves the fleet, since its Secret is gone", extra={"cluster": name})

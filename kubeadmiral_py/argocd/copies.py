@@ -98,6 +98,12 @@ def of_applications(
     return min((_of_application(each, count, report, before) for each in applications), key=badness)
 
 
+def incomplete(copy: Copy, trouble: Trouble) -> Copy:
+    """The copy serves, but it cannot replace another cluster's yet, so no move may rely on its pods."""
+    reported = copy.reported and msgspec.structs.replace(copy.reported, is_behind=True)
+    return copy._replace(trouble=copy.trouble or trouble, reported=reported, inferred=None)
+
+
 def left_behind(report: Report | None, before: Memory) -> Copy | None:
     """The workload that a deleted Application has left running, until a fresh report shows that it has gone."""
     if not (report and before.is_preserved and before.workload):
@@ -131,7 +137,10 @@ def _counted(application: Application, names: tuple[str, ...], report: Report, b
         # Between an edit and its sync, or the agent's next report, another workload may have that count by chance.
         is_settled = application.is_current and application.health == HEALTHY
         is_named = own_name == application.placement
-        return own_name in application.scaled, is_settled and has_count, is_named, name == before.workload, has_count
+        # In a tie, the one with an autoscaler has more to lose: only the counted workload's added pods are replaced.
+        is_floor = has_count and workload is not None and workload.autoscaler is not None
+        is_certain = own_name in application.scaled
+        return is_certain, is_settled and has_count, is_named, is_floor, name == before.workload, has_count
 
     return max(names, key=likelihood)
 
@@ -152,11 +161,10 @@ def _reported(application: Application, decided: int, report: Report, memory: Me
     given = decided if application.replicas is None else application.replicas
     if given < min(decided, workload.desired) and not workload.autoscaler:
         workload = msgspec.structs.replace(workload, is_behind=True)  # Argo CD has yet to carry out an earlier cut
-    if workload.available >= min(decided, workload.desired) and (short := _short_beside(application, report, name)):
-        # Its own pods serve, but this copy cannot replace another cluster's yet, so no move may rely on them.
-        trouble, workload = trouble or short, msgspec.structs.replace(workload, is_behind=True)
     note = f"{name} has {workload.available} of {workload.desired} pods available"
-    return Copy(trouble, memory, reported=workload, note=note)
+    copy = Copy(trouble, memory, reported=workload, note=note)
+    short = workload.available >= min(decided, workload.desired) and _short_beside(application, report, name)
+    return incomplete(copy, short) if short else copy
 
 
 def _short_beside(application: Application, report: Report, counted: str) -> Trouble | None:

@@ -92,12 +92,16 @@ class Deliveries:
         entries = dig(cache.statuses.get(placement + OBJECT_SUFFIX), ("clusters",)) or ()
         memories = {entry["cluster"]: Memory.of(entry["collectedFields"]) for entry in entries}
         ready = {name for name in (*decided, *applications, *memories) if clusters.is_ready(cache.clusters.get(name))}
+        owners = {each.owner for each in cache.applications(placement) if each.owner and not each.deleting}
         found, read = {}, {}
         # An Application cannot finish deleting while its cluster is down, and a drain must not wait for that.
         for name in sorted(ready.union(decided)):
             report, before, here = self._reports.get(name), memories.get(name, Memory()), applications.get(name, [])
             if here:
                 found[name] = copies.of_applications(here, decided.get(name), report, before)
+                present = {each.owner for each in here}  # one that was made by hand may stand for any
+                if name in decided and "" not in present and (lacking := owners - present):
+                    found[name] = copies.incomplete(found[name], troubles.not_generated_by(min(lacking)))
             elif name in decided:
                 found[name] = Copy(troubles.no_application(placement), before, has_application=False)
             elif left := copies.left_behind(report, before):

@@ -92,10 +92,7 @@ class Passes:
     def _changed(self, kind: Kind, name: str, old: Any, new: Any) -> None:
         self._writer.seen(kind, name)
         if kind is kinds.PLACEMENT:
-            if new is None and self.is_active:
-                self._placements.deleted.add(name)
-            is_edit = not (old and new) or old["metadata"]["generation"] != new["metadata"]["generation"]
-            self._placement_loop.add(name, QueueClass.AFFECTED if is_edit else QueueClass.BACKLOG)
+            self._placement_changed(name, old, new)
         elif kind in (kinds.OBJECT, kinds.STATUS):
             if kind is kinds.OBJECT:
                 self._placements.last_copies.object_changed(name.removesuffix(OBJECT_SUFFIX), old, new)
@@ -115,6 +112,12 @@ class Passes:
         else:
             self._type_loop.add(placements.TYPE_CONFIG_NAME)
             self._sweep_soon()
+
+    def _placement_changed(self, name: str, old: Manifest | None, new: Manifest | None) -> None:
+        if new is None and self.is_active:
+            self._placements.deleted.add(name)
+        is_edit = not (old and new) or old["metadata"]["generation"] != new["metadata"]["generation"]
+        self._placement_loop.add(name, QueueClass.AFFECTED if is_edit else QueueClass.BACKLOG)
 
     def _application_changed(self, old: Application | None, new: Application | None) -> None:
         for application in filter(None, (old, new)):
@@ -147,6 +150,8 @@ class Passes:
             log.warning("a cluster Secret is ignored, as it has no name that can be read", extra={"secret": name})
         if old and old.cluster and self._cache.secret_name(old.cluster) is None:
             self.clusters.secret_went(old.cluster)
+        if new and new.cluster and self.is_active and new.cluster not in self._cache.clusters:
+            self._recreate_objects_on(new.cluster)  # it is back, and some decisions may have outlasted it
         for cluster in {*self.clusters.problems, *(secret.cluster for secret in (old, new) if secret)} - {""}:
             self._join(cluster)
         self._sweep_soon()

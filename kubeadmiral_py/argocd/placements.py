@@ -225,8 +225,20 @@ class Placements:
                 found.blocked = found.blocked or BlockedError(NO_CLUSTER, f"cluster {cluster} has no Secret in Argo CD")
                 return False
             taken[name] = count
-        found.decisions = taken
+        found.decisions = self._without_secrets(found) | taken
         return True
+
+    def _without_secrets(self, found: _Pass) -> dict[str, int]:
+        """The decisions that stay, though their clusters have left the fleet, until their Applications have gone.
+
+        If the Secret came back first, Argo CD would delete such an Application with its pods and data.
+        """
+        running = {self.cache.destination(each) for each in self.cache.applications(found.name) if not each.deleting}
+        return {
+            name: count
+            for name, count in found.decisions.items()
+            if name in running and not self.cache.secret_name(placements.cluster_name(name))
+        }
 
     async def _publish(self, found: _Pass, delivery: Delivery, *, is_whole: bool = False) -> bool:
         """Update the Placement's status. True if it was written."""

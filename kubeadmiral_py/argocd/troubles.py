@@ -57,6 +57,11 @@ def partly_serving(name: str, workload: Workload) -> Trouble:
     return Trouble("Incomplete", message, 4 * _TIME_TO_ARRIVE)
 
 
+def not_generated_by(application_set: str) -> Trouble:
+    message = f"ApplicationSet {application_set} has Applications of this Placement elsewhere, but none here"
+    return Trouble("Incomplete", message, 4 * _TIME_TO_GENERATE)
+
+
 def of_template(application: Application) -> Trouble | None:
     """A mistake in the ApplicationSet, after which only an agent can tell how many pods run."""
     if application.replicas is None:

@@ -14,7 +14,18 @@ from kubeadmiral_py.argocd import conditions
 from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.kube.history import Landmark
 from tests.support import build
-from tests.support.argocd import EVEN, TOKEN, application, applications, placement, policy, report, secret, secrets
+from tests.support.argocd import (
+    DATABASE,
+    EVEN,
+    TOKEN,
+    application,
+    applications,
+    placement,
+    policy,
+    report,
+    secret,
+    secrets,
+)
 
 ARN = "arn:aws:eks:eu-west-1:111122223333:cluster/Shop"
 FAILOVER = build.profile(config={"Proportional": {}, "KeepPlacement": {}, "Failover": {}})
@@ -85,12 +96,42 @@ async def test_a_deleted_secret_takes_its_cluster_out_of_the_fleet_unless_it_com
     await hub.serving()
     await hub.taint("b", {"key": "mine", "effect": "PreferNoSchedule"})
     await hub.delete(kinds.SECRET, "cluster-b")
+    await hub.advance(200)
     await hub.change(secret("b"))
-    await hub.advance(60)
+    await hub.advance(600)
     assert (await hub.cluster("b"))["spec"]["taints"] and await hub.decisions() == EVEN
     await hub.delete(kinds.SECRET, "cluster-a")
-    await hub.advance(11)
-    assert (await hub.cluster("a"), await hub.decisions()) == (None, {"b": 6, "c": 6})
+    await hub.advance(301)
+    assert (await hub.cluster("a"), await hub.decisions()) == (None, {"a": 4, "b": 6, "c": 6})
+    await hub.delete(kinds.APPLICATION, "web-a")
+    assert await hub.decisions() == {"b": 6, "c": 6}
+
+
+async def test_a_secret_that_returns_before_its_application_has_gone_loses_no_data(hub):
+    running = [application(cluster, 1, lists=DATABASE) for cluster in "abc"]
+    await hub.start(*secrets(), policy(mode="Duplicate"), placement(replicas=1))
+    await hub.change(*running)
+    published = await hub.published()
+    await hub.delete(kinds.SECRET, "cluster-a")
+    await hub.advance(7200)
+    assert await hub.cluster("a") is None
+    await hub.change(secret("a"))
+    await hub.advance(60)
+    assert published == [dict.fromkeys("abc", 1)] and (await hub.condition("Available"))[0] == "True"
+    await hub.respecify(replicas=2)
+    assert await hub.decisions() == dict.fromkeys("abc", 2)
+
+
+async def test_a_restart_does_not_cut_the_wait_for_a_secret_short(hub):
+    await hub.serving()
+    await hub.advance(7200)
+    await hub.bridge.stop()
+    await hub.client.delete(kinds.SECRET, "argocd/cluster-a")
+    hub.bridge = await hub.launch_bridge()
+    await hub.settle()
+    assert await hub.cluster("a")
+    await hub.advance(301)
+    assert await hub.cluster("a") is None
 
 
 async def test_with_every_secret_gone_nothing_moves(hub):

@@ -17,6 +17,7 @@ from tests.support.argocd import (
     WEB,
     application,
     applications,
+    generated,
     object_key,
     placement,
     pods,
@@ -190,6 +191,40 @@ async def test_a_move_waits_for_every_pod_of_the_applications_other_workloads(hu
     assert "Deployment shop/api, of the same Application, has 1 of 4" in (await hub.condition("Delivered"))[2]
     await finds("b", pods(4))
     assert await hub.decisions() == {"b": 2}
+
+
+async def test_of_two_workloads_that_have_the_count_the_autoscaled_one_is_judged(hub):
+    async def finds(web):
+        await hub.change(workload_report("a", hub.clock.time(), {"Deployment shop/cache": pods(2)} | web))
+
+    lists = [{"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "cache"}, *AUTOSCALED]
+    await hub.start(*secrets("a"), policy(), placement("shop", 2))
+    await hub.change(application("a", 2, of="shop", lists=lists))
+    await finds({})
+    await finds({WEB: pods(9, bounds=(2, 20))})
+    assert (await hub.placement("shop"))["status"]["availableReplicas"] == 9
+
+
+@pytest.mark.parametrize("has_agents", [True, False])
+async def test_a_move_waits_for_the_application_of_every_application_set(hub, has_agents):
+    def made_by(owner, cluster):
+        return merge(generated(application(cluster, 2), owner), {"metadata": {"name": f"{owner}-{cluster}"}})
+
+    def pruning(manifest):
+        return merge(manifest, {"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}})
+
+    await hub.start(*secrets("ab"), policy(placement=[{"cluster": "a"}]), placement(replicas=2))
+    await hub.change(*(pruning(made_by(owner, "a")) for owner in ("front", "back")))
+    await hub.change(policy(placement=[{"cluster": "b"}]))
+    await hub.change(pruning(made_by("front", "b")))
+    if has_agents:
+        await hub.report(a=2, b=2)
+    waiting, why = await hub.decisions(), (await hub.condition("Delivered"))[2]
+    await hub.change(pruning(made_by("back", "b")))
+    done = await hub.decisions()
+    for each in ("front-a", "back-a", "front-b", "back-b"):
+        await hub.client.patch(kinds.APPLICATION, f"argocd/{each}", {"metadata": {"finalizers": None}})
+    assert (waiting, done) == ({"a": 2, "b": 2}, {"b": 2}) and "ApplicationSet back" in why
 
 
 async def test_a_silent_agent_is_no_outage_while_argo_cd_shows_that_it_reaches_the_cluster(hub):

@@ -210,7 +210,7 @@ async def test_a_database_a_job_and_a_cron_job_come_through_a_typo_taints_and_a_
     await argo.client.patch(kinds.APPLICATION_SET, "argocd/db", {"spec": switched})
     await argo.until_scheduled("Held", "orders")
     await argo.has_polled("db")
-    await argo.until_condition("orders", "Available", status="True")
+    await argo.until_condition("orders", "Delivered", status="True")
     assert await in_members() == before[1]
 
     # With consent, even a copy that has nowhere to go is deleted.
