@@ -95,9 +95,11 @@ def of_training_job(workload: Manifest) -> PodSets:
     fields = [value for name, value in spec.items() if name.endswith("ReplicaSpecs")] if isinstance(spec, dict) else []
     if not fields or not isinstance(fields[0], dict):
         raise ValueError("it has no field of replica specs")
-    return PodSets(
-        [Found(role, at(each, "template"), count_at(each, "replicas")) for role, each in fields[0].items()], 1
-    )
+    sets = []
+    for role, each in fields[0].items():
+        default = 0 if (workload.get("kind"), role) == ("MPIJob", "Worker") else 1
+        sets.append(Found(role, at(each, "template"), count_at(each, "replicas", default)))
+    return PodSets(sets, 1)
 
 
 def _ray_cluster(spec: Any) -> PodSets:

@@ -19,6 +19,7 @@ TRAIN, SPARK = "trainer.kubeflow.org/v1alpha1 TrainJob", "sparkoperator.k8s.io/v
 FLINK, VOLCANO = "flink.apache.org/v1beta1 FlinkDeployment", "batch.volcano.sh/v1alpha1 Job"
 KSERVE, KNATIVE = "serving.kserve.io/v1beta1 InferenceService", "serving.knative.dev/v1 Service"
 RAY, POSTGRES, WIDGET = "ray.io/v1 RayService", "postgresql.cnpg.io/v1 Cluster", "example.org/v1 Widget"
+MPI_V1, MPI_V2 = "kubeflow.org/v1 MPIJob", "kubeflow.org/v2beta1 MPIJob"
 POD = "{spec: {containers: [{name: c, resources: {limits: {cpu: 2, nvidia.com/gpu: 1}}}]}}"
 MANAGERS = "jobManager: {resource: {cpu: 0.5, memory: 2048m}}, taskManager: {resource: {cpu: 2, memory: 4Gi}}"
 # The kind, its spec, and its pods, CPUs, memory and GPUs in all.
@@ -83,6 +84,14 @@ READ = [
     ),
     (VOLCANO, f"{{tasks: [{{template: {POD}}}, {{replicas: 2, template: {POD}}}]}}", "2 4 0 2"),
     (POSTGRES, "{instances: 3, storage: {size: 1Ti}, resources: {requests: {cpu: 2, memory: 4Gi}}}", "3 6 12Gi 0"),
+    (MPI_V1, f"{{mpiReplicaSpecs: {{Launcher: {{template: {POD}}}, Worker: {{template: {POD}}}}}}}", "1 2 0 1"),
+    (MPI_V2, f"{{mpiReplicaSpecs: {{Launcher: {{template: {POD}}}, Worker: {{template: {POD}}}}}}}", "1 2 0 1"),
+    (
+        MPI_V2,
+        f"{{mpiReplicaSpecs: {{Launcher: {{template: {POD}}}, Worker: {{replicas: 2, template: {POD}}}}}}}",
+        "3 6 0 3",
+    ),
+    ("kubeflow.org/v1 PyTorchJob", f"{{pytorchReplicaSpecs: {{Worker: {{template: {POD}}}}}}}", "1 2 0 1"),
 ]
 UNKNOWN = [
     (WIDGET, "{}", keys.POD_SETS),
