@@ -5,9 +5,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from kubeadmiral_py.api.kinds import Manifest
+from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.podspec import dig
 
 MAX_POD_SETS = 100
+# The resources of the containers that KubeRay adds.
+_RAY_SUBMITTER = {"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
+_RAY_AUTOSCALER = {"requests": {"cpu": "500m", "memory": "512Mi"}, "limits": {"cpu": "500m", "memory": "512Mi"}}
 
 
 class Found(NamedTuple):
@@ -68,6 +72,13 @@ def items_at(value: Any, path: str) -> list[Any]:
     return found[: MAX_POD_SETS + 1] if isinstance(found, list) else []
 
 
+def with_container(template: Any, name: str, resources: Any) -> Any:
+    """A copy of a pod template with one more container. A malformed template is left for its reader to refuse."""
+    if not isinstance(containers := at(template, "spec.containers"), list):
+        return template
+    return merge(template, {"spec": {"containers": [*containers, {"name": name, "resources": resources}]}})
+
+
 def of_replicated(workload: Manifest) -> PodSets:
     return PodSets([Found("main", at(workload, "spec.template"), 1)], count_at(workload, "spec.replicas"))
 
@@ -103,7 +114,11 @@ def of_training_job(workload: Manifest) -> PodSets:
 
 
 def _ray_cluster(spec: Any) -> PodSets:
-    sets = [Found("head", at(spec, "headGroupSpec.template"), 1)]
+    head = at(spec, "headGroupSpec.template")
+    if at(spec, "enableInTreeAutoscaling") is True:
+        given = at(spec, "autoscalerOptions.resources")
+        head = with_container(head, "autoscaler", _RAY_AUTOSCALER if given is None else given)
+    sets = [Found("head", head, 1)]
     for group in items_at(spec, "workerGroupSpecs"):
         replicas = max(count_at(group, "replicas", 0), count_at(group, "minReplicas", 0))
         replicas = 0 if at(group, "suspend") is True else min(replicas, count_at(group, "maxReplicas", replicas))
@@ -113,9 +128,15 @@ def _ray_cluster(spec: Any) -> PodSets:
 
 def of_ray_job(workload: Manifest) -> PodSets:
     """A RayJob's pods. If it selects an existing RayCluster, it runs only its submitter."""
-    cluster, submitter = at(workload, "spec.rayClusterSpec"), at(workload, "spec.submitterPodTemplate")
-    sets = _ray_cluster(cluster).sets if cluster else []
-    return PodSets([*sets, Found("submitter", submitter, 1)] if submitter else sets, 1)
+    spec = at(workload, "spec")
+    sets = [] if at(spec, "clusterSelector") else _ray_cluster(at(spec, "rayClusterSpec")).sets
+    mode = at(spec, "submissionMode") or "K8sJobMode"
+    if mode == "K8sJobMode":
+        default = {"spec": {"containers": [{"name": "submitter", "resources": _RAY_SUBMITTER}]}}
+        sets.append(Found("submitter", at(spec, "submitterPodTemplate") or default, 1))
+    elif mode == "SidecarMode" and sets:
+        sets[0] = Found("head", with_container(sets[0].template, "submitter", _RAY_SUBMITTER), 1)
+    return PodSets(sets, 1)
 
 
 def of_leader_worker_set(workload: Manifest) -> PodSets:

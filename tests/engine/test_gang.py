@@ -143,7 +143,7 @@ ROLES = {"Master": {"template": pod(1)}, "Worker": {"replicas": 4, "template": p
         ("kubeflow.org/v1 PyTorchJob", {"pytorchReplicaSpecs": ROLES}, 1, 13),
         ("kubeflow.org/v2beta1 MPIJob", {"mpiReplicaSpecs": ROLES}, 1, 13),
         ("ray.io/v1 RayCluster", RAY, 1, 13),
-        ("ray.io/v1 RayJob", {"rayClusterSpec": RAY}, 1, 13),
+        ("ray.io/v1 RayJob", {"rayClusterSpec": RAY, "submissionMode": "HTTPMode"}, 1, 13),
         (
             "leaderworkerset.x-k8s.io/v1 LeaderWorkerSet",
             {"replicas": 2, "leaderWorkerTemplate": {"size": 3, "leaderTemplate": pod(1), "workerTemplate": pod(3)}},

@@ -19,8 +19,10 @@ TRAIN, SPARK = "trainer.kubeflow.org/v1alpha1 TrainJob", "sparkoperator.k8s.io/v
 FLINK, VOLCANO = "flink.apache.org/v1beta1 FlinkDeployment", "batch.volcano.sh/v1alpha1 Job"
 KSERVE, KNATIVE = "serving.kserve.io/v1beta1 InferenceService", "serving.knative.dev/v1 Service"
 RAY, POSTGRES, WIDGET = "ray.io/v1 RayService", "postgresql.cnpg.io/v1 Cluster", "example.org/v1 Widget"
-MPI_V1, MPI_V2 = "kubeflow.org/v1 MPIJob", "kubeflow.org/v2beta1 MPIJob"
+MPI_V1, MPI_V2, RAY_JOB = "kubeflow.org/v1 MPIJob", "kubeflow.org/v2beta1 MPIJob", "ray.io/v1 RayJob"
 POD = "{spec: {containers: [{name: c, resources: {limits: {cpu: 2, nvidia.com/gpu: 1}}}]}}"
+HEAD = f"headGroupSpec: {{template: {POD}}}"
+RAY_CLUSTER, SUBMITTER = f"rayClusterSpec: {{{HEAD}}}", f"submitterPodTemplate: {POD}"
 MANAGERS = "jobManager: {resource: {cpu: 0.5, memory: 2048m}}, taskManager: {resource: {cpu: 2, memory: 4Gi}}"
 # The kind, its spec, and its pods, CPUs, memory and GPUs in all.
 READ = [
@@ -92,6 +94,19 @@ READ = [
         "3 6 0 3",
     ),
     ("kubeflow.org/v1 PyTorchJob", f"{{pytorchReplicaSpecs: {{Worker: {{template: {POD}}}}}}}", "1 2 0 1"),
+    (RAY_JOB, f"{{{RAY_CLUSTER}}}", "2 2500m 200Mi 1"),
+    (RAY_JOB, f"{{{RAY_CLUSTER}, {SUBMITTER}, submissionMode: K8sJobMode}}", "2 4 0 2"),
+    (RAY_JOB, f"{{{RAY_CLUSTER}, {SUBMITTER}, submissionMode: HTTPMode}}", "1 2 0 1"),
+    (RAY_JOB, f"{{{RAY_CLUSTER}, submissionMode: InteractiveMode}}", "1 2 0 1"),
+    (RAY_JOB, f"{{{RAY_CLUSTER}, submissionMode: SidecarMode}}", "1 2500m 200Mi 1"),
+    (RAY_JOB, "{clusterSelector: {ray.io/cluster: shared}}", "1 500m 200Mi 0"),
+    (RAY_JOB, f"{{{RAY_CLUSTER}, clusterSelector: {{ray.io/cluster: shared}}}}", "1 500m 200Mi 0"),
+    ("ray.io/v1 RayCluster", f"{{{HEAD}, enableInTreeAutoscaling: true}}", "1 2500m 512Mi 1"),
+    (
+        "ray.io/v1 RayCluster",
+        f"{{{HEAD}, enableInTreeAutoscaling: true, autoscalerOptions: {{resources: {{limits: {{cpu: 1}}}}}}}}",
+        "1 3 0 1",
+    ),
 ]
 UNKNOWN = [
     (WIDGET, "{}", keys.POD_SETS),
@@ -102,6 +117,7 @@ UNKNOWN = [
     (SPARK, "{executor: {memory: lots}}", "spec.executor.memory must be a size"),
     (SPARK, "{driver: [1]}", "driver must be a mapping"),
     (VOLCANO, "{}", "spec.tasks is missing"),
+    (RAY_JOB, "{submissionMode: SidecarMode}", "pod set head is missing"),
 ]
 
 
