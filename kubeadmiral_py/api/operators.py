@@ -5,17 +5,19 @@ Where an operator scales its pods by itself, they count at their minimum, and as
 
 import math
 import re
+from itertools import product
 from typing import Any
 
 from kubeadmiral_py.api import keys, quantity
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.limits import MIB
-from kubeadmiral_py.api.podsets import Found, PodSets, at, count_at, items_at
+from kubeadmiral_py.api.podsets import Found, PodSets, at, count_at, items_at, with_container
 from kubeadmiral_py.api.selectors import HOSTNAME_LABEL, REQUIRED
 
 _POD_FIELDS = ("nodeSelector", "tolerations", "affinity", "priorityClassName", "hostNetwork", "resourceClaims")
 _JAVA_SIZE = re.compile(r"(\d{1,18}) *(?:([kmgtp])b?|(b))?", re.ASCII | re.IGNORECASE)
 _SPARK_LEAST_OVERHEAD = 384 * MIB
+_QUEUE_PROXY = "queue.sidecar.serving.knative.dev/"
 _KSERVE_DEFAULTS = {keys.CPU: "1", keys.MEMORY: "2Gi"}
 _KSERVE_SERVERS = (
     *("model", "sklearn", "xgboost", "lightgbm", "tensorflow", "pytorch", "triton", "onnx", "huggingface", "pmml"),
@@ -193,7 +195,18 @@ def of_knative_service(service: Manifest) -> PodSets:
     template = at(service, "spec.template")
     annotations = _mapping(template, "metadata.annotations")
     least = _first(*(annotations.get(f"autoscaling.knative.dev/{name}") for name in ("min-scale", "minScale")), 1)
+    template = with_container(template, "queue-proxy", _queue_proxy_resources(annotations))
     return PodSets.of([Found("main", template, max(1, _number(least, "autoscaling.knative.dev/min-scale")))])
+
+
+def _queue_proxy_resources(annotations: Manifest) -> Manifest:
+    """What Knative's sidecar asks for. A size given as a percentage counts as the most that it can come to."""
+    is_share = any(_QUEUE_PROXY + name in annotations for name in ("resource-percentage", "resourcePercentage"))
+    resources = {"requests": {keys.CPU: "100m", keys.MEMORY: "200Mi"} if is_share else {keys.CPU: "25m"}, "limits": {}}
+    for name, bound in product((keys.CPU, keys.MEMORY, keys.EPHEMERAL_STORAGE), ("request", "limit")):
+        if amount := annotations.get(f"{_QUEUE_PROXY}{name}-resource-{bound}"):
+            resources[f"{bound}s"][name] = amount
+    return resources
 
 
 def of_inference_service(service: Manifest) -> PodSets:

@@ -60,11 +60,23 @@ READ = [
         workerGroupSpecs: [{{replicas: 2, template: {POD}}}]}}}}""",
         "3 6 0 3",
     ),
-    (KNATIVE, f"{{template: {POD}}}", "1 2 0 1"),
+    (KNATIVE, f"{{template: {POD}}}", "1 2025m 0 1"),
     (
         KNATIVE,
         f"{{template: {{metadata: {{annotations: {{autoscaling.knative.dev/min-scale: '3'}}}}, {POD[1:]}}}",
-        "3 6 0 3",
+        "3 6075m 0 3",
+    ),
+    (
+        KNATIVE,
+        f"""{{template: {{metadata: {{annotations: {{queue.sidecar.serving.knative.dev/cpu-resource-request: '1',
+        queue.sidecar.serving.knative.dev/memory-resource-limit: 1Gi}}}}, {POD[1:]}}}""",
+        "1 3 1Gi 1",
+    ),
+    (
+        KNATIVE,
+        f"""{{template: {{metadata: {{annotations: {{autoscaling.knative.dev/minScale: '2',
+        queue.sidecar.serving.knative.dev/resource-percentage: '20'}}}}, {POD[1:]}}}""",
+        "2 4200m 400Mi 2",
     ),
     (
         KSERVE,
