@@ -11,6 +11,7 @@ from typing import Any
 from kubeadmiral_py.api import keys, quantity
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.limits import MIB
+from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.podsets import Found, PodSets, at, count_at, items_at, with_container
 from kubeadmiral_py.api.selectors import HOSTNAME_LABEL, REQUIRED
 
@@ -77,7 +78,11 @@ def of_train_job(job: Manifest) -> PodSets:
     spec, pod = _mapping(job, "spec"), dict[str, Any]()
     for override in (*items_at(spec, "podSpecOverrides"), *items_at(spec, "podTemplateOverrides")):
         if any(at(target, "name") == "node" for target in items_at(override, "targetJobs")):
-            pod |= _pod_fields(at(override, "spec") or override)
+            pod = merge(pod, _pod_fields(at(override, "spec") or override))
+    for patch in items_at(spec, "runtimePatches"):
+        for target in items_at(patch, "trainingRuntimeSpec.template.spec.replicatedJobs"):
+            if at(target, "name") == "node":
+                pod = merge(pod, _pod_fields(at(target, "template.spec.template.spec")))
     main = {"name": "node", "resources": _mapping(spec, "trainer.resourcesPerNode")}
     given = {"numNodes": at(spec, "trainer.numNodes") is not None, "resourcesPerNode": bool(_requests(main))}
     lacking = " and ".join(f"spec.trainer.{field}" for field, is_given in given.items() if not is_given)

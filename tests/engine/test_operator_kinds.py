@@ -216,6 +216,16 @@ def test_a_train_job_follows_its_overrides_for_its_nodes():
         assert scene_of(TRAIN, f"{{podTemplateOverrides: [{override}]}}", report("a", nodes(2))).run() == expected
 
 
+@pytest.mark.parametrize(("target", "expected"), [("dataset-initializer", {"a": None}), ("node", {})])
+def test_a_train_job_follows_every_runtime_patch_for_its_nodes(target, expected):
+    def patch(selector):
+        job = {"name": target, "template": {"spec": {"template": {"spec": {"nodeSelector": selector}}}}}
+        return {"trainingRuntimeSpec": {"template": {"spec": {"replicatedJobs": [job]}}}}
+
+    spec = json.dumps({"runtimePatches": [patch({"pool": "other"}), patch({"disk": "ssd"})]})
+    assert scene_of(TRAIN, spec, report("a", nodes(2, labels={"disk": "ssd"}))).run() == expected
+
+
 @pytest.mark.parametrize("plugin", ["Gang", "Proportional", None])
 @pytest.mark.parametrize(("kind", "spec"), [each[:2] for each in READ])
 def test_a_request_that_an_earlier_release_took_as_nothing_moves_nothing(kind, spec, plugin):
