@@ -74,7 +74,7 @@ def _java_bytes(value: Any, field: str, bare_unit: int) -> int:
 
 
 def of_train_job(job: Manifest) -> PodSets:
-    """What a TrainJob leaves out comes from its runtime, which is in the member."""
+    """What a TrainJob leaves out, even one resource, comes from its runtime, which is in the member."""
     spec, pod = _mapping(job, "spec"), dict[str, Any]()
     for override in (*items_at(spec, "podSpecOverrides"), *items_at(spec, "podTemplateOverrides")):
         if any(at(target, "name") == "node" for target in items_at(override, "targetJobs")):
@@ -84,7 +84,10 @@ def of_train_job(job: Manifest) -> PodSets:
             if at(target, "name") == "node":
                 pod = merge(pod, _pod_fields(at(target, "template.spec.template.spec")))
     main = {"name": "node", "resources": _mapping(spec, "trainer.resourcesPerNode")}
-    given = {"numNodes": at(spec, "trainer.numNodes") is not None, "resourcesPerNode": bool(_requests(main))}
+    given = {
+        "numNodes": at(spec, "trainer.numNodes") is not None,
+        f"resourcesPerNode with its GPUs ({keys.GPU}: 0 for none)": any("/" in name for name in _requests(main)),
+    }
     lacking = " and ".join(f"spec.trainer.{field}" for field, is_given in given.items() if not is_given)
     unknown = lacking and f"its size is left to its runtime; set {lacking}"
     return PodSets.of([Found("node", _template(pod, [main]), count_at(spec, "trainer.numNodes"))], unknown)

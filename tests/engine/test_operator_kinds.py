@@ -27,6 +27,7 @@ MANAGERS = "jobManager: {resource: {cpu: 0.5, memory: 2048m}}, taskManager: {res
 # The kind, its spec, and its pods, CPUs, memory and GPUs in all.
 READ = [
     (TRAIN, "{trainer: {numNodes: 3, resourcesPerNode: {limits: {cpu: 4, nvidia.com/gpu: 8}}}}", "3 12 0 24"),
+    (TRAIN, "{trainer: {numNodes: 2, resourcesPerNode: {limits: {cpu: 4, nvidia.com/gpu: 0}}}}", "2 8 0 0"),
     (SPARK, "{type: Scala, driver: {memory: 512m}, executor: {instances: 2, cores: 4, memory: 8g}}", "3 9 18918Mi 0"),
     (
         SPARK,
@@ -124,6 +125,7 @@ UNKNOWN = [
     (WIDGET, "{}", keys.POD_SETS),
     (TRAIN, "{runtimeRef: {name: torch}, trainer: {numNodes: 2}}", "set spec.trainer.resourcesPerNode"),
     (TRAIN, "{trainer: {resourcesPerNode: {requests: {cpu: 1}}}}", "set spec.trainer.numNodes"),
+    (TRAIN, "{trainer: {numNodes: 2, resourcesPerNode: {requests: {cpu: 1}}}}", "nvidia.com/gpu: 0 for none"),
     (KSERVE, "{predictor: {sklearn: {storageUri: 'gs://models/iris'}}}", "set spec.predictor.sklearn.resources"),
     (FLINK, f"{{{MANAGERS}}}", "set spec.taskManager.replicas"),
     (SPARK, "{executor: {memory: lots}}", "spec.executor.memory must be a size"),
