@@ -20,6 +20,7 @@ FLINK, VOLCANO = "flink.apache.org/v1beta1 FlinkDeployment", "batch.volcano.sh/v
 KSERVE, KNATIVE = "serving.kserve.io/v1beta1 InferenceService", "serving.knative.dev/v1 Service"
 RAY, POSTGRES, WIDGET = "ray.io/v1 RayService", "postgresql.cnpg.io/v1 Cluster", "example.org/v1 Widget"
 MPI_V1, MPI_V2, RAY_JOB = "kubeflow.org/v1 MPIJob", "kubeflow.org/v2beta1 MPIJob", "ray.io/v1 RayJob"
+JOB_SET, LWS = "jobset.x-k8s.io/v1alpha2 JobSet", "leaderworkerset.x-k8s.io/v1 LeaderWorkerSet"
 POD = "{spec: {containers: [{name: c, resources: {limits: {cpu: 2, nvidia.com/gpu: 1}}}]}}"
 HEAD = f"headGroupSpec: {{template: {POD}}}"
 RAY_CLUSTER, SUBMITTER = f"rayClusterSpec: {{{HEAD}}}", f"submitterPodTemplate: {POD}"
@@ -120,6 +121,14 @@ READ = [
         f"{{{HEAD}, enableInTreeAutoscaling: true, autoscalerOptions: {{resources: {{limits: {{cpu: 1}}}}}}}}",
         "1 3 0 1",
     ),
+    (JOB_SET, f"{{replicatedJobs: [{{template: {{spec: {{completions: 5, template: {POD}}}}}}}]}}", "1 2 0 1"),
+    (
+        JOB_SET,
+        f"{{replicatedJobs: [{{replicas: 3, template: {{spec: {{parallelism: 4, completions: 2, template: {POD}}}}}}}]}}",
+        "6 12 0 6",
+    ),
+    (LWS, f"{{leaderWorkerTemplate: {{workerTemplate: {POD}}}}}", "1 2 0 1"),
+    (LWS, f"{{replicas: 2, leaderWorkerTemplate: {{size: 3, workerTemplate: {POD}}}}}", "6 12 0 6"),
 ]
 UNKNOWN = [
     (WIDGET, "{}", keys.POD_SETS),
