@@ -124,7 +124,8 @@ READ = [
     (JOB_SET, f"{{replicatedJobs: [{{template: {{spec: {{completions: 5, template: {POD}}}}}}}]}}", "1 2 0 1"),
     (
         JOB_SET,
-        f"{{replicatedJobs: [{{replicas: 3, template: {{spec: {{parallelism: 4, completions: 2, template: {POD}}}}}}}]}}",
+        f"""{{replicatedJobs: [{{replicas: 3,
+        template: {{spec: {{parallelism: 4, completions: 2, template: {POD}}}}}}}]}}""",
         "6 12 0 6",
     ),
     (LWS, f"{{leaderWorkerTemplate: {{workerTemplate: {POD}}}}}", "1 2 0 1"),
@@ -257,3 +258,21 @@ def test_nor_does_its_next_trigger_take_that_for_a_request_that_has_grown():
     assert scene.run() == {"a": 2, "b": 2}
     scene.annotate(keys.PLACED_REQUEST, json.dumps({"version": 1, "request": {}})).apply(report("a", nodes(1, free=0)))
     assert scene.annotate(keys.MAX_CLUSTERS, "2").run() == {"a": 2, "b": 2}
+
+
+@pytest.mark.parametrize("plugin", ["Gang", "Proportional", None])
+@pytest.mark.parametrize(
+    ("kind", "spec", "path"),
+    [
+        (RAY_JOB, f"{{{RAY_CLUSTER}}}", "spec.rayClusterSpec.headGroupSpec.template"),
+        (KNATIVE, f"{{template: {POD}}}", "spec.template"),
+    ],
+)
+def test_counting_what_an_operator_adds_moves_nothing_from_a_full_cluster_and_quota(kind, spec, path, plugin):
+    earlier = {keys.POD_SETS: json.dumps([{"template": path}])}
+    scene = scene_of(kind, spec, limit(quota={"cpu": "2"}), plugin=plugin, names="ab", annotations=earlier)
+    (placed,) = before = scene.without_guard().run()
+    (config,) = (each for each in scene.manifests.values() if annotation(each, keys.POD_SETS))
+    scene.apply(merge(config, {"metadata": {"annotations": None}}), report(placed, nodes(1, cpu=2, free=0, gpus=1)))
+    assert (scene.run(), scene.decision.patch) == (before, None)
+    assert scene.annotate(keys.MAX_CLUSTERS, "1").run() == before  # a trigger
