@@ -156,13 +156,14 @@ def of_flink_deployment(deployment: Manifest) -> PodSets:
     spec = _mapping(deployment, "spec")
     slots = max(1, _number(_flink_setting(spec, "taskmanager.numberOfTaskSlots", 1), "taskmanager.numberOfTaskSlots"))
     parallelism = count_at(spec, "job.parallelism", 0) or _flink_setting(spec, "parallelism.default", 1)
-    managers = count_at(spec, "taskManager.replicas", math.ceil(_number(parallelism, "parallelism.default") / slots))
+    given = count_at(spec, "taskManager.replicas", 0)  # the operator takes 0 as unset
+    managers = given or math.ceil(_number(parallelism, "parallelism.default") / slots)
     sets = [
-        _flink_pods(spec, "jobManager", 1, count_at(spec, "jobManager.replicas")),
+        _flink_pods(spec, "jobManager", 1, count_at(spec, "jobManager.replicas") or 1),
         _flink_pods(spec, "taskManager", slots, managers),
     ]
     lacking = [f"spec.{each.name}.resource.memory" for each in sets if not _flink_memory_is_known(each)]
-    if "job" not in spec and at(spec, "taskManager.replicas") is None:
+    if "job" not in spec and not given:
         lacking.append("spec.taskManager.replicas")  # a session cluster starts them as jobs arrive
     return PodSets(sets, 1, f"its size is left to the operator; set {' and '.join(lacking)}" if lacking else "")
 

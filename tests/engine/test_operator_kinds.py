@@ -130,6 +130,12 @@ READ = [
     ),
     (LWS, f"{{leaderWorkerTemplate: {{workerTemplate: {POD}}}}}", "1 2 0 1"),
     (LWS, f"{{replicas: 2, leaderWorkerTemplate: {{size: 3, workerTemplate: {POD}}}}}", "6 12 0 6"),
+    (
+        FLINK,
+        """{job: {parallelism: 2}, jobManager: {replicas: 0, resource: {cpu: 1, memory: 1g}},
+        taskManager: {replicas: 0, resource: {cpu: 2, memory: 1g}}}""",
+        "3 5 3Gi 0",
+    ),
 ]
 UNKNOWN = [
     (WIDGET, "{}", keys.POD_SETS),
