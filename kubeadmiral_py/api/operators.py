@@ -12,7 +12,7 @@ from kubeadmiral_py.api import keys, quantity
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.limits import MIB
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.api.podsets import Found, PodSets, at, count_at, items_at, with_container
+from kubeadmiral_py.api.podsets import Found, Inheriting, PodSets, at, count_at, items_at, with_container
 from kubeadmiral_py.api.selectors import HOSTNAME_LABEL, REQUIRED
 
 _POD_FIELDS = ("nodeSelector", "tolerations", "affinity", "priorityClassName", "hostNetwork", "resourceClaims")
@@ -47,6 +47,10 @@ def _requests(container: Any) -> Manifest:
 
 def _requesting(container: Any, requests: Manifest) -> Manifest:
     return _mapping(container) | {"resources": _mapping(container, "resources") | {"requests": requests}}
+
+
+def _inheriting(field: str, container: Any, *derived: str) -> Inheriting:
+    return Inheriting(field, frozenset((*_requests(container), *derived)))
 
 
 def _first(*values: Any) -> Any:
@@ -84,13 +88,12 @@ def of_train_job(job: Manifest) -> PodSets:
             if at(target, "name") == "node":
                 pod = merge(pod, _pod_fields(at(target, "template.spec.template.spec")))
     main = {"name": "node", "resources": _mapping(spec, "trainer.resourcesPerNode")}
-    given = {
-        "numNodes": at(spec, "trainer.numNodes") is not None,
-        f"resourcesPerNode with its GPUs ({keys.GPU}: 0 for none)": any("/" in name for name in _requests(main)),
-    }
-    lacking = " and ".join(f"spec.trainer.{field}" for field, is_given in given.items() if not is_given)
-    unknown = lacking and f"its size is left to its runtime; set {lacking}"
-    return PodSets.of([Found("node", _template(pod, [main]), count_at(spec, "trainer.numNodes"))], unknown)
+    is_sized = at(spec, "trainer.numNodes") is not None
+    return PodSets.of(
+        [Found("node", _template(pod, [main]), count_at(spec, "trainer.numNodes"))],
+        "" if is_sized else "its size is left to its runtime; set spec.trainer.numNodes",
+        (_inheriting("spec.trainer.resourcesPerNode", main),),
+    )
 
 
 def of_volcano_job(job: Manifest) -> PodSets:
@@ -219,7 +222,8 @@ def _queue_proxy_resources(annotations: Manifest) -> Manifest:
 
 
 def of_inference_service(service: Manifest) -> PodSets:
-    sets, unknown = list[Found](), ""
+    """A predictor's model and workers take what they leave out from a ServingRuntime. The rest have fixed defaults."""
+    sets, inheriting = list[Found](), list[Inheriting]()
     if at(service, "spec.predictor") is None:
         raise ValueError("spec.predictor is missing")
     for role in ("predictor", "transformer", "explainer"):
@@ -227,14 +231,18 @@ def of_inference_service(service: Manifest) -> PodSets:
             continue
         server = next((name for name in _KSERVE_SERVERS if name in own), None)
         main, *others = [own[server], *items_at(own, "containers")] if server else items_at(own, "containers") or [{}]
-        if server and not _requests(main):
-            unknown = f"its size is left to its ServingRuntime; set spec.{role}.{server}.resources"
         containers = [_with_kserve_defaults(main), *others]
         replicas, workers = max(1, count_at(own, "minReplicas")), list[Found]()
         if "workerSpec" in own:
             containers[0], workers = _multi_node(containers[0], _mapping(own, "workerSpec"), replicas)
+        if server and role == "predictor":
+            gpus = [name for name in _requests(containers[0]) if "/" in name]
+            inheriting.append(_inheriting(f"spec.{role}.{server}.resources", main, *gpus))
+            if any(each.pods for each in workers):
+                worker = at(own, "workerSpec.containers.0")
+                inheriting.append(_inheriting(f"spec.{role}.workerSpec.containers[0].resources", worker, *gpus))
         sets += [Found(role, _template(_pod_fields(own), containers, own.get("labels")), replicas), *workers]
-    return PodSets.of(sets, unknown)
+    return PodSets.of(sets, inheriting=tuple(inheriting))
 
 
 def _with_kserve_defaults(container: Any) -> Manifest:

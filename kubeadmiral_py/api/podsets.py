@@ -22,17 +22,26 @@ class Found(NamedTuple):
     pods: int
 
 
+class Inheriting(NamedTuple):
+    """A field of resources that is merged into a runtime's, which is in the member. Only what it names is known."""
+
+    field: str
+    named: frozenset[str]
+
+
 class PodSets(NamedTuple):
     """A workload's number of replicas, and the pod sets that make up one replica."""
 
     sets: list[Found]
     replicas: int
-    unknown: str = ""  # why it may request more than this
+    unknown: str = ""  # why it may request more than this, of any resource
+    inheriting: tuple[Inheriting, ...] = ()
 
     @classmethod
-    def of(cls, sets: list[Found], unknown: str = "") -> "PodSets":
+    def of(cls, sets: list[Found], unknown: str = "", inheriting: tuple[Inheriting, ...] = ()) -> "PodSets":
         """With only one set, each pod counts as a replica, so that the workload can be divided between clusters."""
-        return cls([sets[0]._replace(pods=1)], sets[0].pods, unknown) if len(sets) == 1 else cls(sets, 1, unknown)
+        sets, replicas = ([sets[0]._replace(pods=1)], sets[0].pods) if len(sets) == 1 else (sets, 1)
+        return cls(sets, replicas, unknown, inheriting)
 
 
 class Described(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -95,7 +95,7 @@ def _pods(where: Where, obj: FederatedObject, world: World, knows_classes: bool)
         yield where.warning(f"{prefix}spec", f"its namespace has a quota, so it gains no cluster or replica: {why}")
     elif demand.uncounted and (is_counted or (config and config.pod_sets)):
         counted = "only part of its request counts" if demand.full else "its request counts as 0"
-        yield where.warning(f"{prefix}spec", f"{counted}, since {demand.unknown or demand.unknown_devices}")
+        yield where.warning(f"{prefix}spec", f"{counted}, since {demand.why_uncounted}")
     for cap in (cap for cap in caps if not (cap.is_guarantee and obj.is_preemptible)):
         if (each := per_replica(obj).get(cap.resource, 0)) > cap.most:
             requests = quantity.listed({cap.resource: each})

@@ -88,14 +88,15 @@ READ = [
     ),
     (
         KSERVE,
-        """{predictor: {model: {resources: {limits: {nvidia.com/gpu: 2}}},
-        workerSpec: {tensorParallelSize: 2, pipelineParallelSize: 3}}}""",
+        """{predictor: {model: {resources: {limits: {cpu: 1, nvidia.com/gpu: 2}}},
+        workerSpec: {tensorParallelSize: 2, pipelineParallelSize: 3,
+        containers: [{resources: {limits: {cpu: 1}}}]}}}""",
         "5 5 10Gi 6",
     ),
     (
         KSERVE,
         """{predictor: {model: {resources: {limits: {cpu: 1}}},
-        workerSpec: {tensorParallelSize: 6, containers: [{resources: {limits: {nvidia.com/gpu: 4}}}]}}}""",
+        workerSpec: {tensorParallelSize: 6, containers: [{resources: {limits: {cpu: 1, nvidia.com/gpu: 4}}}]}}}""",
         "2 2 4Gi 6",
     ),
     (VOLCANO, f"{{tasks: [{{template: {POD}}}, {{replicas: 2, template: {POD}}}]}}", "2 4 0 2"),
@@ -141,7 +142,7 @@ UNKNOWN = [
     (WIDGET, "{}", keys.POD_SETS),
     (TRAIN, "{runtimeRef: {name: torch}, trainer: {numNodes: 2}}", "set spec.trainer.resourcesPerNode"),
     (TRAIN, "{trainer: {resourcesPerNode: {requests: {cpu: 1}}}}", "set spec.trainer.numNodes"),
-    (TRAIN, "{trainer: {numNodes: 2, resourcesPerNode: {requests: {cpu: 1}}}}", "nvidia.com/gpu: 0 for none"),
+    (TRAIN, "{trainer: {numNodes: 2, resourcesPerNode: {requests: {cpu: 1}}}}", "nvidia.com/gpu (0 for none)"),
     (KSERVE, "{predictor: {sklearn: {storageUri: 'gs://models/iris'}}}", "set spec.predictor.sklearn.resources"),
     (FLINK, f"{{{MANAGERS}}}", "set spec.taskManager.replicas"),
     (SPARK, "{executor: {memory: lots}}", "spec.executor.memory must be a size"),
@@ -174,7 +175,7 @@ def test_what_each_kind_requests(kind, spec, expected):
     demand, replicas = read_demand(TypeId(*kind.split()), workload(kind, spec)["spec"]["template"])
     amounts = (quantity.text(name, demand.full.get(name, 0) * replicas) for name in ("cpu", "memory", GPU))
     assert " ".join((str(sum(count for _, count in demand.pods) * replicas), *amounts)) == expected
-    assert not demand.unknown
+    assert not demand.uncounted
     cpu = quantity.nanos(expected.split()[1]) // 10**6
     placed = [scene_of(kind, spec, limit(quota={"cpu": f"{most}m"})).run() for most in (cpu, cpu - 1)]
     assert placed == [{"a": None}, {}]
@@ -191,6 +192,42 @@ def test_under_a_quota_an_unknown_request_waits_and_a_placed_one_stays(kind, spe
     assert new.delete(kinds.PLACEMENT_LIMIT, "team").run() == {"a": None}
     new.apply(quota).annotate(keys.MAX_CLUSTERS, "1")  # a trigger
     assert (new.run(), annotation(new.object(), keys.PENDING_REPLICAS)) == ({"a": None}, None)
+
+
+@pytest.mark.parametrize("field", ["quota", "guaranteed"])
+@pytest.mark.parametrize("capped", ["cpu", "memory", GPU, "amd.com/gpu", "pods"])
+@pytest.mark.parametrize("named", ["cpu", "memory", GPU])
+@pytest.mark.parametrize(
+    ("kind", "spec"),
+    [
+        (TRAIN, "{trainer: {numNodes: 1, resourcesPerNode: GIVEN}}"),
+        (KSERVE, "{predictor: {model: {resources: GIVEN}}}"),
+    ],
+)
+def test_what_is_left_to_a_runtime_waits_only_under_a_cap_on_that_resource(kind, spec, named, capped, field):
+    cap = merge(limit(), {"spec": {field: {capped: "8"}}})
+    scene = scene_of(kind, spec.replace("GIVEN", f"{{limits: {{{named}: 1}}}}"), cap)
+    if capped not in (named, "pods"):
+        assert scene.run() == {}
+        assert f"to include {capped}" in scene.decision.message
+        scene.delete(kinds.PLACEMENT_LIMIT, "team")
+    assert scene.run() == {"a": None}
+    assert scene.apply(cap).annotate(keys.MAX_CLUSTERS, "1").run() == {"a": None}  # a trigger
+
+
+@pytest.mark.parametrize(
+    ("more", "why"),
+    [
+        ("workerSpec: {pipelineParallelSize: 2}}", "set spec.predictor.workerSpec.containers[0].resources to"),
+        ("workerSpec: {pipelineParallelSize: 1}}", ""),
+        ("}, transformer: {containers: [{name: c}]}, explainer: {art: {type: SquareAttack}}", ""),
+    ],
+)
+def test_of_a_models_other_pods_only_its_workers_inherit_from_its_runtime(more, why):
+    spec = f"{{predictor: {{model: {{resources: {{limits: {{cpu: 1}}}}}}, {more}}}"
+    scene = scene_of(KSERVE, spec, limit(quota={"cpu": "8"}))
+    assert scene.run() == ({} if why else {"a": None})
+    assert why in scene.decision.message
 
 
 def test_a_workload_that_no_quota_can_count_holds_nothing_and_evicts_nobody():

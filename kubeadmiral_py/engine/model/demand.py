@@ -8,10 +8,11 @@ import msgspec
 
 from kubeadmiral_py.api import exclusive, keys, kinds, podsets, podspec, workload_kinds
 from kubeadmiral_py.api.caches import sized_cache
-from kubeadmiral_py.api.devices import ClaimTemplate, Devices
+from kubeadmiral_py.api.devices import ClaimTemplate, Devices, as_resources
 from kubeadmiral_py.api.kinds import Manifest, TypeId
 from kubeadmiral_py.api.limits import MIB, PodLimitError
 from kubeadmiral_py.api.pods import PodShape
+from kubeadmiral_py.api.podsets import Inheriting
 from kubeadmiral_py.api.podspec import PodSpec, Request
 from kubeadmiral_py.api.slim import shared
 from kubeadmiral_py.api.text import clipped
@@ -32,10 +33,11 @@ class Demand(msgspec.Struct, frozen=True, gc=False):
     problem: str | None = None  # why the request cannot be read, which fails every decision
     pods: Pods = ()  # the largest first
     priority_class: str = ""
-    unknown: str = ""  # why the workload may request more than `full`
+    unknown: str = ""  # why the workload may request more than `full`, of any resource
     devices: Devices = ()  # what `pods` claim by dynamic resource allocation
     unknown_devices: str = ""  # why they may claim more
     claim_templates: tuple[str, ...] = ()  # the keys of those that they name
+    inheriting: tuple[Inheriting, ...] = ()
 
     @property
     def scarce(self) -> str:
@@ -48,14 +50,26 @@ class Demand(msgspec.Struct, frozen=True, gc=False):
         return cls({}, "", request, pods=((PodShape.requesting(request, PodSpec()), 1),))
 
     @property
+    def why_uncounted(self) -> str:
+        """Why it may not fit where it seems to. Of what a runtime may add, only GPUs are reason enough."""
+        lacks_gpus = any(not any("/" in name for name in each.named) for each in self.inheriting)
+        return self.why_unknown(keys.GPU) if lacks_gpus else self.unknown or self.unknown_devices
+
+    @property
     def uncounted(self) -> str:
         """What is left out of the request and why, to follow the verb "counts". Empty if nothing is."""
-        why = self.unknown or self.unknown_devices
+        why = self.why_uncounted
         return why and f"{'only part of its request' if self.full else 'its request as 0'}, since {why}"
 
     def why_unknown(self, resource: str) -> str:
         """Why its use of a resource cannot be counted, or empty if it can."""
-        return self.unknown or (self.unknown_devices if "/" in resource else "")
+        if why := self.unknown or (self.unknown_devices if "/" in resource else ""):
+            return why
+        fields = " and ".join(each.field for each in self.inheriting if resource not in each.named)
+        if not (fields and podspec.is_counted(resource)) or resource in as_resources(self.devices):
+            return ""
+        hint = " (0 for none)" if "/" in resource else ""
+        return f"its runtime decides what it leaves out; set {fields} to include {resource}{hint}"
 
 
 class _Claims:
@@ -104,7 +118,7 @@ def read_demand(
         found = workload_kinds.pod_sets(type_id, manifest, custom)
         if found is None:
             unknown = workload_kinds.unknown_pods_message(type_id) if workload_kinds.of(type_id).may_have_pods else ""
-            return _shared(amounts, (), "", unknown, "", ()), None
+            return _shared(amounts, (), "", unknown, "", (), ()), None
         # Nearly every workload has one simple pod, which has just been read.
         is_read = (
             custom is None and podspec.pod_path(type_id) is not None and not (pod.init_containers or pod.resources)
@@ -120,8 +134,16 @@ def read_demand(
     except PodLimitError as error:
         return Demand({}, "", {}, f"the template's pods cannot be read: {error}"), None
     except ValueError as error:
-        return _shared(amounts, (), "", f"its pods cannot be read: {error}", "", ()), None
-    demand = _shared(amounts, tuple(pods.items()), priority_class, found.unknown, claims.unknown, tuple(claims.keys))
+        return _shared(amounts, (), "", f"its pods cannot be read: {error}", "", (), ()), None
+    demand = _shared(
+        amounts,
+        tuple(pods.items()),
+        priority_class,
+        found.unknown,
+        claims.unknown,
+        tuple(claims.keys),
+        found.inheriting,
+    )
     return demand, found.replicas
 
 
@@ -133,6 +155,7 @@ def _shared(
     unknown: str,
     unknown_devices: str,
     claim_templates: tuple[str, ...],
+    inheriting: tuple[Inheriting, ...],
 ) -> Demand:
     request = {shared(name): amount for name, amount in amounts}
     full, claimed = Counter[str](), Counter[str]()
@@ -145,7 +168,7 @@ def _shared(
 
     largest_first = tuple(sorted(pods, key=size, reverse=True)) if len(pods) > 1 else pods
     total = request if request == dict(full) else dict(full)
-    of_claims = tuple(sorted(claimed.items())), unknown_devices, claim_templates
+    rest = tuple(sorted(claimed.items())), unknown_devices, claim_templates, inheriting
     return Demand(
-        request, trigger_record.request_hash(request), total, None, largest_first, priority_class, unknown, *of_claims
+        request, trigger_record.request_hash(request), total, None, largest_first, priority_class, unknown, *rest
     )

@@ -220,7 +220,9 @@ def _allowance(cycle: CycleState, *pledged: Pledged) -> _Allowance:
     if not _limits(cycle) or not obj.takes_room or cycle.workload.frozen:
         return _Allowance()
     replicas, cap = cycle.assume_cache.of(Entitlements).allowance(obj, *pledged)
-    if (why := _why_uncounted(cycle)) and _held(cycle) < replicas:
+    # What we assume for a runtime's resources is no ground to cut a workload.
+    is_assumed = cap and obj.template.demand.inheriting and obj.template.demand.why_unknown(cap.resource)
+    if (why := _why_uncounted(cycle)) and (_held(cycle) < replicas or is_assumed):
         return _Allowance(_held(cycle), why)
     if cap is None:
         return _Allowance()
@@ -248,8 +250,9 @@ def _why_uncounted(cycle: CycleState) -> str:
     """Why a quota cannot count the workload, which then keeps what it has and gains nothing."""
     demand = cycle.workload.source.template.demand
     for limit in _limits(cycle):
-        if why := next(filter(None, map(demand.why_unknown, (*limit.quota, *limit.guaranteed))), ""):
-            return f"PlacementLimit {limit.name} has a quota, which cannot count it, since {why}"
+        for resource in (*limit.quota, *limit.guaranteed):
+            if why := demand.why_unknown(resource):
+                return f"PlacementLimit {limit.name} has a quota, which cannot count its {resource}, since {why}"
     return ""
 
 
