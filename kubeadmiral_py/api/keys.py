@@ -54,6 +54,7 @@ OVERSTAY = PREFIX + "overstay"  # release 4849b1f wrote it in place of HELD
 FINISHED = PREFIX + "finished"
 WAITING = PREFIX + "waiting"
 SUSPENDED = PREFIX + "suspended"
+LINGERING = PREFIX + "lingering"
 PREEMPTING = PREFIX + "preempting"
 PREEMPTED = PREFIX + "preempted"
 # A person or a command puts these on a federated object, and the scheduler removes them once it has acted.

@@ -1,5 +1,7 @@
 """Reading a workload's pod templates, and how many pods of each it runs. `workload_kinds.py` picks the reader."""
 
+import math
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import msgspec
@@ -146,6 +148,28 @@ def of_ray_job(workload: Manifest) -> PodSets:
     elif mode == "SidecarMode" and sets:
         sets[0] = Found("head", with_container(sets[0].template, "submitter", _RAY_SUBMITTER), 1)
     return PodSets(sets, 1)
+
+
+def ray_shutdown_delay(job: Manifest, endings: Collection[str]) -> float:
+    """The seconds for which KubeRay keeps the cluster of a RayJob that has these endings. By default, for ever.
+
+    `DeleteWorkers` leaves the head, and a RayJob that deletes itself is still placed, so only `DeleteCluster` counts.
+    """
+    spec, shown = at(job, "spec"), ",".join(endings).split(",")
+    if at(spec, "clusterSelector"):
+        return 0
+    strategy, ttl = at(spec, "deletionStrategy"), at(spec, "ttlSecondsAfterFinished")
+    rules = [(at(spec, "shutdownAfterJobFinishes") is True and not strategy, ttl)]
+    for field, outcome in (("onSuccess", "SUCCEEDED"), ("onFailure", "FAILED")):
+        rules.append(
+            (at(strategy, f"{field}.policy") == "DeleteCluster" and f"status.jobStatus={outcome}" in shown, ttl)
+        )
+    for rule in items_at(strategy, "deletionRules"):
+        when = at(rule, "condition")
+        is_met = any(f"status.{field}={at(when, field)}" in shown for field in ("jobStatus", "jobDeploymentStatus"))
+        rules.append((is_met and at(rule, "policy") == "DeleteCluster", at(when, "ttlSeconds")))
+    delays = (seconds or 0 for applies, seconds in rules if applies)
+    return min((each for each in delays if isinstance(each, int) and 0 <= each < 2**31), default=math.inf)
 
 
 def of_leader_worker_set(workload: Manifest) -> PodSets:

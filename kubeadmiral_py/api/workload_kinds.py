@@ -1,6 +1,6 @@
 """The table of kinds: the class of each, where its pods are, and how it reports that it has finished."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -33,6 +33,8 @@ class WorkloadKind(NamedTuple):
     available: str = ""  # the status field that counts its available replicas, if the type config names none
     contains_others: bool = False  # deleting it deletes other objects
     is_known: bool = True
+    # The seconds for which its pods outlive a job that has these endings.
+    shutdown_delay: Callable[[Manifest, Collection[str]], float] = lambda _job, _endings: 0
 
 
 def _stateless(pod_sets: Callable[[Manifest], PodSets] | None, available: str = "") -> WorkloadKind:
@@ -77,8 +79,9 @@ _KINDS: dict[tuple[str, str], WorkloadKind] = {
         podsets.of_ray_job,
         "status.jobDeploymentStatus=Complete",
         "status.jobDeploymentStatus=Failed",
+        "status.jobDeploymentStatus=Failed,status.jobStatus=FAILED",  # deletion rules tell this from other failures
         "status.jobStatus=SUCCEEDED",
-    ),
+    )._replace(shutdown_delay=podsets.ray_shutdown_delay),
     ("argoproj.io", "Workflow"): _stateful(None, *_PHASES, "status.phase=Error"),
     ("sparkoperator.k8s.io", "SparkApplication"): _stateful(
         operators.of_spark_application,

@@ -1,6 +1,7 @@
 """The pods of kinds whose operators have fields of their own, and what a quota does when it cannot count them."""
 
 import json
+import math
 
 import pytest
 import yaml
@@ -13,7 +14,7 @@ from kubeadmiral_py.manifests import stock
 from tests.support.build import NAMESPACE, Scene, annotation, app, cluster, policy, profile
 from tests.support.capacity import GPU, limit, nodes, priority_class, report
 from tests.support.command import ask
-from tests.support.moves import collected
+from tests.support.moves import DRAINED, collected
 
 TRAIN, SPARK = "trainer.kubeflow.org/v1alpha1 TrainJob", "sparkoperator.k8s.io/v1beta2 SparkApplication"
 FLINK, VOLCANO = "flink.apache.org/v1beta1 FlinkDeployment", "batch.volcano.sh/v1alpha1 Job"
@@ -256,6 +257,69 @@ def test_a_flink_job_frees_its_quota_only_when_it_has_run_to_its_end(state, expe
     scene = scene_of(FLINK, spec, limit(quota={"cpu": "3"}), workload(FLINK, spec, "worse"))
     assert (scene.run(), scene.run("worse")) == ({"a": None}, {})
     scene.apply(collected({"a": 0}, status={"jobStatus": {"state": "FINISHED"}, "lifecycleState": state}))
+    assert scene.run("worse") == expected
+
+
+SUCCEEDED = {"jobDeploymentStatus": "Complete", "jobStatus": "SUCCEEDED"}
+FAILED, TIMED_OUT = ({"jobDeploymentStatus": "Failed", "jobStatus": state} for state in ("FAILED", "RUNNING"))
+ON_SUCCESS = "deletionStrategy: {onSuccess: {policy: DeleteCluster}, onFailure: {policy: DeleteNone}}"
+RULES = """deletionStrategy: {deletionRules: [{policy: DeleteWorkers, condition: {jobStatus: SUCCEEDED}},
+    {policy: DeleteCluster, condition: {jobStatus: FAILED, ttlSeconds: 30}},
+    {policy: DeleteCluster, condition: {jobDeploymentStatus: Failed, ttlSeconds: 90}}]}"""
+
+
+def ended_ray_job(more, status):
+    spec = f"{{{RAY_CLUSTER}, {SUBMITTER}, {more}}}"
+    quota = limit(quota={GPU: "1" if "clusterSelector" in more else "2"})
+    scene = scene_of(RAY_JOB, spec, quota, workload(RAY_JOB, spec, "worse"))
+    assert (scene.run(), scene.run("worse")) == ({"a": None}, {})
+    assert scene.apply(collected({"a": 0}, status=status)).run() == {"a": None}
+    return scene
+
+
+@pytest.mark.parametrize(
+    ("more", "status", "delay"),
+    [
+        ("", SUCCEEDED, math.inf),
+        ("ttlSecondsAfterFinished: 60", FAILED, math.inf),
+        ("clusterSelector: {ray.io/cluster: shared}", SUCCEEDED, 0),
+        ("shutdownAfterJobFinishes: true", TIMED_OUT, 0),
+        ("shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: 60", SUCCEEDED, 60),
+        ("shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: soon", SUCCEEDED, math.inf),
+        (ON_SUCCESS, SUCCEEDED, 0),
+        (f"{ON_SUCCESS}, ttlSecondsAfterFinished: 60", SUCCEEDED, 60),
+        (f"{ON_SUCCESS}, shutdownAfterJobFinishes: true", FAILED, math.inf),
+        (RULES, SUCCEEDED, math.inf),
+        (RULES, FAILED, 30),
+        (RULES, TIMED_OUT, 90),
+    ],
+)
+def test_a_finished_ray_job_holds_its_quota_while_its_cluster_runs(more, status, delay):
+    scene = ended_ray_job(more, status)
+    if delay:
+        until = scene.now + delay
+        assert scene.decision.requeue_at == until
+        scene.now += min(delay, 10**6) - 1
+        assert (scene.run(), scene.decision.patch, scene.decision.requeue_at) == ({"a": None}, None, until)
+        assert scene.run("worse") == {}
+        scene.now += 1
+        scene.run()
+    assert scene.delete(kinds.STATUS, "web").run() == {"a": None}
+    assert scene.run("worse") == ({} if delay == math.inf else {"a": None})
+
+
+def test_a_ray_job_whose_cluster_runs_on_is_never_started_again():
+    scene = ended_ray_job("", SUCCEEDED).delete(kinds.STATUS, "web").delete(kinds.PLACEMENT_LIMIT, "team")
+    (member,) = (each for each in scene.manifests.values() if each["metadata"]["name"] == "a")
+    scene.apply(merge(member, {"metadata": {"name": "b"}}), merge(member, {"spec": {"taints": [DRAINED]}}))
+    assert scene.annotate(keys.DISCARD_COPIES, "*").annotate(keys.MAX_CLUSTERS, "2").run() == {"a": None}
+    assert scene.run("worse") == {"b": None}
+
+
+@pytest.mark.parametrize(("edit", "expected"), [("shutdownAfterJobFinishes", {"a": None}), ("suspend", {})])
+def test_a_finished_ray_job_frees_its_quota_by_a_shutdown_and_not_by_suspension(edit, expected):
+    scene = ended_ray_job("", SUCCEEDED)
+    scene.edit({"spec": {"template": {"spec": {edit: True}}}}).run()
     assert scene.run("worse") == expected
 
 

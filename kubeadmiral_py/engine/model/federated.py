@@ -22,6 +22,8 @@ from kubeadmiral_py.engine.model.status import STARTING_SECONDS, Delivery, parse
 from kubeadmiral_py.engine.model.template import Template, as_count
 from kubeadmiral_py.errors import InputError
 
+LINGERED = "over"  # the annotation `lingering`, once the job's pods are due to have been deleted
+
 
 class _Owner(msgspec.Struct, rename="camel"):
     api_version: str = ""
@@ -161,9 +163,15 @@ class FederatedObject(msgspec.Struct, frozen=True, gc=False):
         return created if created and created <= now + STARTING_SECONDS else None
 
     @property
+    def is_lingering(self) -> bool:
+        """Whether it is a job that has ended and still has its pods, as a RayJob may."""
+        annotations = self.annotations
+        return self.template.lingers and keys.FINISHED in annotations and annotations.get(keys.LINGERING) != LINGERED
+
+    @property
     def holds_room(self) -> bool:
         """Whether it counts against a quota and reserves room. A suspended job does not, until it is placed again."""
-        return self.takes_room and keys.SUSPENDED not in self.annotations
+        return (self.takes_room and keys.SUSPENDED not in self.annotations) or self.is_lingering
 
     @property
     def is_preemptible(self) -> bool:

@@ -47,6 +47,7 @@ class Template(msgspec.Struct, frozen=True, gc=False):
     packed: bytes
     is_preemptible: bool = False
     is_suspended: bool = False
+    lingers: bool = False  # it is a job whose pods may outlive its end
     annotations: tuple[tuple[str, str], ...] = ()  # only those with our prefix
 
     @classmethod
@@ -67,6 +68,7 @@ class Template(msgspec.Struct, frozen=True, gc=False):
             annotations=_our_annotations(podspec.dig(manifest, ("metadata", "annotations"))),
             is_preemptible=podspec.dig(manifest, ("metadata", "annotations", keys.PREEMPTIBLE)) in ("true", True),
             is_suspended=_is_suspended(type_id, manifest),
+            lingers=workload_kinds.of(type_id).shutdown_delay(manifest, ()) > 0,
             packed=packer.compress(msgspec.json.encode(manifest, order="sorted")) + packer.flush(),
         )
 

@@ -25,6 +25,7 @@ _FEATURE_NAMES = (
     "traffic",
     "preemption",
     "suspension",
+    "lingering",
 )
 
 FEATURES: list[Feature] = [

@@ -71,7 +71,7 @@ class Usage(Tracker):
         if not (obj.entries.placed and obj.holds_room):
             return {}
         move = moves.move(obj.annotations)
-        ended = finished_on(obj, None)
+        ended = () if obj.is_lingering else finished_on(obj, None)
         shares = obj.running(autoscalers.shares_of(obj, self.cache.counts(obj)))
         replicas = sum(count for name, count in shares.items() if name not in ended)
         if move and move.target:
