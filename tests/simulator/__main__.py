@@ -8,6 +8,7 @@ from collections import defaultdict
 
 from kubeadmiral_py.engine import Rule
 from tests.simulator.histories import History, failed_check, play, shrink
+from tests.simulator.safeguards import SAFEGUARDS
 from tests.simulator.teams import histories as teams
 
 
@@ -23,12 +24,14 @@ def _arguments():
     parser.add_argument("--shown", type=int, default=1, help="how many failures of each check to print")
     parser.add_argument("--seed", type=int, help="play only this history, and print its trace")
     parser.add_argument("--events", type=_numbers, help="with --seed: the events to keep, such as 0,3")
-    parser.add_argument(
-        "--without", default="", choices=[rule.name for rule in Rule], help="disable this rule of the guard"
-    )
-    parser.add_argument(
+    disabled = [*(rule.name for rule in Rule), *SAFEGUARDS]
+    parser.add_argument("--without", default="", choices=disabled, help="disable this rule of the guard, or safeguard")
+    kinds = parser.add_mutually_exclusive_group()
+    kinds.add_argument(
         "--teams", action="store_true", help="play teams that share GPUs, in place of the guard's histories"
     )
+    for kind, what in (("followers", "applications whose claims follow them"), ("bridge", "the real Argo CD bridge")):
+        kinds.add_argument(f"--{kind}", dest="kind", action="store_const", const=kind, default="", help=f"play {what}")
     return parser.parse_args()
 
 
@@ -54,12 +57,14 @@ def main():
     if given.teams:
         return _play_teams(given)
     if given.seed is not None:
-        outcome = play(History(given.seed, given.events, given.without))
+        outcome = play(History(given.seed, given.events, given.without, given.kind))
         print(outcome.text(in_full=True))
         return bool(outcome.violation)
     logging.disable()  # a crash is reported as a failure, and --seed shows its traceback
     started, failures = time.monotonic(), defaultdict(list)
-    histories = [History(seed, None, given.without) for seed in range(given.first, given.first + given.count)]
+    histories = [
+        History(seed, None, given.without, given.kind) for seed in range(given.first, given.first + given.count)
+    ]
     with multiprocessing.Pool(given.workers) as pool:
         for history, check in pool.imap(failed_check, histories, chunksize=25):
             if check:

@@ -161,7 +161,7 @@ def no_running_pod_loses_support(write):
     if obj.sort.object_class != SUPPORTING or "object" in obj.edits:
         return
     for name, copy in _staying(write, lambda other: obj.namespace in ("", other.namespace)):
-        is_deliberate = "policy" in obj.edits and obj.policy != copy.obj.policy
+        is_deliberate = "policy" in obj.edits and copy.obj.policy not in (obj.policy, obj.edited_with)
         if copy.pods.count(STARTING) and not (is_deliberate or write.has_consent(name)):
             yield obj, f"it was dropped from {name}, where pods of {copy.obj.key} run"
 
@@ -247,7 +247,8 @@ def pods_are_as_wanted_or_status_says_why(sim):
             is_right = sum(has.values()) >= obj.replicas if obj.survive else sum(has.values()) == obj.replicas
         else:
             is_right = (has or not obj.replicas) and (not obj.sort.has_pods or set(has.values()) <= {obj.replicas})
-        is_placed = has.keys() == written.keys() or (obj.by_argocd and not written)  # its Applications stay, with 0
+        is_placed = has.keys() == obj.delivered(sim.hub.object(key)).keys()
+        is_placed |= obj.by_argocd and not written  # its Applications stay, with 0
         if not (is_right and is_placed) and not sim.scheduler.problems(key):
             yield obj, f"it has {has} for {obj.replicas} replicas placed as {written}, and `status` shows no problem"
 

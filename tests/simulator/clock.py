@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import types
 
 from kubeadmiral_py.kube.clock import Clock
 from tests.support.build import START
@@ -31,6 +32,17 @@ class VirtualClock(Clock):
         # Real time always passes, so a deadline that has just been reached cannot ring for ever.
         heapq.heappush(self._timers, (self.now + max(delay, 0.001), next(self._order), timer))
         return timer
+
+    @types.coroutine
+    def sleep(self, delay):
+        yield delay
+
+    def start(self, coroutine, then):
+        """Run a coroutine that waits for nothing but `sleep`, and call `then` when it has ended."""
+        try:
+            self.call_later(coroutine.send(None), lambda: self.start(coroutine, then))
+        except StopIteration:
+            then()
 
     def call_once(self, delay, function, *arguments):
         """Like `call_later`, unless the same call is due already."""

@@ -4,6 +4,7 @@ Each has its own random numbers, so dropping one from a history leaves the other
 """
 
 import json
+from functools import partial
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.engine import LONGEST_RESTORE
@@ -22,28 +23,28 @@ def event(weight):
     return register
 
 
-def _do(sim, text, action, key=""):
+def do(sim, text, action, key=""):
     sim.note(text, key)
     action()
 
 
-def _for_a_while(sim, rng, text, begin, end, *, may_last=False, key=""):
+def for_a_while(sim, rng, text, begin, end, *, may_last=False, key=""):
     """A fault always ends. A mistake or a decision may last."""
-    _do(sim, text, begin, key)
+    do(sim, text, begin, key)
     seconds = rng.choice((2, 20, 70, 200, 500)) + rng.random()
     if not (may_last and coin(rng)):
-        sim.later(seconds, lambda: _do(sim, f"undone: {text}", end, key))
+        sim.later(seconds, lambda: do(sim, f"undone: {text}", end, key))
 
 
 def _fault(sim, rng, text, target, name):
-    _for_a_while(sim, rng, text, lambda: target.fault(name, 1), lambda: target.fault(name, -1))
+    for_a_while(sim, rng, text, lambda: target.fault(name, 1), lambda: target.fault(name, -1))
 
 
-def _member(sim, rng):
+def some_member(sim, rng):
     return rng.choice(list(sim.members.values()))
 
 
-def _some(sim, rng, matches=lambda obj: True):
+def some(sim, rng, matches=lambda obj: True):
     """One matching object, or none."""
     found = list(filter(matches, sim.objects.values()))
     return [rng.choice(found)] if found else []
@@ -60,26 +61,27 @@ def _is_deployment(obj):
 # Policies and objects
 
 
-def _edit_policy(sim, rng, field, value):
+def set_in_policy(sim, name, field, value, together_with=""):
+    for obj in sim.objects.values():
+        if obj.policy == name:
+            obj.edited_with = together_with if obj.edited_with or "policy" not in obj.edits else ""
+            obj.edits.add("policy")
+    policy = sim.hub.get(kinds.CLUSTER_POLICY, name)
+    spec = {k: v for k, v in (policy["spec"] | {field: value}).items() if v is not None}
+    sim.hub.put(kinds.CLUSTER_POLICY, policy | {"spec": spec})
+
+
+def edit_policy(sim, rng, field, value):
     name = rng.choice(list(sim.policies))
-
-    def put(value):
-        for obj in sim.objects.values():
-            if obj.policy == name:
-                obj.edits.add("policy")
-        spec = {
-            k: v for k, v in (sim.hub.get(kinds.CLUSTER_POLICY, name)["spec"] | {field: value}).items() if v is not None
-        }
-        sim.hub.put(kinds.CLUSTER_POLICY, sim.hub.get(kinds.CLUSTER_POLICY, name) | {"spec": spec})
-
+    put = partial(set_in_policy, sim, name, field)
     text, original = f"policy {name} gets {field}: {value}", sim.policies[name].get(field)
-    _for_a_while(sim, rng, text, lambda: put(value), lambda: put(original), may_last=True)
+    for_a_while(sim, rng, text, lambda: put(value), lambda: put(original), may_last=True)
 
 
 @event(4)
 def typo(sim, rng):
     typos = (("clusterSelector", {"env": "prdo"}), ("maxClusters", 0), ("placement", [{"cluster": "nowhere"}]))
-    _edit_policy(sim, rng, *rng.choice(typos))
+    edit_policy(sim, rng, *rng.choice(typos))
 
 
 @event(6)
@@ -89,14 +91,14 @@ def policy_edit(sim, rng):
         ("maxClusters", rng.choice((1, 2, None))),
         ("schedulingMode", rng.choice(("Divide", "Duplicate"))),
         ("placement", weights(rng, sim.members)),
-        ("placement", [{"cluster": _member(sim, rng).name}]),
+        ("placement", [{"cluster": some_member(sim, rng).name}]),
     )
-    _edit_policy(sim, rng, *rng.choice(edits))
+    edit_policy(sim, rng, *rng.choice(edits))
 
 
 @event(2)
 def label_removed(sim, rng):
-    (obj,) = _some(sim, rng)
+    (obj,) = some(sim, rng)
 
     def put(has_label):
         obj.has_label = has_label
@@ -105,11 +107,11 @@ def label_removed(sim, rng):
 
     if not obj.by_argocd:  # a Placement must name a policy
         text = f"{obj.key} loses its policy label"
-        _for_a_while(sim, rng, text, lambda: put(False), lambda: put(True), may_last=True, key=obj.key)
+        for_a_while(sim, rng, text, lambda: put(False), lambda: put(True), may_last=True, key=obj.key)
 
 
 def _annotate(sim, rng, name, value, *, is_invalid):
-    (obj,) = _some(sim, rng)
+    (obj,) = some(sim, rng)
 
     def put(value):
         obj.edits.add("object")
@@ -117,7 +119,7 @@ def _annotate(sim, rng, name, value, *, is_invalid):
         sim.edit(obj, annotations={name: value})
 
     text = f"{obj.key} gets {name}: {value}"
-    _for_a_while(sim, rng, text, lambda: put(value), lambda: put(None), may_last=True, key=obj.key)
+    for_a_while(sim, rng, text, lambda: put(value), lambda: put(None), may_last=True, key=obj.key)
 
 
 @event(2)
@@ -150,7 +152,7 @@ def invalid_annotation(sim, rng):
 
 @event(7)
 def scale(sim, rng):
-    for obj in _some(sim, rng, _has_replicas):
+    for obj in some(sim, rng, _has_replicas):
         replicas = rng.choice((0, obj.replicas // 2, max(0, obj.replicas - 1), obj.replicas + 1, obj.replicas + 4))
         if replicas < obj.replicas:
             sim.scaled_down.add(obj.key)
@@ -167,9 +169,9 @@ def paused(sim, rng):
         obj.replicas = replicas
         sim.edit(obj)
 
-    for obj in _some(sim, rng, _has_replicas):
+    for obj in some(sim, rng, _has_replicas):
         begin, end = (lambda obj=obj, replicas=replicas: put(obj, replicas) for replicas in (0, obj.replicas))
-        _for_a_while(sim, rng, f"{obj.key} is scaled to 0", begin, end, key=obj.key)
+        for_a_while(sim, rng, f"{obj.key} is scaled to 0", begin, end, key=obj.key)
 
 
 @event(5)
@@ -179,18 +181,18 @@ def rollout(sim, rng):
         sim.edit(obj)
         sim.delivery.sync_soon(obj)
 
-    for obj in _some(sim, rng, _is_deployment):
+    for obj in some(sim, rng, _is_deployment):
         if coin(rng):
-            _do(sim, f"{obj.key} gets a new image", lambda obj=obj: put(obj, True), obj.key)
+            do(sim, f"{obj.key} gets a new image", lambda obj=obj: put(obj, True), obj.key)
         else:
             begin, end = (lambda obj=obj, is_good=is_good: put(obj, is_good) for is_good in (False, True))
-            _for_a_while(sim, rng, f"{obj.key} gets a bad image", begin, end, may_last=True, key=obj.key)
+            for_a_while(sim, rng, f"{obj.key} gets a bad image", begin, end, may_last=True, key=obj.key)
 
 
 @event(1)
 def override(sim, rng):
-    for obj in _some(sim, rng, lambda obj: _is_deployment(obj) and not (obj.by_argocd or obj.maximum)):
-        name, replicas = _member(sim, rng).name, rng.choice((0, 1, 2, 6))
+    for obj in some(sim, rng, lambda obj: _is_deployment(obj) and not (obj.by_argocd or obj.maximum)):
+        name, replicas = some_member(sim, rng).name, rng.choice((0, 1, 2, 6))
         sim.note(f"an OverridePolicy gives {obj.key} {replicas} replicas on {name}", obj.key)
         obj.overrides[name] = replicas
         sim.delivery.override(obj)
@@ -199,8 +201,8 @@ def override(sim, rng):
 
 @event(4)
 def consent(sim, rng):
-    clusters = rng.choice(("*", _member(sim, rng).name))
-    for obj in sim.objects.values() if rng.random() < 0.3 else _some(sim, rng):
+    clusters = rng.choice(("*", some_member(sim, rng).name))
+    for obj in sim.objects.values() if rng.random() < 0.3 else some(sim, rng):
         sim.note(f"{obj.key} may be discarded from {clusters}", obj.key)
         sim.hub.patch(obj.kind, obj.key, {"metadata": {"annotations": {keys.DISCARD_COPIES: clusters}}})
 
@@ -209,7 +211,7 @@ def consent(sim, rng):
 def limit(sim, rng):
     region = {"matchLabels": {"region": rng.choice(REGIONS)}}
     spec = {"quota": {"cpu": str(rng.choice((0, 3, 6, 10, 20)))}} if rng.random() < 0.7 else {"clusterSelector": region}
-    _for_a_while(
+    for_a_while(
         sim,
         rng,
         f"shop gets a PlacementLimit: {spec}",
@@ -224,7 +226,7 @@ def limit(sim, rng):
 
 @event(7)
 def taint(sim, rng):
-    names = list(sim.members) if rng.random() < 0.25 else [_member(sim, rng).name]
+    names = list(sim.members) if rng.random() < 0.25 else [some_member(sim, rng).name]
     added = {"key": "maintenance", "effect": rng.choice(("NoExecute", "NoExecute", "NoSchedule"))}
 
     def put(*ours):
@@ -232,41 +234,41 @@ def taint(sim, rng):
             others = [each for each in sim.taints(name) if each["key"] != added["key"]]
             sim.hub.patch(kinds.CLUSTER, name, {"spec": {"taints": [*others, *ours] or None}})
 
-    _for_a_while(sim, rng, f"a {added['effect']} taint on {', '.join(names)}", lambda: put(added), put, may_last=True)
+    for_a_while(sim, rng, f"a {added['effect']} taint on {', '.join(names)}", lambda: put(added), put, may_last=True)
 
 
 @event(2)
 def taint_lifted_in_an_outage(sim, rng):
     """The trigger comes while the cluster may gain nothing, and its coming back is no trigger."""
-    member, added = _member(sim, rng), {"key": "repair", "effect": "NoExecute"}
+    member, added = some_member(sim, rng), {"key": "repair", "effect": "NoExecute"}
 
     def put(*ours):
         others = [each for each in sim.taints(member.name) if each != added]
         sim.hub.patch(kinds.CLUSTER, member.name, {"spec": {"taints": [*others, *ours] or None}})
 
-    _do(sim, f"{member.name} is tainted for repair", lambda: put(added))
-    sim.later(200, lambda: _do(sim, f"{member.name} is dead", lambda: member.fault("dead", 1)))
-    sim.later(400, lambda: _do(sim, f"{member.name} loses that taint", put))
-    sim.later(450, lambda: _do(sim, f"{member.name} is back", lambda: member.fault("dead", -1)))
+    do(sim, f"{member.name} is tainted for repair", lambda: put(added))
+    sim.later(200, lambda: do(sim, f"{member.name} is dead", lambda: member.fault("dead", 1)))
+    sim.later(400, lambda: do(sim, f"{member.name} loses that taint", put))
+    sim.later(450, lambda: do(sim, f"{member.name} is back", lambda: member.fault("dead", -1)))
     sim.later(600, lambda: scale(sim, rng))
 
 
 @event(3)
 def relabel(sim, rng):
-    name, (label, value) = _member(sim, rng).name, rng.choice((("env", "test"), ("region", rng.choice(REGIONS))))
+    name, (label, value) = some_member(sim, rng).name, rng.choice((("env", "test"), ("region", rng.choice(REGIONS))))
     original = sim.hub.get(kinds.CLUSTER, name)["metadata"]["labels"][label]
 
     def put(value):
         sim.hub.patch(kinds.CLUSTER, name, {"metadata": {"labels": {label: value}}})
 
     text = f"{name} is labelled {label}={value}"
-    _for_a_while(sim, rng, text, lambda: put(value), lambda: put(original), may_last=True)
+    for_a_while(sim, rng, text, lambda: put(value), lambda: put(original), may_last=True)
 
 
 @event(7)
 def outage(sim, rng):
     """An unreachable or unprobed cluster goes on running its pods, and Argo CD can still reach an unprobed one."""
-    member, name = _member(sim, rng), rng.choice(("unreachable", "dead", "dead", "unprobed"))
+    member, name = some_member(sim, rng), rng.choice(("unreachable", "dead", "dead", "unprobed"))
     _fault(sim, rng, f"{member.name} is {name}", member, name)
     if rng.random() < 0.4:
         sim.later(sim.lags.readiness + 1 + rng.random(), lambda: scale(sim, rng))
@@ -274,26 +276,26 @@ def outage(sim, rng):
 
 @event(2)
 def pods_do_not_start(sim, rng):
-    member = _member(sim, rng)
+    member = some_member(sim, rng)
     _fault(sim, rng, f"no pod becomes ready on {member.name}", member, "stuck")
 
 
 @event(4)
 def pods_fail_for_long(sim, rng):
-    member, count = _member(sim, rng), rng.choice((1, 2, None))
+    member, count = some_member(sim, rng), rng.choice((1, 2, None))
     sim.note(f"on {member.name}, {count or 'all'} of each workload's pods fail, and no pod becomes ready")
     for copy in member.copies.values():
         member.crash(copy, count)
     member.fault("stuck", 1)
     # Survive tries such a cluster again after every `returnAfter`, and so rests only once the fault has ended.
     if coin(rng) or any(obj.survive for obj in sim.objects.values()):
-        sim.later(rng.choice((400, 900, 1500)), lambda: _do(sim, "pods start again", lambda: member.fault("stuck", -1)))
+        sim.later(rng.choice((400, 900, 1500)), lambda: do(sim, "pods start again", lambda: member.fault("stuck", -1)))
 
 
 @event(3)
 def load_changes(sim, rng):
-    for obj in _some(sim, rng, lambda obj: obj.maximum):
-        member, pods = _member(sim, rng), rng.choice((0, 3, 9, 20))
+    for obj in some(sim, rng, lambda obj: obj.maximum):
+        member, pods = some_member(sim, rng), rng.choice((0, 3, 9, 20))
         sim.note(f"the load of {obj.key} on {member.name} needs {pods} pods", obj.key)
         obj.load[member.name] = pods
         if copy := member.copies.get(obj.key):
@@ -302,7 +304,7 @@ def load_changes(sim, rng):
 
 @event(2)
 def pods_crash(sim, rng):
-    member, count = _member(sim, rng), rng.randint(1, 6)
+    member, count = some_member(sim, rng), rng.randint(1, 6)
     sim.note(f"up to {count} pods of each workload are lost on {member.name}")
     for copy in member.copies.values():
         member.crash(copy, count)
@@ -314,7 +316,7 @@ def pods_crash(sim, rng):
 
 @event(2)
 def blank_lists(sim, rng):
-    member = _member(sim, rng)
+    member = some_member(sim, rng)
     if member.is_ready == (member.is_reachable and not member.faults["unprobed"]):  # no other news in the same probe
         sim.unreadable_until = sim.clock.now + _ANSWER_SECONDS
     _fault(sim, rng, f"{member.name} lists no types and no resources", member, "blank")
@@ -322,7 +324,7 @@ def blank_lists(sim, rng):
 
 @event(3)
 def bad_record(sim, rng):
-    (obj,) = _some(sim, rng)
+    (obj,) = some(sim, rng)
     senseless = json.dumps({"version": 1, "target": {}, "origin": {"nowhere": 1}, "progressed": 0, "generation": 0})
     records = ((keys.TRIGGERS, None), (keys.TRIGGERS, "{"), (keys.MOVE, None), (keys.MOVE, "{"), (keys.MOVE, senseless))
     name, value = rng.choice(records)
@@ -333,13 +335,13 @@ def bad_record(sim, rng):
 
 @event(4)
 def delivery_fault(sim, rng):
-    name = rng.choice(("stalled", "no status", "no entries", "no fields", ("error", _member(sim, rng).name)))
+    name = rng.choice(("stalled", "no status", "no entries", "no fields", ("error", some_member(sim, rng).name)))
     _fault(sim, rng, f"the delivery has a fault: {name}", sim.delivery, name)
 
 
 @event(3)
 def restart(sim, rng):
-    _do(sim, "the scheduler restarts", sim.restart)
+    do(sim, "the scheduler restarts", sim.restart)
 
 
 @event(1)
@@ -372,9 +374,9 @@ def restore(sim, rng):
 
 @event(2)
 def cordon(sim, rng):
-    name = _member(sim, rng).name
+    name = some_member(sim, rng).name
     begin, end = (lambda is_on=is_on: commands.set_cordon(sim, name, is_on) for is_on in (True, False))
-    _for_a_while(sim, rng, f"cordon {name}", begin, end, may_last=True)
+    for_a_while(sim, rng, f"cordon {name}", begin, end, may_last=True)
 
 
 @event(6)
@@ -385,19 +387,19 @@ def drain(sim, rng):
 
 def _drain(sim, rng, member):
     def power_off(named):
-        checks.run(checks.ON_POWER_OFF, sim, member, named)
+        checks.run(sim.on_power_off, sim, member, named)
         _fault(sim, rng, f"{member.name} is powered off", member, "dead")
 
     if not any(taint["key"] == keys.DRAIN_TAINT for taint in sim.taints(member.name)):
         member.drained_at = sim.clock.now
     flag = rng.choice(("", "force", "ignore_stateful"))
     flags = {name: name == flag for name in ("force", "ignore_stateful")}
-    _do(sim, f"drain {member.name} {flag}", lambda: commands.drain(sim, member.name, power_off, **flags))
+    do(sim, f"drain {member.name} {flag}", lambda: commands.drain(sim, member.name, power_off, **flags))
     if coin(rng):
         uncordon = f"uncordon {member.name}", lambda: commands.set_cordon(sim, member.name, False)
-        sim.later(rng.choice((10, 100, 600)) + rng.random(), lambda: _do(sim, *uncordon))
+        sim.later(rng.choice((10, 100, 600)) + rng.random(), lambda: do(sim, *uncordon))
 
 
 @event(3)
 def rebalance(sim, rng):
-    _do(sim, "rebalance", lambda: commands.rebalance(sim, rng.choice((1, 5))))
+    do(sim, "rebalance", lambda: commands.rebalance(sim, rng.choice((1, 5))))

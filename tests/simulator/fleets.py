@@ -16,11 +16,12 @@ _WORKLOADS = ("web",) * 6 + ("db", "db", "job", "job", "wiki", "training", "oper
 _SUPPORTING = ("service", "config", "daemon", "role")
 
 
-def deal(sim, rng):
+def deal(sim, rng, objects):
+    """`objects` yields the objects, given the simulation with its first policies."""
     names = "abcd"[: rng.choice((2, 3, 3, 3, 4))]
     for number in range(rng.choice((1, 1, 2))):
-        sim.policies[f"p{number}"] = _policy(rng, names, rng.choice(_PROFILES))
-    for obj in _objects(sim, rng):
+        sim.policies[f"p{number}"] = some_policy(rng, names, rng.choice(_PROFILES))
+    for obj in objects(sim, rng):
         sim.objects[obj.key] = obj
         if obj.sort.replicas_field == "replicas" and rng.random() < survival.ODDS:
             obj.survive = survival.some_arguments(rng)
@@ -54,7 +55,7 @@ def _add_cluster(sim, rng, name, slot, cpus, *, grows):
     sim.note(f"cluster {name}: {cpus} CPUs{' and an autoscaler' if grows else ''}, {labels}")
 
 
-def _policy(rng, names, profile):
+def some_policy(rng, names, profile):
     spec = {"schedulingProfile": profile, "schedulingMode": rng.choice(("Divide", "Divide", "Duplicate"))}
     when = {"policyContentChanged": True, "clusterLabelsChanged": True, "clusterAPIResourcesChanged": True}
     options = (
@@ -77,7 +78,7 @@ def coin(rng):
     return rng.random() < 0.5
 
 
-def _objects(sim, rng):
+def some_objects(sim, rng):
     shared = list(sim.policies)
 
     def new(sort_name, name, policy):

@@ -7,25 +7,29 @@ from typing import NamedTuple
 
 from kubeadmiral_py.engine import Rule
 from kubeadmiral_py.engine.store.stores import Options
+from tests.simulator import safeguards
+from tests.simulator.bridge.simulation import WithBridge
 from tests.simulator.checks import Violation
-from tests.simulator.events import EVENTS
+from tests.simulator.followers.simulation import WithFollowers
 from tests.simulator.simulation import Line, Simulation
-from tests.simulator.views import try_what_if
 
+KINDS = {"": Simulation, "followers": WithFollowers, "bridge": WithBridge}
 _LINES_SHOWN = 60
 
 
 class History(NamedTuple):
-    """`events` are the numbers of those that happen, or None for all. `without` is a rule of the guard."""
+    """`events` are the numbers of those that happen, or None for all. `without` is a rule or a safeguard."""
 
     seed: int
     events: tuple[int, ...] | None = None
     without: str = ""
+    kind: str = ""
 
     def command(self):
         events = "" if self.events is None else f" --events {','.join(map(str, self.events)) or 'none'}"
         without = f" --without {self.without}" if self.without else ""
-        return f'make simulate ARGS="--seed {self.seed}{events}{without}"'
+        kind = f"--{self.kind} " if self.kind else ""
+        return f'make simulate ARGS="{kind}--seed {self.seed}{events}{without}"'
 
 
 class Outcome(NamedTuple):
@@ -43,17 +47,21 @@ class Outcome(NamedTuple):
 
 
 def play(history):
+    with safeguards.without(history.without):
+        return _play(history)
+
+
+def _play(history):
     rng = Random(history.seed)
-    sim = Simulation(rng, Options(guard=frozenset(rule for rule in Rule if rule.name != history.without)))
+    sim = KINDS[history.kind](rng, Options(guard=frozenset(rule for rule in Rule if rule.name != history.without)))
     at, count = rng.choice((0, 130, 130, 130)), rng.randint(2, 9)
-    for number, event in enumerate(rng.choices(list(EVENTS), list(EVENTS.values()), k=count)):
+    for number, event in enumerate(rng.choices(list(sim.events), list(sim.events.values()), k=count)):
         at += rng.choice((0, 2, 8, 30, 120)) + 0.2 + rng.random()
         if history.events is None or number in history.events:
             sim.later(at, partial(event, sim, Random(f"{history.seed}/{number}")))
     history = history._replace(events=tuple(range(count))) if history.events is None else history
     try:
-        sim.settle()
-        try_what_if(sim, Random(f"{history.seed}/what-if"))
+        sim.play_out(Random(f"{history.seed}/what-if"))
     except Violation as violation:
         return Outcome(history, violation, sim.lines)
     except Exception:

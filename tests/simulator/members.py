@@ -140,7 +140,7 @@ class Member:
     def _bind(self, copy, free, now):
         waiting = [(pod, each.image) for each in copy.pods.sets for pod in each.pods if pod.state == PENDING][:free]
         for position, (pod, image) in enumerate(waiting):
-            seconds = self._start_seconds * (1 + position % 2)
+            seconds = self._start_seconds * copy.obj.slowness * (1 + position % 2)
             pod.state, pod.ready_at = STARTING, now + seconds if image > 0 else math.inf
             if position < 2:
                 self._clock.call_later(seconds, self.run)

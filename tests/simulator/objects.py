@@ -24,11 +24,14 @@ class Object:
     image: int = 1  # pods of a negative one never become ready
     maximum: int = 0  # the maxReplicas of an autoscaler in each member, if it has one
     load: dict[str, int] = field(default_factory=dict)  # the pods that those autoscalers want, by cluster
+    slowness: int = 1  # its pods take so many times as long as others to start
     has_label: bool = True
     survive: dict | None = None  # the arguments in its annotation
     overrides: dict[str, int] = field(default_factory=dict)  # an OverridePolicy's replicas, by cluster
     invalid: set[str] = field(default_factory=set)  # its annotations that cannot be read
     edits: set[str] = field(default_factory=set)  # "object" or "policy", until the scheduler has dealt with the edit
+    edited_with: str = ""  # another policy that got the same edit as its own
+    forfeited: set[str] = field(default_factory=set)  # where a workload's consent covers this claim
     left_on: set[str] = field(default_factory=set)  # where it was dropped while the cluster was unready
     volumes: dict[str, int] = field(default_factory=dict)  # the most replicas that each of its clusters was given
     ended_on: set[str] = field(default_factory=set)  # where a status has shown that the job has finished

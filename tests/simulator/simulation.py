@@ -8,11 +8,12 @@ from tests.simulator.argocd import ArgoCD, ArgoCDWithAgents
 from tests.simulator.clock import VirtualClock
 from tests.simulator.commands import Command
 from tests.simulator.delivery import KubeAdmiral
+from tests.simulator.events import EVENTS
 from tests.simulator.hub import Hub
 from tests.simulator.objects import OUR_TURN
 from tests.simulator.pod_checks import PodWatch
 from tests.simulator.scheduler import Scheduler
-from tests.simulator.views import ViewWatch
+from tests.simulator.views import ViewWatch, try_what_if
 from tests.simulator.writes import Write
 
 _QUIET_SECONDS = 700  # longer than any deadline that a profile sets
@@ -41,13 +42,17 @@ class Line(NamedTuple):
 
 
 class Simulation:
+    """A further kind of history is a subclass, with its own `events`, `_choose_delivery` and `_deal`."""
+
+    events = EVENTS
+    on_power_off = checks.ON_POWER_OFF
+
     def __init__(self, rng, options):
         self.options, self.clock, self.lines = options, VirtualClock(), []
         self.lags = Lags(rng.choice((1, 1, 3, 10)), rng.choice((1, 2, 5, 15)), rng.choice((5, 40, 100)))
-        self.by_argocd = rng.random() < 0.3
-        self.has_agents = self.by_argocd and rng.random() < 0.7
         self.hub, self.members, self.objects, self.policies, self.served = Hub(self.clock), {}, {}, {}, []
-        self.delivery = (ArgoCDWithAgents if self.has_agents else ArgoCD if self.by_argocd else KubeAdmiral)(self)
+        self.by_argocd = self.has_agents = False
+        self.delivery = self._choose_delivery(rng)
         self.scaled_down = set()  # the keys that were given fewer replicas, until no more than those are written
         self.unreadable_until = -1.0  # until then, a write is the answer to something that cannot be read
         self.busy_until = 0.0  # the last write, or the end of the last event
@@ -55,10 +60,18 @@ class Simulation:
         self.pod_watch = PodWatch(self)
         self.views = ViewWatch(self)
         self.is_predicted = False  # it is playing a change that `what-if` has predicted, to check only that
-        fleets.deal(self, rng)
+        self._deal(rng)
         self.scheduler = Scheduler(self, self.hub.stored)
         self.hub.watchers += [self.scheduler, self.delivery]
         self.clock.call_later(0, self._tick)
+
+    def _choose_delivery(self, rng):
+        self.by_argocd = rng.random() < 0.3
+        self.has_agents = self.by_argocd and rng.random() < 0.7
+        return (ArgoCDWithAgents if self.has_agents else ArgoCD if self.by_argocd else KubeAdmiral)(self)
+
+    def _deal(self, rng):
+        fleets.deal(self, rng, fleets.some_objects)
 
     def note(self, text, key="", *, is_detail=False):
         self.lines.append(Line(self.clock.now, text, key, is_detail))
@@ -122,6 +135,10 @@ class Simulation:
     def settle(self):
         self.come_to_rest()
         checks.run(checks.AT_REST, self)
+
+    def play_out(self, rng):
+        self.settle()
+        try_what_if(self, rng)
 
     def come_to_rest(self):
         """Run until every event is over, and nothing has been written for a while."""

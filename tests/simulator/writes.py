@@ -50,7 +50,7 @@ def has_consent(sim, obj, manifest, cluster):
     # Failover's `stateful: true` is consent to leave a cluster that failed, and later to leave its stand-in.
     fails_over = sim.policy_of(obj)["schedulingProfile"] == "failover-stateful" and obj.sort.object_class == STATEFUL
     has_failed = not sim.members[cluster].is_ready or keys.FAILED_OVER_FROM in manifest["metadata"]["annotations"]
-    return cluster in named or "*" in named or (fails_over and has_failed)
+    return cluster in named or "*" in named or cluster in obj.forfeited or (fails_over and has_failed)
 
 
 def limit_of(sim, obj):

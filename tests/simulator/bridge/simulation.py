@@ -1,0 +1,107 @@
+"""`--bridge`: Placements, with the real bridge between the scheduler and Argo CD."""
+
+from kubeadmiral_py.api import kinds
+from kubeadmiral_py.argocd import clusters
+from tests.simulator import catalog, fleets
+from tests.simulator.bridge import checks, events
+from tests.simulator.bridge.api import Client
+from tests.simulator.bridge.argocd import RealArgoCD
+from tests.simulator.bridge.objects import some_placements
+from tests.simulator.bridge.process import Bridge
+from tests.simulator.bridge.servers import Server
+from tests.simulator.checks import Violation, run
+from tests.simulator.simulation import Simulation
+
+_PROFILES = ("service", "service", "service", "", "proportional", "failover")
+_MOST_PASSES = 1000
+
+
+class WithBridge(Simulation):
+    events = events.EVENTS
+    on_power_off = checks.ON_POWER_OFF
+
+    def __init__(self, rng, options):
+        super().__init__(rng, options)
+        self._bridge = Bridge(self.client, (self.hub, self.client.apart))
+
+    def _choose_delivery(self, rng):
+        self.by_argocd, self.has_agents, self.client = True, rng.random() < 0.75, Client(self.hub, self.clock)
+        return RealArgoCD(self)
+
+    def _deal(self, rng):
+        names = "abcd"[: rng.choice((2, 3, 3))]
+        self.note(f"the clusters have {'' if self.has_agents else 'no '}agents")
+        for name in ("p0", "p1"):
+            spec = self.policies[name] = fleets.some_policy(rng, names, rng.choice(_PROFILES))
+            if spec["schedulingProfile"]:
+                self.hub.put(kinds.PROFILE, catalog.profile(spec["schedulingProfile"]))
+            self.hub.put(kinds.CLUSTER_POLICY, kinds.CLUSTER_POLICY.manifest(name, spec=spec))
+            self.note(f"policy {name}: {spec}")
+        for slot, name in enumerate(names):
+            cpus, labels = rng.choice((8, 16, 60, 60)), {"env": "prod", "region": fleets.REGIONS[slot % 2]}
+            self.members[name] = Server(self, name, cpus, rng.choice((4, 4, 15, 50)), labels)
+            self.members[name].register(name)
+            self.members[name].report()
+            self.note(f"cluster {name}: {cpus} CPUs, {labels}")
+        for obj in some_placements(self, rng):
+            self.objects[obj.key] = obj
+            self.create(obj.manifest())
+            parts = ", ".join(f"{part.sort.kind} {part.name}" for part in obj.parts)
+            self.note(f"{obj.own_key}: {obj.replicas} under {obj.policy}, with {parts}", obj.key)
+
+    def server(self, name):
+        return next(each for each in self.members.values() if name in each.names)
+
+    def is_ready(self, server):
+        return clusters.is_ready(self.hub.get(kinds.CLUSTER, server.name))
+
+    def create(self, placement):
+        """The API server gives it a status that has no list of decisions."""
+        self.client.apart.put(kinds.PLACEMENT, placement | {"status": {"conditions": []}})
+
+    def edit(self, obj):
+        if self.client.apart.get(kinds.PLACEMENT, obj.own_key):
+            self.client.apart.patch(kinds.PLACEMENT, obj.own_key, {"spec": obj.manifest()["spec"]})
+
+    def restart_bridge(self):
+        self._bridge.stop()
+        self._bridge = Bridge(self.client, (self.hub, self.client.apart))
+
+    def wrote(self, key, before, after, cause):
+        obj, moves = self.objects[key], before["spec"] != after["spec"]
+        self.busy_until = max(self.busy_until, self.clock.now)
+        self.note(f"  {obj.own_key} is written: {obj.written(after)} ({cause})", key, is_detail=not moves)
+        if moves:
+            obj.used_consent |= checks.consent_in(before)
+
+    def truth(self, key):
+        def copies(part):
+            return ", ".join(
+                f"{name} {on.copies[part.key]}" for name, on in self.members.items() if part.key in on.copies
+            )
+
+        return "; ".join(
+            f"{part.name}: {copies(part) or 'none'}" for part in self.objects[key].parts if part.sort.has_pods
+        )
+
+    def run_until(self, end):
+        self.clock.run_until(end, self._work)
+
+    def _work(self):
+        for _ in range(_MOST_PASSES):
+            self.scheduler.work()
+            if not self._bridge.step():
+                self.scaled_down &= {
+                    key for key, obj in self.objects.items() if sum(obj.decisions.values()) > obj.replicas
+                }
+                return
+        raise Violation("rest", "", "the bridge reconciles without end")
+
+    def play_out(self, _):
+        self.come_to_rest()
+        run(checks.AT_REST, self)
+
+    def _tick(self):
+        self.clock.call_later(60, self._tick)
+        for server in self.members.values():
+            server.report()

@@ -1,0 +1,70 @@
+"""What can happen to an application, besides all that can happen to any fleet."""
+
+from functools import partial
+
+from kubeadmiral_py.api import keys, kinds
+from tests.simulator import events
+from tests.simulator.events import do, edit_policy, for_a_while, set_in_policy, some_member
+from tests.simulator.fleets import REGIONS
+from tests.simulator.followers.objects import COPIES, followers, leaders
+
+
+def _some_leader(sim, rng):
+    return rng.sample(leaders(sim), min(1, len(leaders(sim))))
+
+
+def volumes_edited(sim, rng):
+    """A workload lets go of a follower, or mounts another."""
+
+    def put(obj, mounts):
+        obj.mount(mounts)
+        obj.image += 1 if obj.image > 0 else -1
+        sim.edit(obj)
+
+    for obj in _some_leader(sim, rng):
+        chosen = rng.choice((*obj.mounts, *followers(sim)))
+        mounts = [each for each in followers(sim) if (each in obj.mounts) != (each is chosen)]
+        text = f"{obj.key} mounts {[each.name for each in mounts]}"
+        for_a_while(
+            sim, rng, text, partial(put, obj, mounts), partial(put, obj, obj.mounts), may_last=True, key=obj.key
+        )
+
+
+def following_switched_off(sim, rng):
+    edit_policy(sim, rng, "disableFollowerScheduling", True)
+
+
+def workload_deleted(sim, rng):
+    for obj in _some_leader(sim, rng):
+        do(sim, f"{obj.key} is deleted", partial(sim.delete, obj), obj.key)
+
+
+def both_policies_edited(sim, rng):
+    """One apply gives the same clusters to an application's workloads and, by their own policy, to its Services."""
+    name = rng.choice([each for each in sim.policies if each.endswith(COPIES)])
+    selectors = ({"region": rng.choice(REGIONS)}, {"region": rng.choice(REGIONS)}, {"env": "prdo"})
+    edits = (("clusterSelector", rng.choice(selectors)), ("placement", [{"cluster": some_member(sim, rng).name}]))
+    (field, value), gap = rng.choice(edits), rng.choice((0, 0.5, 4))
+    first, second = rng.sample((name, name.removesuffix(COPIES)), 2)
+    sim.note(f"policy {first} gets {field}: {value}, as does {second} after {gap} s")
+    set_in_policy(sim, first, field, value, second)
+    sim.later(gap, lambda: set_in_policy(sim, second, field, value, first))
+
+
+def cluster_given_up(sim, rng):
+    """It is tainted, and all that names a policy may be discarded from it."""
+    name = some_member(sim, rng).name
+    sim.note(f"{name} is tainted for good, and what names a policy may be discarded from it")
+    taints = [each for each in sim.taints(name) if each["key"] != "retired"]
+    sim.hub.patch(kinds.CLUSTER, name, {"spec": {"taints": [*taints, {"key": "retired", "effect": "NoExecute"}]}})
+    for obj in (each for each in sim.objects.values() if each.has_label):
+        sim.hub.patch(obj.kind, obj.key, {"metadata": {"annotations": {keys.DISCARD_COPIES: name}}})
+
+
+EVENTS = events.EVENTS | {
+    volumes_edited: 16,
+    following_switched_off: 6,
+    workload_deleted: 4,
+    both_policies_edited: 14,
+    cluster_given_up: 8,
+}

@@ -1,0 +1,36 @@
+"""`--followers`: whole applications, delivered by KubeAdmiral. Every promise of the plain histories holds here too."""
+
+from kubeadmiral_py.api import kinds
+from tests.simulator import fleets
+from tests.simulator.followers import checks, events, objects
+from tests.simulator.followers.delivery import KubeAdmiralWithFollowers
+from tests.simulator.simulation import Simulation
+from tests.simulator.writes import Write
+
+
+class WithFollowers(Simulation):
+    events = events.EVENTS
+
+    def _choose_delivery(self, rng):
+        return KubeAdmiralWithFollowers(self, rng.choice((0.1, 0.1, 1, 3)))
+
+    def _deal(self, rng):
+        fleets.deal(self, rng, objects.some_objects)
+
+    def wrote(self, key, before, after, cause):
+        checks.note_consent(Write(self, self.objects[key], before, after))
+        super().wrote(key, before, after, cause)
+
+    def edit(self, obj, **changes):
+        if obj.key in self.objects:
+            super().edit(obj, **changes)
+
+    def delete(self, obj):
+        """Its user deletes a workload, which deletes it from every cluster."""
+        self.interrupt_commands()
+        del self.objects[obj.key]
+        for kind in (obj.kind, kinds.STATUS):
+            self.hub.delete(kind, obj.key)
+        for member in self.members.values():
+            member.delete(obj)
+            member.terminating = [each for each in member.terminating if each[0] != obj.key]
