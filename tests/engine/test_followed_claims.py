@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.mergepatch import merge
-from tests.support.build import annotation
+from tests.support.build import NAMESPACE, annotation, app
 from tests.support.guarded import Application, of_kind
 
 CLAIM = of_kind("v1 PersistentVolumeClaim")
@@ -84,3 +84,17 @@ def test_other_followers_and_a_scheduler_without_the_guard_keep_nothing(has_guar
     scene = Application(merge(UNLABELLED, {"spec": {"template": {"kind": "ConfigMap"}}}) if has_guard else UNLABELLED)
     follow(scene, db="a")
     assert follow(scene if has_guard else scene.without_guard()) == ""
+
+
+@pytest.mark.parametrize(("state", "stays"), [("mounted", False), ("let go", True), ("unfollowed", True)])
+def test_its_namespace_takes_it_along_only_if_its_workloads_consent_covers_it(state, stays):
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "web"}}] * (state == "mounted")
+    db = merge(app("db"), {"spec": {"template": {"spec": {"template": {"spec": {"volumes": volumes}}}}}})
+    scene = Application(UNLABELLED, db, of_kind("v1 Namespace", NAMESPACE))
+    follow(scene, db="ab")
+    if state == "unfollowed":
+        follow(scene)
+    scene.discard("a", "db").discard("a", NAMESPACE).policies(placement=[{"cluster": "b"}])
+    assert scene.placements()[NAMESPACE] == ("ab" if stays else "b")
+    if state == "unfollowed":
+        assert scene.discard("a").placements()[NAMESPACE] == "b"

@@ -123,3 +123,16 @@ def test_the_same_edit_to_two_policies_leaves_a_service_under_its_pods(kind, doo
     scene.cluster("b").policies("Divide", placement=ON_B).run()
     assert scene.apply(policy("q", "Duplicate", placement=ON_B)).placements()["door"] == "ab"
     assert scene.apply(collected({"a": 6, "b": 6})).placements()["door"] == door
+
+
+@pytest.mark.parametrize("fault", ["sticky", "deferred", "blocked", ""])
+def test_a_service_stays_under_a_workload_that_cannot_follow_the_same_edit(fault):
+    frozen = {"sticky": {"disableRescheduling": True}, "deferred": {"rescheduleWhen": {"policyContentChanged": False}}}
+    spec = {"reschedulePolicy": frozen[fault]} if fault in frozen else {}
+    scene = Application(app(), of_kind("v1 Service", "door", policy="q"), on="a", mode="Divide", **spec)
+    assert scene.apply(policy("q", "Duplicate")).placements() == {"web": "a", "door": "a"}
+    if fault == "blocked":
+        scene.annotate(keys.MAX_CLUSTERS, "one")
+    scene.cluster("b").policies("Divide", placement=ON_B if fault else [{"cluster": "a"}], **spec).run()
+    placed = scene.apply(policy("q", "Duplicate", placement=ON_B)).placements()
+    assert placed == {"web": "a", "door": "ab" if fault else "b"}

@@ -77,7 +77,7 @@ def nothing_stateful_is_deleted(write):
     taken = sum(write.before[name] - write.after[name] for name in losing)
     if write.is_divided and taken > writes.scaled_away(write):
         yield obj, f"replicas were taken from {losing}, and not by scaling down"
-    for name, inside in _staying(write, lambda other: other.is_inside(obj)):
+    for name, inside in staying(write, lambda other: other.is_inside(obj)):
         has_consent = writes.has_consent(sim, inside.obj, sim.hub.object(inside.obj.key), name)
         if inside.obj.sort.object_class != SUPPORTING and not has_consent:
             yield obj, f"deleting it from {name} deletes {inside.obj.key}, without consent"
@@ -160,13 +160,13 @@ def no_running_pod_loses_support(write):
     # The rule excepts a deliberate edit, to the object itself or to a policy that none of those workloads uses.
     if obj.sort.object_class != SUPPORTING or "object" in obj.edits:
         return
-    for name, copy in _staying(write, lambda other: obj.namespace in ("", other.namespace)):
-        is_deliberate = "policy" in obj.edits and copy.obj.policy not in (obj.policy, obj.edited_with)
+    for name, copy in staying(write, lambda other: obj.namespace in ("", other.namespace)):
+        is_deliberate = "policy" in obj.edits and obj.policy != copy.obj.policy
         if copy.pods.count(STARTING) and not (is_deliberate or write.has_consent(name)):
             yield obj, f"it was dropped from {name}, where pods of {copy.obj.key} run"
 
 
-def _staying(write, matches):
+def staying(write, matches):
     """The matching copies that are not on their way out, in the clusters from which the write deletes its object."""
     sim = write.sim
     for name in write.dropped:

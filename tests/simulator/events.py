@@ -61,10 +61,9 @@ def _is_deployment(obj):
 # Policies and objects
 
 
-def set_in_policy(sim, name, field, value, together_with=""):
+def set_in_policy(sim, name, field, value):
     for obj in sim.objects.values():
         if obj.policy == name:
-            obj.edited_with = together_with if obj.edited_with or "policy" not in obj.edits else ""
             obj.edits.add("policy")
     policy = sim.hub.get(kinds.CLUSTER_POLICY, name)
     spec = {k: v for k, v in (policy["spec"] | {field: value}).items() if v is not None}

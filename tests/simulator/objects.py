@@ -30,7 +30,6 @@ class Object:
     overrides: dict[str, int] = field(default_factory=dict)  # an OverridePolicy's replicas, by cluster
     invalid: set[str] = field(default_factory=set)  # its annotations that cannot be read
     edits: set[str] = field(default_factory=set)  # "object" or "policy", until the scheduler has dealt with the edit
-    edited_with: str = ""  # another policy that got the same edit as its own
     forfeited: set[str] = field(default_factory=set)  # where a workload's consent covers this claim
     left_on: set[str] = field(default_factory=set)  # where it was dropped while the cluster was unready
     volumes: dict[str, int] = field(default_factory=dict)  # the most replicas that each of its clusters was given

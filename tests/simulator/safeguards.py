@@ -6,8 +6,7 @@ from unittest import mock
 from kubeadmiral_py.argocd import copies, recovery
 from kubeadmiral_py.argocd.clusters import Clusters
 from kubeadmiral_py.controller.reconciler import Reconciler
-from kubeadmiral_py.engine.guard import dependents, followed_claims
-from kubeadmiral_py.engine.guard.occupants import Occupants
+from kubeadmiral_py.engine.guard import dependents, followed_claims, supporting
 
 
 def _trusting(recorded, generated, wanted):
@@ -17,7 +16,8 @@ def _trusting(recorded, generated, wanted):
 # Each has the owner and the name of a function, and what replaces it.
 SAFEGUARDS = {
     "KEPT_CLAIMS": (followed_claims, "keeping", lambda *_: None),
-    "SHARED_EDITS": (Occupants, "are_leaving", lambda *_: False),
+    "CLAIMS_IN_NAMESPACES": (followed_claims, "is_kept_on", lambda *_: False),
+    "SHARED_EDITS": (supporting, "_is_shared", lambda *_: False),
     "REST_OF_AN_APPLY": (Reconciler, "_pauses", lambda *_: False),
     "OTHER_WORKLOADS": (copies, "_short_beside", lambda *_: None),
     "OTHER_PLACEMENTS": (dependents, "keep", lambda _, counts: (counts, set())),

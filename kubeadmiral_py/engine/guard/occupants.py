@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kubeadmiral_py.api import keys, workload_kinds
 from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats import held, moves
+from kubeadmiral_py.engine.guard import followed_claims
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 from kubeadmiral_py.engine.model.status import Delivery
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache, Tracker
@@ -63,11 +64,13 @@ class Occupants(Tracker):
         return self._departures[namespace, cluster] > 0
 
     def placed_on(self, cluster: str) -> Iterator[FederatedObject]:
-        """The objects that have a copy there, including one that was left behind."""
+        """The objects that have a copy there, including one that was left behind, and a claim that followed another."""
         return (
             obj
             for obj in self.cache.objects()
-            if cluster in obj.entries.placed or cluster in moves.left_behind(obj.annotations)
+            if cluster in obj.entries.placed
+            or cluster in moves.left_behind(obj.annotations)
+            or followed_claims.is_kept_on(obj, cluster)
         )
 
     def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from kubeadmiral_py.api import keys, kinds, workload_kinds
 from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats.held import Edit
+from kubeadmiral_py.engine.guard import followed_claims
 from kubeadmiral_py.engine.guard.occupants import ANY_NAMESPACE, Occupants, occupancy
 from kubeadmiral_py.engine.guard.situation import Situation
 from kubeadmiral_py.engine.model.classes import classify, consent, containers_needed, provided_container
@@ -55,10 +56,8 @@ def keep(situation: Situation, counts: Counts, edit: Edit) -> tuple[Counts, set[
     if not leaving:
         return counts, set()
     if _is_deliberate(situation, edit):
-        # Workloads that are leaving too share the edit, though it reached them through a policy of their own.
-        occupants, namespace = situation.cycle.assume_cache.of(Occupants), served_namespace(situation.obj)
         used = in_use(situation, leaving - situation.consent, if_unseen=False)
-        needed = {name for name in used if occupants.are_leaving(namespace, name)}
+        needed = {name for name in used if _is_shared(situation, name)}
         situation.leaves_before_workloads = needed != used
     else:
         needed = in_use(situation, leaving - situation.consent)
@@ -74,6 +73,8 @@ def with_contents(situation: Situation, clusters: Iterable[str]) -> set[str]:
         # A finished job counts too: it would be created again with its Namespace, and so run twice.
         exists = obj.takes_room or keys.FINISHED in obj.annotations
         if not (is_inside and exists) or consent(obj, (cluster,)):
+            return False
+        if followed_claims.goes_with_its_leaders(obj, cluster, situation.cycle.assume_cache.objects()):
             return False
         return classify(obj, None).object_class is not ObjectClass.SUPPORTING
 
@@ -91,6 +92,25 @@ def _is_deliberate(situation: Situation, edit: Edit) -> bool:
     if edit == "object":
         return not occupants.are_placed_like(namespace, situation.obj)
     return not (_is_unseen(situation) or occupants.use_policy(namespace, situation.obj.policy_key))
+
+
+def _is_shared(situation: Situation, cluster: str) -> bool:
+    """Whether a workload that it serves is to leave the cluster too, by a policy of its own.
+
+    One that is sticky or blocked, or whose policy defers edits, has no record of that. So its filters are asked.
+    """
+    cycle, namespace = situation.cycle, served_namespace(situation.obj)
+    occupants = cycle.assume_cache.of(Occupants)
+    if occupants.are_leaving(namespace, cluster):
+        return True
+    for obj in occupants.placed_on(cluster):
+        kind = workload_kinds.of(obj.template.type_id)
+        is_workload = kind.may_have_pods and kind.object_class is not ObjectClass.SUPPORTING and obj.takes_room
+        if is_workload and obj.policy_key and namespace in (ANY_NAMESPACE, namespace_of(obj)):
+            peer = cycle.look_up(obj)
+            if peer is None or not peer.allowed()[cycle.index.positions[cluster]]:
+                return True
+    return False
 
 
 def is_being_restored(situation: Situation) -> bool:

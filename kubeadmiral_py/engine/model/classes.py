@@ -1,6 +1,6 @@
 """The class of one object: its kind's, unless its claims, its Applications or an annotation say otherwise."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kubeadmiral_py.api import keys, kinds, placements, podspec, workload_kinds
@@ -12,6 +12,8 @@ from kubeadmiral_py.engine.model.template import Template
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 
 _CLAIM_FIELDS = ("claimName", "volumeClaimTemplates", "storageUri")
+_CLAIM_NAME = ("persistentVolumeClaim", "claimName")
+_UNLISTED = "its Applications list no resources yet, so they may hold data"
 
 
 class Classification(NamedTuple):
@@ -53,6 +55,11 @@ def consent(obj: FederatedObject, clusters: Iterable[str]) -> frozenset[str]:
     return frozenset(clusters) if "*" in named else named.intersection(clusters)
 
 
+def has_unlisted_applications(obj: FederatedObject) -> bool:
+    """Whether it is a Placement whose class is not known yet."""
+    return not obj.setting(keys.STATEFUL) and _by_applications(obj) == _UNLISTED
+
+
 def _by_applications(obj: FederatedObject) -> str:
     """A Placement is as stateful as the resources that Argo CD delivers for it."""
     is_from_the_bridge = obj.owner_uid is not None and obj.template.type_id == placements.TYPE
@@ -61,7 +68,7 @@ def _by_applications(obj: FederatedObject) -> str:
         return ""
     listed = application_kinds.read(obj.annotations.get(keys.APPLICATION_KINDS)).kinds
     if not listed:
-        return "its Applications list no resources yet, so they may hold data"
+        return _UNLISTED
     for group, _, kind in (each.rpartition("/") for each in sorted(listed)):
         if workload_kinds.named(group, kind).object_class is ObjectClass.STATEFUL:
             return f"its Applications list a {clipped(kind)}"
@@ -69,22 +76,32 @@ def _by_applications(obj: FederatedObject) -> str:
 
 
 def why_it_has_claims(template: Template) -> str:
-    """Searches the whole spec, so that it also finds the claims of pods that we cannot count."""
+    for value in _where_claims_may_be(template):
+        if claim := podspec.dig(value, _CLAIM_NAME):
+            return f"it mounts the PersistentVolumeClaim {clipped(str(claim))}"
+        if value.get("volumeClaimTemplates") or str(value.get("storageUri")).startswith("pvc://"):
+            return "its pods mount PersistentVolumeClaims"
+    return ""
+
+
+def mounted_claims(template: Template) -> set[str]:
+    """The claims that its pods mount by name."""
+    return {str(claim) for value in _where_claims_may_be(template) if (claim := podspec.dig(value, _CLAIM_NAME))}
+
+
+def _where_claims_may_be(template: Template) -> Iterator[dict[str, Any]]:
+    """Every mapping in the spec, so that the claims of pods that we cannot count are found too."""
     encoded = template.encoded()
     if not any(field.encode() in encoded for field in _CLAIM_FIELDS):
-        return ""
+        return
     unvisited: list[Any] = [template.manifest().get("spec")]
     while unvisited:
         value = unvisited.pop()
         if isinstance(value, dict):
-            if claim := podspec.dig(value, ("persistentVolumeClaim", "claimName")):
-                return f"it mounts the PersistentVolumeClaim {clipped(str(claim))}"
-            if value.get("volumeClaimTemplates") or str(value.get("storageUri")).startswith("pvc://"):
-                return "its pods mount PersistentVolumeClaims"
+            yield value
             value = list(value.values())
         if isinstance(value, list):
             unvisited += reversed(value)
-    return ""
 
 
 def provided_container(obj: FederatedObject) -> str:

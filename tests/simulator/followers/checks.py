@@ -1,12 +1,15 @@
-"""The promises about followers. They are checked when a member deletes one, whichever controller has caused that."""
+"""The promises about what a workload needs: its followers, whichever controller removes them, and its Services."""
 
 from itertools import product
 
+from kubeadmiral_py.api import keys, kinds
 from tests.simulator import writes
-from tests.simulator.checks import promise
-from tests.simulator.followers.objects import Follower, followers, leaders
+from tests.simulator.catalog import SUPPORTING
+from tests.simulator.checks import promise, staying
+from tests.simulator.followers.objects import Follower, Leader, followers, leaders
 from tests.simulator.rollouts import STARTING
 
+ON_WRITE = []
 ON_DELETE = []  # given the simulation, a member, and the follower that it is about to delete
 
 
@@ -17,6 +20,8 @@ def note_consent(write):
         obj.forfeited |= set(
             filter(write.has_consent, obj.delivered(write.old).keys() - obj.delivered(write.new).keys())
         )
+    if isinstance(obj, Leader):
+        obj.just_discarded |= set(filter(write.has_consent, write.dropped))
     for follower, name in product(followers(sim), write.dropped):
         stored = {each: write.old if each is obj else sim.hub.object(each.key) for each in _mounting(sim, follower)}
         users = [each for each, manifest in stored.items() if name in each.written(manifest)]
@@ -45,3 +50,24 @@ def no_running_pod_loses_what_it_mounts(sim, member, obj):
         is_asked_for = not obj.is_claim and sim.policy_of(leader).get("disableFollowerScheduling")
         if not (is_asked_for or writes.has_consent(sim, obj, sim.hub.object(obj.key), member.name)):
             yield obj, f"it is deleted from {member.name}, where pods of {leader.key} mount it"
+
+
+@promise(ON_WRITE, "shared edit")
+def a_service_stays_under_workloads_whose_own_policy_rules_the_cluster_out(write):
+    """An edit that takes a Service off a cluster is not meant for it alone if its workloads are to leave too."""
+    sim, obj = write.sim, write.obj
+    if obj.sort.object_class != SUPPORTING:
+        return
+    for name, copy in staying(write, lambda other: other.namespace == obj.namespace):
+        if copy.pods.count(STARTING) and _is_ruled_out(sim, copy.obj, name) and not write.has_consent(name):
+            yield obj, f"it was dropped from {name}, where pods of {copy.obj.key} have yet to leave"
+
+
+def _is_ruled_out(sim, obj, cluster):
+    policy = sim.policy_of(obj) | sim.rest_of_apply.get(obj.policy, {})
+    labels = sim.hub.get(kinds.CLUSTER, cluster)["metadata"]["labels"]
+    has_own_selector = keys.CLUSTER_SELECTOR in sim.hub.object(obj.key)["metadata"]["annotations"]
+    is_selected = has_own_selector or policy.get("clusterSelector", {}).items() <= labels.items()
+    return not (
+        is_selected and cluster in [each["cluster"] for each in policy.get("placement", [{"cluster": cluster}])]
+    )

@@ -19,6 +19,8 @@ class KubeAdmiralWithFollowers(KubeAdmiral):
             self._sim.clock.call_once(self._lag, self._follow)
 
     def _follow(self):
+        for leader in leaders(self._sim):
+            leader.just_discarded.clear()
         for obj in followers(self._sim):
             leading = [each for each in leaders(self._sim) if obj in each.mounts and self._has_followers(each)]
             clusters = sorted({name for each in leading for name in each.written(self._hub.object(each.key))})

@@ -47,8 +47,14 @@ def both_policies_edited(sim, rng):
     (field, value), gap = rng.choice(edits), rng.choice((0, 0.5, 4))
     first, second = rng.sample((name, name.removesuffix(COPIES)), 2)
     sim.note(f"policy {first} gets {field}: {value}, as does {second} after {gap} s")
-    set_in_policy(sim, first, field, value, second)
-    sim.later(gap, lambda: set_in_policy(sim, second, field, value, first))
+    set_in_policy(sim, first, field, value)
+    sim.rest_of_apply[second] = {field: value}
+
+    def finish():
+        sim.rest_of_apply.pop(second, None)
+        set_in_policy(sim, second, field, value)
+
+    sim.later(gap, finish)
 
 
 def cluster_given_up(sim, rng):

@@ -36,10 +36,14 @@ class Follower(Object):
 @dataclass(eq=False)
 class Leader(Object):
     mounts: tuple[Follower, ...] = ()
+    just_discarded: set[str] = field(default_factory=set)  # clusters, until the follower controller next looks
 
     def mount(self, followers):
         """A Deployment is stateful for as long as it mounts a claim."""
         self.mounts = tuple(followers)
+        # Allowance: a volume that is taken out and put back before the follower controller looks was never let go of.
+        for each in self.mounts:
+            each.forfeited |= self.just_discarded
         if self.sort.kind == "Deployment":
             self.sort = SORTS["wiki" if any(each.is_claim for each in self.mounts) else "web"]
 

@@ -2,6 +2,7 @@
 
 from kubeadmiral_py.api import kinds
 from tests.simulator import fleets
+from tests.simulator.checks import run
 from tests.simulator.followers import checks, events, objects
 from tests.simulator.followers.delivery import KubeAdmiralWithFollowers
 from tests.simulator.simulation import Simulation
@@ -11,6 +12,10 @@ from tests.simulator.writes import Write
 class WithFollowers(Simulation):
     events = events.EVENTS
 
+    def __init__(self, rng, options):
+        self.rest_of_apply = {}  # by policy: the edit that an apply is about to make
+        super().__init__(rng, options)
+
     def _choose_delivery(self, rng):
         return KubeAdmiralWithFollowers(self, rng.choice((0.1, 0.1, 1, 3)))
 
@@ -18,8 +23,10 @@ class WithFollowers(Simulation):
         fleets.deal(self, rng, objects.some_objects)
 
     def wrote(self, key, before, after, cause):
-        checks.note_consent(Write(self, self.objects[key], before, after))
+        write = Write(self, self.objects[key], before, after)
+        checks.note_consent(write)
         super().wrote(key, before, after, cause)
+        run([] if self.is_predicted else checks.ON_WRITE, write)
 
     def edit(self, obj, **changes):
         if obj.key in self.objects:
