@@ -424,3 +424,12 @@ def test_the_controller_reviews_a_hold_that_it_has_just_written():
     UnschedulableQueue(scene.inventory().world, queue, Clock()).decided(WEB, scene.decision)
     assert WEB in queue
     assert scene.run() == {"b": 0}
+
+
+def test_a_surge_with_no_record_is_no_scale_down_while_a_placements_class_is_unknown():
+    scene = serving("a", 2, config={}).apply(cluster("a", taints=[DRAIN]), cluster("b"))
+    assert scene.run() == {"a": 2, "b": 2}
+    scene.annotate(keys.TRIGGERS, None).annotate(keys.MOVE, None)
+    assert scene.annotate(keys.APPLICATION_KINDS, '{"version":1,"kinds":[]}').run() == {"a": 2, "b": 2}
+    assert scene.annotate(keys.APPLICATION_KINDS, '{"version":1,"kinds":["apps/Deployment"]}').run() == {"a": 2, "b": 2}
+    assert scene.apply(collected({"a": 2, "b": 2})).run() == {"b": 2}

@@ -12,7 +12,7 @@ from kubeadmiral_py.engine.framework.apportion import apportion
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.guard import jobs
-from kubeadmiral_py.engine.model.classes import Classification, classify, consent
+from kubeadmiral_py.engine.model.classes import Classification, classify, consent, has_unlisted_applications
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import FleetIndex
@@ -80,6 +80,8 @@ class Situation:
             return surplus
         if self.obj.stored:
             return max(0, min(surplus, self.obj.planned_replicas - self.total))
+        if has_unlisted_applications(self.obj):
+            return 0  # it counts as stateful for now, but its surplus may be the surge of a stateless move
         # With no trigger record, only a move's target tells its surge from what the user has given up.
         return max(0, min(surplus, sum(self.replicas(move.target).values()) - self.total) if move else surplus)
 
