@@ -433,3 +433,32 @@ def test_a_surge_with_no_record_is_no_scale_down_while_a_placements_class_is_unk
     assert scene.annotate(keys.APPLICATION_KINDS, '{"version":1,"kinds":[]}').run() == {"a": 2, "b": 2}
     assert scene.annotate(keys.APPLICATION_KINDS, '{"version":1,"kinds":["apps/Deployment"]}').run() == {"a": 2, "b": 2}
     assert scene.apply(collected({"a": 2, "b": 2})).run() == {"b": 2}
+
+
+def test_a_surplus_with_no_record_is_not_cut_before_a_status_tells_which_pods_are_ready():
+    scene = serving("a", 6, config={}, placement=listed(a={})).apply(
+        cluster("b"), under_service(placement=listed(b={}))
+    )
+    assert scene.run() == {"a": 6, "b": 6}
+    scene.annotate(keys.TRIGGERS, None).annotate(keys.MOVE, None).apply(under_service(placement=EVEN), reported())
+    assert scene.run() == {"a": 6, "b": 6}
+    assert scene.apply(reported(a=(6, 6), b=(6, 6))).run() == {"a": 3, "b": 3}
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_a_count_above_a_whole_copy_is_scaled_down_without_a_record(kind):
+    scene = serving("a", 6, config={}, workload=app(kind=kind)).annotate(keys.TRIGGERS, None)
+    assert scene.apply(policy(mode="Duplicate")).edit(scaled(5)).run() == {"a": None}
+
+
+@pytest.mark.parametrize("replicas", [0, 2])
+def test_an_application_stays_for_its_other_workloads_though_the_counted_one_has_no_pod(replicas):
+    beside = {"application": {"otherWorkloads": 1}}
+    scene = serving("a", 2, config={}).edit(scaled(replicas))
+    scene.run()
+    scene.apply(reported(a=(0, replicas, beside)), cluster("a", taints=[DRAIN]), cluster("b")).now += 600
+    scene.run()
+    assert scene.run() == {"a": 0, "b": replicas}
+    scene.apply(reported(a=(0, 0, beside), b=(replicas, replicas, beside)))
+    assert scene.edit(delivered("a", synced=99)).run() == {"a": 0, "b": replicas}
+    assert scene.edit(delivered("a", "b", synced=99)).run() == {"b": replicas}

@@ -16,6 +16,7 @@ def keep(
     if counts and not any(count > had.get(name, -1) for name, count in wanted.items()):
         protected = {name for name in protected if not situation.is_gone(name)}  # no replacement would start
     leaving = {name for name in protected if name in had and wanted.get(name, -1) < had[name]}
+    leaving -= {name for name, count in counts.items() if count is None}  # a whole copy is smaller only by scaling down
     if not leaving:
         return counts, set()
     if situation.total is None or None in before.values():

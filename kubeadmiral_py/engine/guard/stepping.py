@@ -22,6 +22,7 @@ from kubeadmiral_py.engine.model.classes import classify
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.move_args import MoveArgs, replicas_of
 from kubeadmiral_py.engine.model.running import retains_replicas, running
+from kubeadmiral_py.engine.model.status import DELIVERED, Delivery
 
 
 class Progress(NamedTuple):
@@ -95,8 +96,10 @@ def next_step(situation: Situation, args: MoveArgs, target: ScheduleResult) -> S
     keeps_old_copy = (
         may_return and left_behind.with_serving_copies(situation, target, dict(target.counts)) != target.counts
     )
-    overridden = _kept_running_by_override(situation, target)
-    if not (takes_steps or keeps_old_copy or overridden or _waits_to_empty_a_cluster(situation, args, target)):
+    overridden, beside = _kept_running_by_override(situation, target), _with_other_workloads(situation, target)
+    if not (
+        takes_steps or keeps_old_copy or overridden or beside or _waits_to_empty_a_cluster(situation, args, target)
+    ):
         return target
     move = _towards(cycle, target, situation.workload.move)
     known = availability(cycle, move.generation)
@@ -104,8 +107,10 @@ def next_step(situation: Situation, args: MoveArgs, target: ScheduleResult) -> S
     counts = autoscalers.restrained(situation, move, known, _postponed(situation, target, known) or counts)
     counts |= {name: situation.written[name] for name in retained.larger_copies(cycle, move).keys() & situation.had}
     counts = left_behind.with_serving_copies(situation, target, counts)
-    if overridden and any(counts[name] != situation.written.get(name, -1) or known[name].doubt for name in counts):
+    if overridden and _is_awaited(situation, counts, known):
         counts |= dict.fromkeys(overridden, 0)
+    if beside and (_is_awaited(situation, counts, known) or not _is_delivered(situation, counts)):
+        counts |= {name: 0 for name in beside if name not in counts}
     counts, move = withdrawal.delayed(situation, args.traffic_delay_seconds, move, known, counts)
     if cycle.now < move.progressed + _STATUS_CATCHES_UP and (outlived := with_outlived_status(cycle, counts)):
         # A new copy starts its generations afresh, so the deleted copy's entry would pass for the new one's.
@@ -190,12 +195,17 @@ def _step(situation: Situation, args: MoveArgs, move: Move, known: Mapping[str, 
     return dict(steps.divided_step(step, origin if is_intact else None, budget, sheds))
 
 
-def _may_take_steps(situation: Situation, target: ScheduleResult) -> bool:
+def _moves_gradually(situation: Situation, target: ScheduleResult) -> bool:
     if Rule.NEW_PODS_FIRST not in situation.rules or situation.cycle.instant or target.starts:
         return False
-    is_stateless = situation.classification.object_class is ObjectClass.STATELESS
+    return situation.classification.object_class is ObjectClass.STATELESS
+
+
+def _may_take_steps(situation: Situation, target: ScheduleResult) -> bool:
+    if not _moves_gradually(situation, target):
+        return False
     has_own_count = bool(target.counts) and retains_replicas(situation.obj)  # so it runs pods even when scaled to 0
-    return is_stateless and (has_own_count or any(situation.replicas(target.counts).values()))
+    return has_own_count or any(situation.replicas(target.counts).values())
 
 
 def _waits_to_empty_a_cluster(situation: Situation, args: MoveArgs, target: ScheduleResult) -> bool:
@@ -218,6 +228,25 @@ def _kept_running_by_override(situation: Situation, target: ScheduleResult) -> l
         return []
     pods = situation.obj.entries.overridden_counts(situation.workload.config.replicas_pointer)
     return [n for n in idle if pods.get(n) and n not in situation.consent and not situation.index.is_down(n)]
+
+
+def _with_other_workloads(situation: Situation, target: ScheduleResult) -> list[str]:
+    """The clusters that the target drops, and whose Applications serve even when the counted workload has no pod."""
+    dropped, status = situation.written.keys() - target.counts.keys(), situation.workload.status
+    if not (dropped and status and target.counts and _moves_gradually(situation, target)):
+        return []
+    serving = (name for name, member in status.members().items() if member.has_other_workloads)
+    return [name for name in sorted(dropped.intersection(serving) - situation.consent) if not situation.is_gone(name)]
+
+
+def _is_awaited(situation: Situation, counts: Counts, known: Mapping[str, Availability]) -> bool:
+    return any(count != situation.written.get(name, -1) or known[name].doubt for name, count in counts.items())
+
+
+def _is_delivered(situation: Situation, counts: Counts) -> bool:
+    """A count of 0 is available at once, even in an Application that has not been synced."""
+    entries = Delivery.decode(situation.obj.delivery).by_cluster()
+    return all(name in entries and entries[name].status == DELIVERED for name in counts)
 
 
 def _postponed(situation: Situation, target: ScheduleResult, known: Mapping[str, Availability]) -> Counts | None:
@@ -251,8 +280,11 @@ def _takes_steps(situation: Situation, target: ScheduleResult) -> bool:
         return True
     # A scale-down needs no status. It waits only if a status shows that it would keep worse replicas than it stops.
     known = availability(cycle)
-    if None in situation.written.values() and situation.workload.status:
-        # Whole copies become shares. Nobody asked for fewer pods, so it waits for a rollout, and for late statuses.
+    workload = situation.workload
+    may_be_surge = situation.obj.stored is None and len(situation.written) > 1 and workload.config.collects_available
+    if may_be_surge or (None in situation.written.values() and workload.status):
+        # Whole copies become shares, or no record tells a surplus from a move's surge. Nobody is known to have asked
+        # for fewer pods, so it waits for a rollout, and for late statuses.
         unsure = (n for n, each in known.items() if each.available + each.unavailable < situation.had[n])
         if any(unsure) or any(each.is_rolling for each in known.values()):
             return True

@@ -53,6 +53,11 @@ class MemberStatus(msgspec.Struct, array_like=True):
         return self.counts.get("application.replicas")
 
     @property
+    def has_other_workloads(self) -> bool:
+        """Whether its Application has workloads besides the counted one, which run whatever count it is given."""
+        return bool(self.counts.get("application.otherWorkloads"))
+
+    @property
     def pods(self) -> int:
         """How many pods are known to exist."""
         return max(self.counts.get(path, 0) for path in ("status.replicas", *USUAL_COUNTS))
