@@ -40,7 +40,7 @@ class Application:
         return kinds.APPLICATION.manifest(self.name, NAMESPACE, metadata=metadata, spec=spec, status=self.status)
 
 
-class RealArgoCD:
+class ArgoCDControllers:
     """It creates a missing namespace, heals what was deleted, and reports from its cache on a dead cluster."""
 
     def __init__(self, sim):

@@ -5,7 +5,7 @@ from kubeadmiral_py.argocd import clusters
 from tests.simulator import catalog, fleets
 from tests.simulator.bridge import checks, events
 from tests.simulator.bridge.api import Client
-from tests.simulator.bridge.argocd import RealArgoCD
+from tests.simulator.bridge.argocd import ArgoCDControllers
 from tests.simulator.bridge.objects import some_placements
 from tests.simulator.bridge.process import Bridge
 from tests.simulator.bridge.servers import Server
@@ -26,7 +26,7 @@ class WithBridge(Simulation):
 
     def _choose_delivery(self, rng):
         self.by_argocd, self.has_agents, self.client = True, rng.random() < 0.75, Client(self.hub, self.clock)
-        return RealArgoCD(self)
+        return ArgoCDControllers(self)
 
     def _deal(self, rng):
         names = "abcd"[: rng.choice((2, 3, 3))]

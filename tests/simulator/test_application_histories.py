@@ -1,0 +1,34 @@
+import pytest
+
+from tests.simulator.histories import History, play, shrink
+from tests.simulator.safeguards import SAFEGUARDS
+
+# For each safeguard: the kind of history, the check that stands for it, and the seed from which to search.
+NEEDED_BY = {
+    "KEPT_CLAIMS": ("followers", "claim", 2),
+    "CLAIMS_IN_NAMESPACES": ("followers", "data", 223),
+    "SHARED_EDITS": ("followers", "shared edit", 13),
+    "REST_OF_AN_APPLY": ("followers", "shared edit", 1),
+    "OTHER_WORKLOADS": ("bridge", "ready pods", 84),
+    "OTHER_PLACEMENTS": ("bridge", "needed", 14),
+    "OLD_RECORDS": ("bridge", "ready pods", 269),
+    "ONE_NAME": ("bridge", "ready pods", 16),
+}
+
+
+@pytest.mark.parametrize(("kind", "count"), [("followers", 50), ("bridge", 20)])
+def test_every_promise_is_kept(kind, count):
+    for seed in range(count):
+        outcome = play(History(seed, kind=kind))
+        assert not outcome.violation, shrink(outcome).text()
+
+
+@pytest.mark.parametrize("safeguard", SAFEGUARDS)
+def test_a_violation_is_found_without_each_safeguard(safeguard):
+    kind, check, first = NEEDED_BY[safeguard]
+
+    def is_caught(seed):
+        violation = play(History(seed, None, safeguard, kind)).violation
+        return violation and violation.check == check and not play(History(seed, kind=kind)).violation
+
+    assert any(map(is_caught, range(first, first + 300)))
