@@ -21,7 +21,7 @@ from kubeadmiral_py.engine.formats import (
 from kubeadmiral_py.engine.formats.application_kinds import Contents
 from kubeadmiral_py.engine.formats.checkpoint import Checkpoint, Shard, shard_of
 from kubeadmiral_py.engine.formats.fleet_revision import FleetRevision
-from kubeadmiral_py.engine.formats.held import ALL_RULES, Hold, Rule
+from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.formats.trigger_record import StoredRecord
 from kubeadmiral_py.engine.framework.constraints import Verdict
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
@@ -29,22 +29,14 @@ from kubeadmiral_py.engine.framework.hooks import Disruption, Permit
 from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.framework.problem import Problem, ProblemKind
 from kubeadmiral_py.engine.framework.profile import STAGES, Profile
-from kubeadmiral_py.engine.framework.result import (
-    HELD_REASON,
-    LEFT_BEHIND_REASON,
-    REMOVAL_HELD_REASON,
-    SCHEDULE_REASON,
-    STALLED_REASON,
-    STANDING_REASONS,
-    Notice,
-)
+from kubeadmiral_py.engine.framework.result import SCHEDULE_REASON, STALLED_REASON, STANDING_REASONS, Notice
 from kubeadmiral_py.engine.framework.strategy import Assignment
 from kubeadmiral_py.engine.guard import followed_claims, holds
-from kubeadmiral_py.engine.guard.availability import Availability, availability
+from kubeadmiral_py.engine.guard.availability import availability
 from kubeadmiral_py.engine.guard.guard import Guard
 from kubeadmiral_py.engine.guard.stepping import Progress
 from kubeadmiral_py.engine.model import migration, update
-from kubeadmiral_py.engine.model.classes import Classification, classify, consent, containers_needed, provided_container
+from kubeadmiral_py.engine.model.classes import consent, containers_needed, provided_container
 from kubeadmiral_py.engine.model.demand import Demand
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
@@ -64,7 +56,6 @@ from kubeadmiral_py.engine.plugins.eviction_limit import EVICTION_WINDOW, Evicti
 from kubeadmiral_py.engine.plugins.replicas.kubeadmiral.weights import spread_weights
 from kubeadmiral_py.engine.plugins.replicas.proportional import Proportional
 from kubeadmiral_py.engine.plugins.replicas.room import look_at_nodes, room_of, withheld
-from kubeadmiral_py.engine.profiles import registry
 from kubeadmiral_py.engine.reconcile.decide import decide
 from kubeadmiral_py.engine.reconcile.decision import DEFAULT_OPTIONS, DecideOptions, Decision, Status
 from kubeadmiral_py.engine.reconcile.evidence import NoEvidenceError
@@ -72,7 +63,7 @@ from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject
 from kubeadmiral_py.engine.reconcile.waiting import Wait, WaitChecker
 from kubeadmiral_py.engine.scheduler.selection import Selection
 from kubeadmiral_py.engine.scheduler.stages import filter_score_select, run_filters
-from kubeadmiral_py.engine.scheduler.trace import Timing, Trace
+from kubeadmiral_py.engine.scheduler.trace import Timing
 from kubeadmiral_py.engine.sharing.entitlements import Entitlements
 from kubeadmiral_py.engine.sharing.line import WaitingLine, lacking
 from kubeadmiral_py.engine.sharing.order import ServingOrder
@@ -87,123 +78,3 @@ from kubeadmiral_py.engine.store.affected import QueueClass
 from kubeadmiral_py.engine.store.stores import Options
 from kubeadmiral_py.engine.store.watched_kinds import WATCHED_KINDS, bookkeeping_role
 from kubeadmiral_py.engine.store.world import World
-
-__all__ = [
-    "ALL_RULES",
-    "DEFAULT_OPTIONS",
-    "EVICTION_WINDOW",
-    "GOOD_FOR",
-    "HELD_REASON",
-    "LEFT_BEHIND_REASON",
-    "LONGEST_RESTORE",
-    "REMOVAL_HELD_REASON",
-    "SCHEDULE_REASON",
-    "STAGES",
-    "STALLED_REASON",
-    "STANDING_REASONS",
-    "WATCHED_KINDS",
-    "Assignment",
-    "Availability",
-    "Checkpoint",
-    "Classification",
-    "CollectedStatus",
-    "Contents",
-    "Counts",
-    "CycleState",
-    "DecideOptions",
-    "Decision",
-    "Delivery",
-    "Demand",
-    "Diagnosis",
-    "Disruption",
-    "Entitlements",
-    "EvictionLimit",
-    "FederatedObject",
-    "Fleet",
-    "FleetIndex",
-    "FleetRevision",
-    "Guard",
-    "Hold",
-    "Mask",
-    "NoEvidenceError",
-    "NodeReport",
-    "Notice",
-    "ObjectClass",
-    "Options",
-    "Permit",
-    "PlacedReplicas",
-    "Policy",
-    "Preview",
-    "Problem",
-    "ProblemKind",
-    "Profile",
-    "Progress",
-    "Proportional",
-    "QueueClass",
-    "Rank",
-    "ResolvedObject",
-    "Rule",
-    "Selection",
-    "ServingOrder",
-    "Settings",
-    "Shard",
-    "Status",
-    "Steps",
-    "StoredRecord",
-    "Template",
-    "Timing",
-    "Trace",
-    "TypeConfig",
-    "Unreadable",
-    "Usage",
-    "Verdict",
-    "Wait",
-    "WaitChecker",
-    "WaitingLine",
-    "World",
-    "application_kinds",
-    "availability",
-    "basic",
-    "bookkeeping_role",
-    "builtin",
-    "classify",
-    "consent",
-    "containers_needed",
-    "covers",
-    "decide",
-    "diagnose",
-    "faults",
-    "filter_score_select",
-    "finished_on",
-    "first_problem",
-    "fleet_revision",
-    "followed_claims",
-    "held",
-    "holds",
-    "kept_claim",
-    "lacking",
-    "less",
-    "look_at_nodes",
-    "meeting_all",
-    "migration",
-    "moves",
-    "namespace_of",
-    "on_nodes",
-    "parsing",
-    "pending_controllers",
-    "per_replica",
-    "pools",
-    "provided_container",
-    "registry",
-    "room_of",
-    "run_filters",
-    "running",
-    "shard_of",
-    "spread_weights",
-    "stored_annotations",
-    "trial",
-    "trigger_record",
-    "update",
-    "with_overrides",
-    "withheld",
-]

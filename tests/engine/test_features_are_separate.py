@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from kubeadmiral_py import engine
+from kubeadmiral_py.engine.profiles import registry
 
 ENGINE = Path(engine.__file__).parent
 FEATURES = sorted(path.stem for path in (ENGINE / "features").iterdir() if not path.name.startswith("_"))
@@ -67,7 +68,7 @@ def test_the_engine_schedules_without_a_feature(feature):
 
 
 def test_the_core_names_no_feature():
-    features = [feature for feature in engine.registry.FEATURES if feature is not engine.builtin.FEATURE]
+    features = [feature for feature in registry.FEATURES if feature is not engine.builtin.FEATURE]
     names = {plugin.name for feature in features for plugin in (*feature.plugins, *feature.on_demand)}
     pattern = re.compile(rf"\b({'|'.join(sorted(names))})\b")
     sources = (path for layer in CORE for path in (ENGINE / layer).rglob("*.py"))

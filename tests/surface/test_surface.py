@@ -13,7 +13,7 @@ from prometheus_client import generate_latest
 from kubeadmiral_py import sdk, snapshot
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.cli.main import cli
-from kubeadmiral_py.engine import registry
+from kubeadmiral_py.engine.profiles import registry
 from kubeadmiral_py.remote import discovery
 from tests.deploy.chart import CHART
 from tests.deploy.metrics import exercised_registries
