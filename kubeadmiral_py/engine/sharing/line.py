@@ -5,6 +5,7 @@ only the first of each class is ever looked at.
 """
 
 import bisect
+import heapq
 import itertools
 from collections import Counter
 from collections.abc import Hashable
@@ -112,13 +113,14 @@ class WaitingLine(Tracker):
 
     def __init__(self, cache: AssumeCache) -> None:
         super().__init__(cache)
-        self._entitlements = cache.of(Entitlements)
+        self._entitlements, self._usage = cache.of(Entitlements), cache.of(Usage)
         self._entries: dict[str, Entry] = {}
         self._teams: dict[str, _Team] = {}
         self._arrivals = itertools.count()
         self._firsts: tuple[object, list[_Head]] | None = None  # a cache, like that of `_Team.heads`
         self.pending: Counter[str] = Counter()  # the workloads with pending replicas, by namespace
         self._preemptors: dict[str, Preemptor] = {}
+        self._in_order: tuple[int, list[Preemptor]] | None = None  # a cache, with its `resource_changes`
         self._victims: dict[str, set[str]] = {}  # the keys of each victim's preemptors
 
     def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
@@ -140,7 +142,10 @@ class WaitingLine(Tracker):
 
     def preemptors(self) -> list[Preemptor]:
         """In order. One that can no longer be scheduled, as when its policy is gone, holds nothing."""
-        return sorted(each for each in self._preemptors.values() if self.cache.room_unit(each.obj))
+        if self._in_order is None or self._in_order[0] != self.cache.resource_changes:
+            found = sorted(each for each in self._preemptors.values() if self.cache.room_unit(each.obj))
+            self._in_order = self.cache.resource_changes, found
+        return self._in_order[1]
 
     def preemptors_before(self, obj: FederatedObject) -> list[Preemptor]:
         return list(itertools.takewhile(lambda each: each.obj.key != obj.key, self.preemptors()))
@@ -152,6 +157,11 @@ class WaitingLine(Tracker):
         named = (self._preemptors[key] for key in self._victims[obj.key])
         found = ((each, victim) for each in sorted(named) for victim in each.record.victims)
         return [(each, victim) for each, victim in found if (victim.key, victim.uid) == (obj.key, obj.uid)]
+
+    def victims(self) -> list[str]:
+        """The keys of the workloads that a preemptor names."""
+        named = (victim for each in self._preemptors.values() for victim in each.record.victims)
+        return [victim.key for victim in named if (obj := self.cache.object(victim.key)) and obj.uid == victim.uid]
 
     def pledged(self, obj: FederatedObject) -> list[Pledged]:
         """What the preemptors ahead of this workload will take of its namespace's quota."""
@@ -185,9 +195,13 @@ class WaitingLine(Tracker):
             return None
         size, signals = self.cache.capacity.size(), self.cache.signals
         if self._firsts is None or self._firsts[0] != (signals[CLAIMS], size):
-            found = (each for namespace in list(self._teams) for each in self._heads(namespace).for_room)
-            self._firsts = (signals[CLAIMS], size), sorted(found)
-        return next(((standing, e) for *_, standing, e in self._firsts[1] if self.cache.room_unit(e.obj)), None)
+            found = [each for namespace in list(self._teams) for each in self._heads(namespace, size).for_room]
+            heapq.heapify(found)
+            self._firsts = (signals[CLAIMS], size), found
+        heads = self._firsts[1]
+        if heads and not self.cache.room_unit(heads[0].entry.obj):
+            heads = sorted(each for each in heads if self.cache.room_unit(each.entry.obj))
+        return (heads[0].standing, heads[0].entry) if heads else None
 
     def has_others(self, namespace: str) -> bool:
         """Whether another namespace has work in line."""
@@ -196,7 +210,7 @@ class WaitingLine(Tracker):
     def quota_holder(self, obj: FederatedObject, now: float) -> Entry | None:
         """The workload of the same namespace to which this one must leave quota."""
         namespace = namespace_of(obj)
-        first = self._heads(namespace).for_quota if namespace in self._teams else None
+        first = self._heads(namespace, self.cache.capacity.size()).for_quota if namespace in self._teams else None
         if first is None or first.obj.key == obj.key or keys.PREEMPTING in obj.annotations:
             return None
         rank, is_patient = self.cache.rank(obj), now < first.record.since + PATIENCE
@@ -211,14 +225,14 @@ class WaitingLine(Tracker):
         suffix = "th" if place % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
         return f"{place}{suffix} in its namespace's line" if self.has_others(namespace) else f"{place}{suffix} in line"
 
-    def _heads(self, namespace: str) -> _Heads:
+    def _heads(self, namespace: str, size: object) -> _Heads:
         team, entitlements = self._teams[namespace], self._entitlements
-        if team.entitlement != entitlements.of(namespace):
-            entries, team = team.entries, _Team(entitlements.of(namespace))
+        if team.entitlement != (entitlement := entitlements.of(namespace)):
+            entries, team = team.entries, _Team(entitlement)
             self._teams[namespace] = team
             for entry in entries:
                 team.add(entry)
-        changes = self.cache.of(Usage).changes[namespace], self.cache.capacity.size()
+        changes = self._usage.changes[namespace], size
         if team.heads is None or team.heads[0] != changes:
             firsts = sorted(entries[0] for entries in team.classes.values()) if team.entitlement.is_known else []
             gangs = (each for each in firsts if each.record.cluster)
@@ -237,7 +251,7 @@ class WaitingLine(Tracker):
             self._preemptors[obj.key] = Preemptor(preempting.since, rank, arrival, obj, preempting)
             for victim in preempting.victims:
                 self._victims.setdefault(victim.key, set()).add(obj.key)
-            self._forget_heads(namespace)
+            self._preemptors_changed(namespace)
             return self._preemptors[obj.key]
         if (record := waiting.waiting(obj.annotations)) and obj.pending_replicas:
             entry = self._entries[obj.key] = Entry(rank, arrival, obj, record)
@@ -255,10 +269,11 @@ class WaitingLine(Tracker):
                 self._victims[victim].discard(key)
                 if not self._victims[victim]:
                     del self._victims[victim]
-            self._forget_heads(namespace_of(preemptor.obj))
+            self._preemptors_changed(namespace_of(preemptor.obj))
         return entry or preemptor
 
-    def _forget_heads(self, namespace: str) -> None:
+    def _preemptors_changed(self, namespace: str) -> None:
+        self._in_order = None
         if namespace in self._teams:
             self._teams[namespace].heads = None
 

@@ -1,6 +1,7 @@
 """Which running workloads a waiting one may evict, and in which order it should."""
 
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -106,15 +107,16 @@ def candidates(cycle: CycleState, rights: Rights) -> list[Candidate]:
     """Everything that the workload may evict, the most preferred first."""
     cache, own = cycle.assume_cache, cycle.workload.source
     line, priority, tenants = cache.of(WaitingLine), cache.priority(own).value, cache.of(Tenants)
-    home, positions, unready, found = namespace_of(own), cycle.index.positions, cycle.index.unready, []
-    by_guarantee, by_priority = rights
-    for each in tenants.ranked(own.template.demand.scarce):
-        is_outranked = by_priority and each.preference[1] < priority
-        if (by_guarantee and each.borrows) or (is_outranked and (each.borrows or each.namespace == home)):
-            is_open = each.cluster in positions and each.cluster not in unready
-            if is_open and each.obj.key != own.key and not line.as_victim(each.obj):
-                found.append(each)
-    return found
+    ranked, home = tenants.ranked(own.template.demand.scarce), namespace_of(own)
+    below = priority if rights.by_priority else -math.inf
+
+    def place(borrows: bool, priority: float) -> int:
+        return bisect_left(ranked, (not borrows, priority), key=lambda each: each.preference[:2])
+
+    found = ranked[: place(True, math.inf if rights.by_guarantee else below)]
+    found += [each for each in ranked[place(False, -math.inf) : place(False, below)] if each.namespace == home]
+    ready, spoken_for = cycle.index.positions.keys() - cycle.index.unready, {own.key, *line.victims()}
+    return [each for each in found if each.cluster in ready and each.obj.key not in spoken_for]
 
 
 def unit_of(cache: AssumeCache, obj: FederatedObject) -> RoomUnit | None:

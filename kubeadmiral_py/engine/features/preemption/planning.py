@@ -36,18 +36,27 @@ class Planner:
         self._cycle, self._target, self._if_room = cycle, target, if_room
         self._outlooks: dict[str, Outlook] = {}
         self._lacking = cycle.workload.whole - cycle.workload.placed
-        # What it would gain if only a quota stood in its way.
-        self._gains = {name: count - cycle.workload.holding(name) for name, count in if_room({}).items()}
-        feasible = set() if target.feasible is None else set(cycle.index.names_at(target.feasible))
-        # Room that is held for the first in line stays with it. An earlier preemptor's is allowed for instead.
-        preemptors = {each.obj.key for each in cycle.assume_cache.of(WaitingLine).preemptors()}
-        held = {claim.cluster for claim in cycle.constraints.claims if claim.holder not in preemptors}
-        allowed = feasible - cycle.constraints.withheld.keys() - cycle.index.unready
-        self._open = {name for name in allowed if not cycle.assume_cache.capacity.is_unlimited(name, cycle.now)}
-        self._usable = self._open - held
+
+    @cached_property
+    def _gains(self) -> dict[str, int]:
+        """What the workload would gain if only a quota stood in its way."""
+        return {name: count - self._cycle.workload.holding(name) for name, count in self._if_room({}).items()}
+
+    @cached_property
+    def _open(self) -> set[str]:
+        cycle, feasible = self._cycle, self._target.feasible
+        names = set() if feasible is None else set(cycle.index.names_at(feasible))
+        allowed, capacity = names - cycle.constraints.withheld.keys() - cycle.index.unready, cycle.assume_cache.capacity
+        return {name for name in allowed if not capacity.is_unlimited(name, cycle.now)}
+
+    @cached_property
+    def _usable(self) -> set[str]:
+        """Room that is held for the first in line stays with it. An earlier preemptor's is allowed for instead."""
+        preemptors = {each.obj.key for each in self._cycle.assume_cache.of(WaitingLine).preemptors()}
+        return self._open - {each.cluster for each in self._cycle.constraints.claims if each.holder not in preemptors}
 
     def plan(self, candidates: list[Candidate]) -> Preempting | None:
-        if self._lacking <= 0 or not self._has_quota(candidates, hopeful=False) or self._is_about_to_fit():
+        if self._lacking <= 0 or not self._has_quota(candidates, hopeful=False):
             return None
         found: list[tuple[tuple[object, ...], Preempting]] = []
         for pool in self._pools(candidates):
@@ -55,7 +64,7 @@ class Planner:
                 break
             if (victims := self._fewest(pool)) and (plan := self._checked(victims)):
                 found.append(((max(each.preference for each in victims), len(plan.victims), len(found)), plan))
-        return min(found)[1] if found else None
+        return min(found)[1] if found and not self._is_about_to_fit() else None
 
     def _pools(self, candidates: list[Candidate]) -> Iterator[list[Candidate]]:
         """The sets to choose victims from, with the most preferred candidate first: one cluster's, or else all."""
@@ -64,7 +73,10 @@ class Planner:
             by_cluster[each.cluster].append(each)
         if len(by_cluster) > 1 and not self._target.is_all_or_nothing:
             yield candidates
-        yield from by_cluster.values()
+        home = namespace_of(self._cycle.workload.source)
+        with_quota = by_cluster if self._is_allowed_now else {c.cluster for c in candidates if c.namespace == home}
+        useful = with_quota if self._is_enough({}) else self._usable.intersection(with_quota)
+        yield from (pool for cluster, pool in by_cluster.items() if cluster in useful)
 
     def _is_about_to_fit(self) -> bool:
         """Whether it may fit with no victim, once the figures have caught up or the first in line holds nothing."""
