@@ -19,14 +19,14 @@ from kubeadmiral_py.api.podspec import dig
 _COMPARISON = re.compile(
     r"""device\.(?:driver|attributes\[["']([^"']+)["']\]\.(\w+))\s*==\s*(?:"([^"\\]*)"|'([^'\\]*)')""", re.ASCII
 )
-_DRIVER = ""  # stands among a device's attributes for its driver
+_DRIVER = ""  # the attribute name under which we keep a device's driver
 _MOST_CLASSES = 100
 
 DeviceId = tuple[str, str, str]  # the driver, the pool and the device's name
 
 
 class DeviceClass(NamedTuple):
-    """The attributes that its devices have. None if its selectors are beyond us."""
+    """The attributes that its devices have. None if we cannot evaluate its selectors."""
 
     wanted: frozenset[tuple[str, str]] | None
 

@@ -27,7 +27,7 @@ class Node(NamedTuple):
     taints: tuple[Taint, ...]
     allocatable: Amounts
     free: Amounts
-    slots: frozenset[tuple[str, ...]] = frozenset()  # those of each pod that has any
+    slots: frozenset[tuple[str, ...]] = frozenset()  # each pod's host ports and anti-affinity; see `api/exclusive.py`
     workloads: tuple[tuple[str, Amounts], ...] = ()  # what the pods with extended resources request, by workload
 
 

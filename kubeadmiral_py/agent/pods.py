@@ -121,7 +121,7 @@ def read_pod(body: bytes | msgspec.Raw) -> BoundPod | WaitingPod | None:
 
 
 def _workload(metadata: _Metadata) -> str:
-    """The key of the workload that a user made, as far as the pod tells."""
+    """The key of the pod's top-level workload, guessed from its owner reference and labels."""
     owner = next((each.name for each in metadata.owner_references if each.controller), metadata.name)
     name = metadata.labels.get(_JOB_SET) or owner.removesuffix(f"-{metadata.labels.get(_TEMPLATE_HASH)}")
     return sys.intern(f"{metadata.namespace}/{name}")

@@ -29,7 +29,7 @@ class Publisher:
     ) -> None:
         self._kind, self._cluster, self._hub, self._cache, self._summarize = kind, cluster, hub, cache, summarize
         self._summary: Manifest = {}
-        self._summarized: object = None  # the cache's version
+        self._summarized: object = None  # the cache's version when the summary was made
         self._written_at = -math.inf
         self.written: Manifest | None = None
         self.error: ApiError | None = None  # why the last write failed

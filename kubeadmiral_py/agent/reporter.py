@@ -57,7 +57,7 @@ class Agent:
             await self._clock.sleep(self._timing.pause)
 
     async def _summarize_nodes(self) -> Manifest:
-        nodes, fields = self._cache.admission.describe(self._cache.nodes(), self._cache.unread())
+        nodes, fields = self._cache.describe(self._cache.unread())
         # A large cluster takes seconds, during which the watches and the probes must go on.
         summary = await asyncio.to_thread(report.summarize, nodes, self._cache.waiting()) | fields
         if left_out := len(nodes) - sum(group["count"] for group in summary["nodes"]):

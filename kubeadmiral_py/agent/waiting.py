@@ -18,9 +18,7 @@ def charge(table: Table, pods: Iterable[WaitingPod]) -> None:
     """Take each pod's request from the least allocated node that it fits. Pods go by priority, and then by age."""
     row_of = {node.name: row for row, node in enumerate(table.nodes)}
     allowed = lru_cache(_CONSTRAINTS_REMEMBERED)(partial(_allowed, table))
-    unfit: set[tuple[Request, bytes, str | None, tuple[str, ...]]] = (
-        set()
-    )  # if one pod does not fit, no identical pod will
+    unfit: set[object] = set()  # if one pod does not fit, no identical pod will
     for pod in sorted(pods, key=lambda pod: (-pod.priority, pod.created)):
         shape_key = pod.request, pod.constraints, pod.only_node, pod.slots
         if shape_key in unfit:

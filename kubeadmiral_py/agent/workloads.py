@@ -1,20 +1,14 @@
 """The Deployments and StatefulSets that Argo CD has delivered to a member, with their autoscalers."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
-
 import msgspec
 
-from kubeadmiral_py.agent.watching import MemberWatches
+from kubeadmiral_py.agent.watching import MemberWatches, Reader
 from kubeadmiral_py.api import gojson, kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.api.podspec import PodSpec
 from kubeadmiral_py.api.reported_workloads import Autoscaler, Workload, name_of
-from kubeadmiral_py.kube.client import Client, Scope
-from kubeadmiral_py.kube.reflector import Item
-from kubeadmiral_py.runtime.informers import Watch
+from kubeadmiral_py.kube.client import Client
 
-_WATCHED = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.AUTOSCALER)
 _TRACKING_ID = "argocd.argoproj.io/tracking-id"
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _MANAGER = "argocd"  # how the names of Argo CD's field managers begin
@@ -76,13 +70,8 @@ class _Autoscaler(msgspec.Struct):
     spec: _AutoscalerSpec
 
 
-class _Scaling(NamedTuple):
-    workload: str
-    bounds: Autoscaler
-
-
 def _read_workload(body: msgspec.Raw) -> Workload | None:
-    """None unless Argo CD delivered it. Its field manager tells that when it tracks resources by a label."""
+    """None unless Argo CD delivered it. If Argo CD tracks resources by label, only the field manager shows that."""
     found = msgspec.json.decode(body, type=_Workload)
     metadata, status = found.metadata, found.status
     if not (
@@ -102,43 +91,29 @@ def _read_workload(body: msgspec.Raw) -> Workload | None:
     )
 
 
-def _read_autoscaler(item: Item) -> _Scaling:
-    spec = msgspec.json.decode(item.body, type=_Autoscaler).spec
-    target = kinds.make_key(kinds.split_key(item.key)[0], spec.scale_target_ref.name)
-    return _Scaling(name_of(spec.scale_target_ref.kind, target), Autoscaler(spec.min_replicas, spec.max_replicas))
+_READERS: dict[Kind, Reader] = {
+    kinds.DEPLOYMENT: _read_workload,
+    kinds.STATEFUL_SET: _read_workload,
+    kinds.AUTOSCALER: lambda body: msgspec.json.decode(body, type=_Autoscaler).spec,
+}
 
 
 class Workloads(MemberWatches):
     """Without the right to read one of the three kinds, `problem` says so, and nothing is reported."""
 
+    drops_unreadable = True  # a workload's old counts must not pass for current ones
+
     def __init__(self, client: Client, catch_up_seconds: float) -> None:
-        super().__init__(client, [Watch(Scope(kind), optional=True) for kind in _WATCHED], _WATCHED, catch_up_seconds)
-        self._stores: dict[Kind, dict[str, Any]] = {kind: {} for kind in _WATCHED}
+        super().__init__(client, _READERS, list(_READERS), _READERS, catch_up_seconds)
 
     def by_name(self) -> dict[str, Workload]:
-        autoscalers = dict(self._stores[kinds.AUTOSCALER].values())
+        autoscalers = {}
+        for key, spec in self.objects[kinds.AUTOSCALER].items():
+            target = kinds.make_key(kinds.split_key(key)[0], spec.scale_target_ref.name)
+            autoscalers[name_of(spec.scale_target_ref.kind, target)] = Autoscaler(spec.min_replicas, spec.max_replicas)
         named = (
             (name_of(kind.name, key), workload)
             for kind in (kinds.DEPLOYMENT, kinds.STATEFUL_SET)
-            for key, workload in self._stores[kind].items()
+            for key, workload in self.objects[kind].items()
         )
         return {name: msgspec.structs.replace(each, autoscaler=autoscalers.get(name)) for name, each in named}
-
-    def read(self, kind: Kind, item: Item) -> None:
-        try:
-            value = _read_autoscaler(item) if kind is kinds.AUTOSCALER else _read_workload(item.body)
-        except ValueError:
-            self.remove(kind, item.key)  # its old counts must not pass for current ones
-            raise
-        if value is None:
-            self.remove(kind, item.key)
-        elif value != self._stores[kind].get(item.key):
-            self._stores[kind][item.key] = value
-            self.revision += 1
-
-    def remove(self, kind: Kind, key: str) -> None:
-        if self._stores[kind].pop(key, None):
-            self.revision += 1
-
-    def known(self, kind: Kind) -> Iterable[str]:
-        return self._stores[kind]

@@ -72,7 +72,7 @@ def cache_of(*manifests):
 def summary(*manifests, refused=()):
     """What the agent reports of these objects. Whatever the cluster, that is valid and bounded."""
     cache = cache_of(*manifests)
-    nodes, fields = cache.admission.describe(cache.nodes(), refused)
+    nodes, fields = cache.describe(refused)
     status = report.summarize(nodes, cache.waiting())
     whole = kinds.NODE_REPORT.manifest("a", status={"observedAt": "2026-01-01T00:00:00Z", **status})
     assert len(json.dumps(whole, separators=(",", ":"))) <= report.MAX_BYTES
