@@ -38,40 +38,36 @@ _RESOURCES: dict[Kind, tuple[type[Resource], str | None]] = {
     kinds.PLACEMENT_LIMIT: (placement_limit.PlacementLimit, None),
     kinds.PLACEMENT: (placement.Placement, None),
 }
-_CLUSTER_COLUMNS = [
-    *(
-        {"name": name.lower(), "type": "string", "jsonPath": f".status.conditions[?(@.type=='{name}')].status"}
-        for name in ("Ready", "Joined")
-    ),
-    {"name": "age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
-]
-_REPORT_COLUMNS = [{"name": "observed", "type": "date", "jsonPath": ".status.observedAt"}]
-_LIMIT_VERSION = {
-    "subresources": {"status": {}},
-    "additionalPrinterColumns": [
-        {"name": "guaranteed", "type": "string", "jsonPath": ".spec.guaranteed"},
-        {"name": "used", "type": "string", "jsonPath": ".status.used"},
-        {"name": "borrowed", "type": "string", "jsonPath": ".status.borrowed"},
-        {"name": "waiting", "type": "integer", "jsonPath": ".status.waiting"},
-        {"name": "age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+_AGE = ("age", "date", ".metadata.creationTimestamp")
+_OBSERVED = ("observed", "date", ".status.observedAt")
+# What `kubectl get` prints: each column's name, type and JSON path.
+_COLUMNS = {
+    kinds.CLUSTER: [
+        ("ready", "string", ".status.conditions[?(@.type=='Ready')].status"),
+        ("joined", "string", ".status.conditions[?(@.type=='Joined')].status"),
+        _AGE,
+    ],
+    kinds.NODE_REPORT: [_OBSERVED],
+    kinds.WORKLOAD_REPORT: [_OBSERVED],
+    kinds.PLACEMENT_LIMIT: [
+        ("guaranteed", "string", ".spec.guaranteed"),
+        ("used", "string", ".status.used"),
+        ("borrowed", "string", ".status.borrowed"),
+        ("waiting", "integer", ".status.waiting"),
+        _AGE,
+    ],
+    kinds.PLACEMENT: [
+        ("replicas", "integer", ".spec.replicas"),
+        ("available", "integer", ".status.availableReplicas"),
+        ("status", "string", ".status.conditions[?(@.type=='Scheduled')].reason"),
+        ("clusters", "string", ".status.summary"),
+        _AGE,
     ],
 }
-_PLACEMENT_VERSION = {
-    "subresources": {
-        "status": {},
-        "scale": {
-            "specReplicasPath": ".spec.replicas",
-            "statusReplicasPath": ".status.replicas",
-            "labelSelectorPath": ".status.selector",
-        },
-    },
-    "additionalPrinterColumns": [
-        {"name": "replicas", "type": "integer", "jsonPath": ".spec.replicas"},
-        {"name": "available", "type": "integer", "jsonPath": ".status.availableReplicas"},
-        {"name": "status", "type": "string", "jsonPath": ".status.conditions[?(@.type=='Scheduled')].reason"},
-        {"name": "clusters", "type": "string", "jsonPath": ".status.summary"},
-        {"name": "age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
-    ],
+_SCALE = {
+    "specReplicasPath": ".spec.replicas",
+    "statusReplicasPath": ".status.replicas",
+    "labelSelectorPath": ".status.selector",
 }
 # The name of a policy or a Placement is used as a label value.
 _LABEL_METADATA = {"type": "object", "properties": {"name": {"type": "string", "maxLength": 63}}}
@@ -102,16 +98,10 @@ def _definition(kind: Kind) -> Manifest:
 
     group, _, version_name = kind.api_version.partition("/")
     version: Manifest = {"name": version_name, "served": True, "storage": True}
-    if kind not in (kinds.PROFILE, kinds.WEBHOOK, *kinds.OPTIONAL_KINDS):
-        version["subresources"] = {"status": {}}
-    if kind is kinds.CLUSTER:
-        version["additionalPrinterColumns"] = _CLUSTER_COLUMNS
-    if kind in (kinds.NODE_REPORT, kinds.WORKLOAD_REPORT):
-        version["additionalPrinterColumns"] = _REPORT_COLUMNS
-    if kind is kinds.PLACEMENT_LIMIT:
-        version |= _LIMIT_VERSION
-    if kind is kinds.PLACEMENT:
-        version |= _PLACEMENT_VERSION
+    if kind not in (kinds.PROFILE, kinds.WEBHOOK, *kinds.STATUSES, kinds.NODE_REPORT, kinds.WORKLOAD_REPORT):
+        version["subresources"] = {"status": {}, "scale": _SCALE} if kind is kinds.PLACEMENT else {"status": {}}
+    if columns := _COLUMNS.get(kind):
+        version["additionalPrinterColumns"] = [{"name": n, "type": t, "jsonPath": path} for n, t, path in columns]
     names = {"kind": kind.name, "listKind": f"{kind.name}List", "plural": kind.plural, "singular": kind.name.lower()}
     spec = {
         "group": group,
