@@ -37,7 +37,7 @@ def excerpt(world: World, wanted: Collection[str], now: float) -> World:
         if kind not in (*kinds.OBJECTS, *kinds.STATUSES):
             for key in world.keys(kind):
                 copy.put(kind, key, world.get(kind, key))
-    copy.fleet_cache.built = world.fleet_cache.built
+    copy.cached_fleet = world.cached_fleet
     copy.profile_cache.built.update(world.profile_cache.built)
     if shared := {namespace_of(obj) for obj in filter(None, map(world.object, wanted)) if world.reads_peers(obj)}:
         needed.update(obj.key for obj in world.readable_objects() if namespace_of(obj) in shared)

@@ -104,10 +104,6 @@ def by_priority_class(world: Stores, _: str, old: Any, new: Any) -> Affected:
     return NOBODY if old == new else Affected(world.in_serving_order(world.indexes.pending))
 
 
-def by_nothing(_: Stores, __: str, ___: Any, ____: Any) -> Affected:
-    return NOBODY
-
-
 def _waits_for_members(obj: FederatedObject) -> bool:
     return keys.MOVE in obj.annotations or keys.LEFT_BEHIND in obj.annotations
 
@@ -118,18 +114,10 @@ def _spec(resource: Any) -> Any:
 
 def _recorded(cluster: Cluster | None) -> object:
     """The parts of a cluster whose change affects every object."""
-    return (
-        (
-            cluster.traits.hashes,
-            cluster.problem,
-            cluster.traits.gap,
-            cluster.traits.left,
-            cluster.traits.cordoned,
-            cluster.traits.draining,
-        )
-        if cluster
-        else None
-    )
+    if cluster is None:
+        return None
+    traits = cluster.traits
+    return traits.hashes, cluster.problem, traits.gap, traits.left, traits.cordoned, traits.draining
 
 
 def _was_edited(old: FederatedObject, new: FederatedObject) -> bool:

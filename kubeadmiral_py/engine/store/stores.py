@@ -1,6 +1,6 @@
 """The parsed resources by kind, and the look-ups across them."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
@@ -49,30 +49,11 @@ from kubeadmiral_py.errors import SchedulingError
 _WORKLOADS_TURN = 1
 
 
-class Built(NamedTuple):
-    """The cached fleet, which the undo log restores and copies of the world share."""
+class CachedFleet(NamedTuple):
+    """The fleet as last built. The undo log restores it, and copies of the world share it."""
 
     fleet: Fleet | None = None
     same_index: Fleet | None = None  # an earlier fleet that differs from the present one only in resources
-
-
-class FleetCache:
-    """The present fleet."""
-
-    def __init__(self, clusters: Mapping[str, Cluster]) -> None:
-        self._clusters = clusters
-        self.built = Built()
-
-    def fleet(self) -> Fleet:
-        fleet = self.built.fleet
-        if fleet is None:
-            fleet = Fleet(self._clusters.values(), self.built.same_index)
-            self.built = Built(fleet, fleet)
-        return fleet
-
-    def cluster_changed(self, old: Cluster | None, new: Cluster | None) -> None:
-        is_heartbeat = old and new and (old.traits, old.problem) == (new.traits, new.problem)
-        self.built = Built(None, self.built.same_index if is_heartbeat else None)
 
 
 @dataclass(frozen=True)
@@ -117,14 +98,18 @@ class Stores:
         self.capacity: Capacity = self.assume_cache.capacity
         self.checkpoints = Checkpoints()
         self.restores = Restores()
-        self.fleet_cache = FleetCache(self.clusters)
+        self.cached_fleet = CachedFleet()
         builder = ProfileBuilder(options.katalyst, options.installed_plugins, self.webhooks)
         self.profile_cache = ProfileCache(self.profiles, builder)
         self.undo_log = UndoLog()
 
     @property
     def fleet(self) -> Fleet:
-        return self.fleet_cache.fleet()
+        fleet = self.cached_fleet.fleet
+        if fleet is None:
+            fleet = Fleet(self.clusters.values(), self.cached_fleet.same_index)
+            self.cached_fleet = CachedFleet(fleet, fleet)
+        return fleet
 
     def object(self, key: str) -> FederatedObject | None:
         """The federated object, or None if it does not exist or cannot be read."""
@@ -137,9 +122,9 @@ class Stores:
     def status_of(self, obj: FederatedObject) -> CollectedStatus | None:
         """The object's CollectedStatus, or None. One that belongs to an earlier object of this name is ignored."""
         found = self.statuses.get(obj.key)
-        return (
-            found if isinstance(found, CollectedStatus) and (not obj.uid or found.owner_uid in ("", obj.uid)) else None
-        )
+        if isinstance(found, CollectedStatus) and (not obj.uid or found.owner_uid in ("", obj.uid)):
+            return found
+        return None
 
     def classify(self, obj: FederatedObject) -> Classification:
         return classify(obj, self.type_config(obj.template.type_id))
@@ -177,10 +162,7 @@ class Stores:
         obj = self.object(key)
         if obj and guard.has_work(obj, self.status_of(obj)):
             return True
-        profile = self.profile_of(obj) if obj else None
-        if obj is None or profile is None:
-            return False
-        return self.profile_for(obj, profile).acts_without_trigger
+        return bool(obj and (profile := self.profile_of(obj)) and self.profile_for(obj, profile).acts_without_trigger)
 
     def profiles_using(self, webhook: str) -> set[str]:
         return {name for name, spec in self.profiles.items() if isinstance(spec, ProfileSpec) and spec.names(webhook)}

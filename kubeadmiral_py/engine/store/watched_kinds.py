@@ -31,12 +31,8 @@ from kubeadmiral_py.engine.profiles.cache import DefaultProfileSpec
 from kubeadmiral_py.engine.state.assume_cache import figures_of
 from kubeadmiral_py.engine.store import affected
 from kubeadmiral_py.engine.store.affected import Affected
-from kubeadmiral_py.engine.store.stores import Stores
+from kubeadmiral_py.engine.store.stores import CachedFleet, Stores
 from kubeadmiral_py.errors import InputError
-
-
-def _no_index(_: Stores, __: str, ___: Any, ____: Any) -> None:
-    pass
 
 
 @dataclass(frozen=True)
@@ -46,8 +42,8 @@ class WatchedKind:
     # The flag is true for a file, where an unknown field is an error. A live one may come from a newer KubeAdmiral.
     parse: Callable[[Manifest, bool], Any]
     store: Callable[[Stores], dict[str, Any]]
-    reindex: Callable[[Stores, str, Any, Any], None] = _no_index
-    affects: Callable[[Stores, str, Any, Any], Affected] = affected.by_nothing
+    reindex: Callable[[Stores, str, Any, Any], None] = lambda *_: None
+    affects: Callable[[Stores, str, Any, Any], Affected] = lambda *_: affected.NOBODY
     # Merges a new version from a watch with the previous one. It is also given the time.
     follow: Callable[[Any, Any, float], Any] = lambda old, new, now: new
     # Fills in the parts of a parsed value that depend on other resources.
@@ -122,7 +118,8 @@ def _reindex_object(world: Stores, key: str, old: Any, new: Any) -> None:
 
 
 def _reindex_cluster(world: Stores, name: str, old: Cluster | None, new: Cluster | None) -> None:
-    world.fleet_cache.cluster_changed(old, new)
+    is_heartbeat = old and new and (old.traits, old.problem) == (new.traits, new.problem)
+    world.cached_fleet = CachedFleet(None, world.cached_fleet.same_index if is_heartbeat else None)
     world.capacity.cluster_changed(name, old)
     world.assume_cache.fire(figures_of(name))
     if not (old and new and old.traits.hashes == new.traits.hashes):

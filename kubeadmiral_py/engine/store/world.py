@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from kubeadmiral_py.api.kinds import Kind
-from kubeadmiral_py.engine.store.stores import Built, Stores
+from kubeadmiral_py.engine.store.stores import CachedFleet, Stores
 from kubeadmiral_py.engine.store.watched_kinds import WATCHED_KINDS
 
 
@@ -27,7 +27,7 @@ class World(Stores):
         old = store.get(key)
         if self.undo_log.marks:
             unsaved = self.checkpoints.unsaved.get(key)
-            self.undo_log.record(partial(self._undo, kind, key, old, unsaved, self.fleet_cache.built))
+            self.undo_log.record(partial(self._undo, kind, key, old, unsaved, self.cached_fleet))
         if value is None:
             store.pop(key, None)
         else:
@@ -38,9 +38,9 @@ class World(Stores):
             self.put(obj.kind, obj.key, obj)
         return old
 
-    def _undo(self, kind: Kind, key: str, value: Any, unsaved: str | None, fleet: Built) -> None:
+    def _undo(self, kind: Kind, key: str, value: Any, unsaved: str | None, fleet: CachedFleet) -> None:
         self.put(kind, key, value)
-        self.fleet_cache.built = fleet
+        self.cached_fleet = fleet
         self.checkpoints.unsaved.pop(key, None)
         if unsaved:
             self.checkpoints.unsaved[key] = unsaved
