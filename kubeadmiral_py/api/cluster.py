@@ -12,7 +12,6 @@ from kubeadmiral_py.api.kinds import Manifest, TypeId
 from kubeadmiral_py.api.limits import MIB
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.resources.cluster import ClusterStatus, FederatedCluster
-from kubeadmiral_py.api.resources.typeconfig import APIResource
 from kubeadmiral_py.api.schema import validate
 from kubeadmiral_py.api.selectors import NO_EXECUTE, NO_SCHEDULE, Taint
 
@@ -177,15 +176,11 @@ def _taints_hash(taints: tuple[Taint, ...]) -> str:
     )
 
 
-def _type_row(served: APIResource) -> tuple[str, ...]:
-    return served.group, served.version, served.kind, served.plural_name, served.scope
-
-
 @sized_cache(32 * MIB)
 def _served(encoded: bytes, exact: bool) -> tuple[frozenset[TypeId], str]:
     """The types that a cluster serves, and their hash. It is cached, since most clusters serve the same types."""
     status = validate(ClusterStatus, {"apiResourceTypes": msgspec.json.decode(encoded)}, exact=exact, path="status")
-    rows = [_type_row(served) for served in status.api_resource_types]
+    rows = [(each.group, each.version, each.kind, each.plural_name, each.scope) for each in status.api_resource_types]
     names = ("group", "version", "kind", "pluralName", "scope")
     listed = [{n: v for n, v in zip(names, row, strict=True) if v or n != "group"} for row in sorted(rows)]
     return frozenset(TypeId.of(*row[:3]) for row in rows), gojson.digest(listed)

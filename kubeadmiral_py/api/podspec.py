@@ -108,7 +108,7 @@ def dig(value: Any, path: tuple[str, ...]) -> Any:
 
 def pod_path(type_id: TypeId) -> tuple[str, ...] | None:
     """Where a type keeps its pod template, if it has one."""
-    return _POD_PATHS.get(TypeId(type_id.api_version.rpartition("/")[0], type_id.kind))
+    return _POD_PATHS.get(TypeId(type_id.group, type_id.kind))
 
 
 def pod_spec(type_id: TypeId, template: Manifest) -> PodSpec:

@@ -82,9 +82,8 @@ class ProfileBuilder:
         if isinstance(plugin, Hooks):
             profile.hooks = registry.with_hooks(profile.hooks, [plugin])
         elif isinstance(entry.args, calls.ExtenderArgs) and not (entry.args.filter_verb or entry.args.prioritize_verb):
-            profile.plugins[name] = self._plugin(
-                name, entry, entry.path
-            )  # it only binds, and there is no stage for that
+            # The extender only binds, and there is no stage for that.
+            profile.plugins[name] = self._plugin(name, entry, entry.path)
         elif not isinstance(plugin, Strategy):
             warnings.append((entry.path, f"pluginConfig entry {name} has no effect, since the plugin is not enabled"))
 

@@ -87,13 +87,8 @@ def default_entry(name: str, enabled_at: str) -> Entry:
 def _entry(name: str, args: Any, entry_path: str, path: str) -> Entry:
     common = validate(_Common, args, exact=False, path=path)
     implementation, own = common.plugin or name, {k: v for k, v in args.items() if k not in _COMMON}
-    if implementation not in registry.PLUGINS:
-        return Entry(entry_path, implementation, own, common.weight)
-    if "weight" in args and not registry.PLUGINS[implementation].takes_weight:
-        raise InputError(f"{path}.weight: only a score plugin takes a weight")
-    return Entry(
-        entry_path,
-        implementation,
-        validate(registry.PLUGINS[implementation].args, own, exact=True, path=path),
-        common.weight,
-    )
+    if spec := registry.PLUGINS.get(implementation):
+        if "weight" in args and not spec.takes_weight:
+            raise InputError(f"{path}.weight: only a score plugin takes a weight")
+        return Entry(entry_path, implementation, validate(spec.args, own, exact=True, path=path), common.weight)
+    return Entry(entry_path, implementation, own, common.weight)

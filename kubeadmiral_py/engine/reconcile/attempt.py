@@ -138,11 +138,8 @@ class Attempt:
 
     def _adjustment(self, cycle: CycleState) -> Trigger | None:
         # Only a trigger may drop a cluster that has left the fleet.
-        if (
-            cycle.workload.is_sticky
-            or self._resolved.policy is None
-            or not cycle.workload.current.keys() <= cycle.index.positions.keys()
-        ):
+        has_lost_a_cluster = not cycle.workload.current.keys() <= cycle.index.positions.keys()
+        if cycle.workload.is_sticky or self._resolved.policy is None or has_lost_a_cluster:
             return None
         if wanted := self._first_due(Scope.ADJUST, Scope.ANSWER) or self._guard.adjustment():
             return wanted
@@ -162,11 +159,9 @@ class Attempt:
         trace = decision.trace = Trace(self._options.stopwatch)
         if not cycle.workload.frozen:
             self._guard.check_input()
-        proposals = (
-            []
-            if cycle.workload.is_sticky
-            else [*(h.proposal(cycle) for h in profile.having(Proposes)), self._guard.proposal()]
-        )
+        proposals = []
+        if not cycle.workload.is_sticky:
+            proposals = [*(hooks.proposal(cycle) for hooks in profile.having(Proposes)), self._guard.proposal()]
         try:
             for proposal in filter(None, proposals):
                 proposed = yield from pipeline.schedule(self._resolved.cycle_for(proposal, cycle), profile, trace)

@@ -51,11 +51,8 @@ def check_default_profile(world: World, obj: FederatedObject, policy: Policy | N
     if policy is None or policy.spec.scheduling_profile or obj.stored is None:
         return
     record, cache = obj.stored.record, world.profile_cache
-    was_under_default = record.plugin_config and (record.policy, record.policy_content) == (
-        policy.name,
-        policy.content_hash,
-    )
-    if was_under_default and cache.get("") is cache.built_in:
+    is_same_policy = (record.policy, record.policy_content) == (policy.name, policy.content_hash)
+    if record.plugin_config and is_same_policy and cache.get("") is cache.built_in:
         # If the profile is still there, someone has removed its annotation on purpose.
         readable = (name for name, spec in world.profiles.items() if not isinstance(spec, Unreadable))
         if not any(profile.config_hash == record.plugin_config for profile in filter(None, map(cache.get, readable))):

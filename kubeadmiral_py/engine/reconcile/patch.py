@@ -89,13 +89,8 @@ class PatchBuilder:
         if trigger.cause or stored is None:
             self._store(basis.record, basis.fleet)
             # A checkpoint covers one exact fleet, so the write is skippable only if no cluster's state is unknown.
-            if (
-                stored
-                and recorded
-                and is_ours
-                and not writes_anyway
-                and basis.fleet is self._resolved.world.fleet.index.revision
-            ):
+            is_exact = basis.fleet is self._resolved.world.fleet.index.revision
+            if stored and recorded and is_ours and is_exact and not writes_anyway:
                 return stored.record == basis.record and bool(recorded.change_to(basis.fleet).taints)
         elif basis.stands_in or (recorded and is_ours and writes_anyway):
             # The checkpoint stops covering an object once it is written, so copy its revision into the record.

@@ -151,12 +151,8 @@ class ResolvedObject:
                 f"it is divided, but FederatedTypeConfig {config.name} no longer has pathDefinition.replicasSpec:"
                 " put that back, or change the mode to Duplicate"
             )
-        strategy = self.profile.strategy
-        if (
-            (uncounted := obj.template.demand.uncounted)
-            and strategy
-            and (total is not None or strategy.is_all_or_nothing)
-        ):
+        strategy, uncounted = self.profile.strategy, obj.template.demand.uncounted
+        if uncounted and strategy and (total is not None or strategy.is_all_or_nothing):
             warnings.append(f"{self.profile.strategy_name} counts {uncounted}")
         request = obj.template.demand.request
         visible = _VISIBLE_WITH_KATALYST if self.world.options.katalyst else _VISIBLE

@@ -50,14 +50,13 @@ def since_last_decision(resolved: ResolvedObject, basis: Basis, *, force: bool) 
         return Trigger("it has not been scheduled yet")
     # Lost bookkeeping must move nothing, so a missing revision is taken to be the present one.
     old, old_fleet = stored.record, basis.recorded_fleet or basis.fleet
-    if old == basis.record:
-        if old_fleet is basis.fleet:
-            return Trigger()
-    else:
+    if old != basis.record:
         for field in ALWAYS_TRIGGER:
             if getattr(old, field) != getattr(basis.record, field):
                 edit = _edit("object" if field in ("annotations", "policy") else "", resolved, old_fleet, basis)
                 return Trigger(causes.of_object(field, old, basis.record, resolved), edit=edit)
+    elif old_fleet is basis.fleet:
+        return Trigger()
     if resolved.policy is None:
         return Trigger("the fleet changed", by_cluster=True)
     trigger = _as_the_policy_allows(resolved.policy, _changes(resolved, old, old_fleet, basis))

@@ -72,7 +72,7 @@ class PlacementLimits(OnDemand, Constrains, ActsUntriggered, Amends, ReportsViol
             verdicts=tuple(verdicts),
             ceilings=(allowance.replicas,) if allowance.why else (),
             overrules_sticky=is_outside,
-            overrules_no_scheduling=is_outside or is_leaving or _is_over(cycle, allowance),
+            overrules_no_scheduling=is_outside or is_leaving or _held(cycle) > allowance.replicas,
         )
 
     def due(self, cycle: CycleState) -> Due | None:
@@ -101,13 +101,8 @@ class PlacementLimits(OnDemand, Constrains, ActsUntriggered, Amends, ReportsViol
             kept = min(kept, _allowance(cycle, *cycle.assume_cache.of(Shrinking).freed_beside(obj)).replicas)
         allowed = max(allowance.replicas, kept)
         target.most_replicas = allowed if allowance.why else None
-        if (
-            target.counts == workload.current
-            and not may_lose
-            and obj.pending_replicas
-            and workload.total is None
-            and target.full is None
-        ):
+        lacks_copies = workload.total is None and obj.pending_replicas
+        if lacks_copies and not may_lose and target.full is None and target.counts == workload.current:
             return _waiting_for_quota(cycle, replace(target, pending=obj.pending_replicas))
         if wanted <= allowed:
             if allowed >= workload.whole:
@@ -156,7 +151,7 @@ def _violations(cycle: CycleState) -> Iterator[str]:
         lambda name: f"it runs on {name}, outside the clusterSelector of PlacementLimit {outside[name]}; {advice}",
     )
     allowance = _allowance(cycle)
-    if _is_over(cycle, allowance):
+    if _held(cycle) > allowance.replicas:
         if not workload.config.replicas_path and workload.source.copy_size > allowance.replicas:
             advice = "its type has no replicasSpec, so the scheduler cannot cap it: make it smaller, or raise the quota"
         yield f"its namespace is over its quota, as {allowance.why}; {advice}"
@@ -191,10 +186,6 @@ def _held(cycle: CycleState) -> int:
 def _why_outside(index: FleetIndex, limit: PlacementLimit, position: int) -> str:
     why = unmet(index, position, limit.requirements, f"the clusterSelector of PlacementLimit {limit.name}")
     return f"{why}: ask that limit's owner to widen it"
-
-
-def _is_over(cycle: CycleState, allowance: _Allowance) -> bool:
-    return _held(cycle) > allowance.replicas
 
 
 def _limits(cycle: CycleState) -> list[PlacementLimit]:
@@ -258,9 +249,8 @@ def _why_uncounted(cycle: CycleState) -> str:
 
 def _next_step(cycle: CycleState) -> int:
     """The replicas that a duplicated workload would have with one more copy, or with a cut copy made whole."""
-    obj, current = cycle.workload.source, cycle.workload.current
-    is_cut = any(count is not None for count in current.values())
-    return sum(obj.running(current).values()) + (1 if is_cut else obj.copy_size)
+    is_cut = any(count is not None for count in cycle.workload.current.values())
+    return _held(cycle) + (1 if is_cut else cycle.workload.source.copy_size)
 
 
 def _within(cycle: CycleState, target: ScheduleResult, allowed: int) -> Counts:
