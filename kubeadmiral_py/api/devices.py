@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
-from kubeadmiral_py.api import keys, kinds, limits
+from kubeadmiral_py.api import gojson, keys, kinds, limits
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.podspec import Request, dig
 
@@ -20,7 +20,7 @@ PLUGIN_RESOURCES = {"gpu.nvidia.com": keys.GPU, "gpu.amd.com": "amd.com/gpu"}
 class _Request(msgspec.Struct, rename="camel"):
     device_class_name: str = ""
     allocation_mode: str = "ExactCount"
-    count: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 1
+    count: gojson.Count = 1
     admin_access: bool = False
     exactly: "_Request | None" = None  # v1beta1 has its fields in the request itself
 

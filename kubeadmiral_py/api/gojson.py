@@ -10,6 +10,8 @@ from msgspec import inspect
 
 T = TypeVar("T")
 Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]  # of replicas or pods
+Time = Annotated[int, msgspec.Meta(ge=0, lt=2**35)]  # seconds since the epoch
 
 FNV_OFFSET = 2166136261
 _FNV_PRIME = 16777619

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import msgspec
 
+from kubeadmiral_py.api import gojson
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.limits import MIB
 from kubeadmiral_py.errors import InputError
@@ -20,24 +21,22 @@ MAX_WORKLOADS = 20_000
 _MAX_JSON, _MAX_COMPRESSED = 8 * MIB, MIB // 2
 _GZIP = 16 + zlib.MAX_WBITS
 
-_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
-
 
 class Autoscaler(msgspec.Struct, rename="camel", frozen=True, gc=False):
     """The bounds of a HorizontalPodAutoscaler. KEDA makes one of those for each ScaledObject."""
 
-    min_replicas: _Count
-    max_replicas: _Count
+    min_replicas: gojson.Count
+    max_replicas: gojson.Count
 
 
 class Workload(msgspec.Struct, rename="camel", frozen=True, omit_defaults=True, gc=False):
     """A Deployment or a StatefulSet, as the member has it."""
 
-    desired: _Count
-    pods: _Count
-    updated: _Count  # fewer than `pods` during a rollout
-    ready: _Count
-    available: _Count
+    desired: gojson.Count
+    pods: gojson.Count
+    updated: gojson.Count  # fewer than `pods` during a rollout
+    ready: gojson.Count
+    available: gojson.Count
     requests: dict[str, Annotated[int, msgspec.Meta(ge=0, le=2**62)]] = {}  # of one pod, with CPU in thousandths
     autoscaler: Autoscaler | None = None
     is_behind: bool = False  # its controller has not seen its latest spec, so the counts of pods are older than that

@@ -9,9 +9,9 @@ import msgspec
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from kubeadmiral_py.api import jsondepth, keys, kinds, quantity, times
+from kubeadmiral_py.api import gojson, jsondepth, keys, kinds, quantity, times
 from kubeadmiral_py.engine import FederatedObject, migration, parsing, pools, update, with_overrides
-from kubeadmiral_py.engine.features.failover import record as failover_record
+from kubeadmiral_py.engine.features.failover.plugin import FailoverRecord
 from kubeadmiral_py.engine.formats import pending_controllers, reservations, trigger_record
 from kubeadmiral_py.engine.store.stores import Options
 from kubeadmiral_py.engine.store.watched_kinds import WATCHED_KINDS
@@ -138,7 +138,7 @@ def test_an_annotation_is_read_or_refused(data):
         parsing.parse(kinds.POLICY, policy(), from_file=True).settings, dict.fromkeys(keys.OVERRIDES, text)
     )
     assert len(settings.overridden) + len(settings.problems) >= len(keys.OVERRIDES)
-    for read in (trigger_record.read, reservations.read, failover_record.read):
+    for read in (trigger_record.read, reservations.read, lambda text: gojson.stored(text, FailoverRecord)):
         read(text)
     for read in (
         pending_controllers.read,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from pydantic import Field
 
@@ -62,7 +63,7 @@ class Ordinals(Strategy, RecordsInputs, Constrains):
     def record(
         self, record: TriggerRecord, template: Template, annotations: Mapping[str, str], now: float
     ) -> TriggerRecord:
-        return record.having(first_ordinal=first_ordinal(template))
+        return msgspec.structs.replace(record, first_ordinal=first_ordinal(template))
 
     def constraints(self, cycle: CycleState) -> None:
         """Refuse a new workload that cannot be divided, since whole copies would run every ordinal in every cluster."""

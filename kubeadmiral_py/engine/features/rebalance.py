@@ -1,7 +1,6 @@
 """Rebalance: on request, give a workload the placement that it would get if it were new."""
 
 from dataclasses import replace
-from typing import Annotated
 
 import msgspec
 
@@ -34,7 +33,7 @@ class _Planned(msgspec.Struct, frozen=True):
     """The annotation as `rebalance` writes it. Any other text asks for whatever placement is best at the time."""
 
     version: int
-    target: dict[str, Annotated[int, msgspec.Meta(ge=0, lt=2**31)] | None]
+    target: dict[str, gojson.Count | None]
 
 
 def request_for(target: Counts) -> str:

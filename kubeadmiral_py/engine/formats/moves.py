@@ -1,30 +1,26 @@
 """The annotations that let a restart or a new leader carry on with a move, and clear up after one."""
 
 from collections.abc import Mapping
-from typing import Annotated
 
 import msgspec
 
 from kubeadmiral_py.api import gojson, keys
 
-_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
-_Time = Annotated[int, msgspec.Meta(ge=0, lt=2**35)]
-
 
 class Withdrawn(msgspec.Struct, frozen=True):
     """A cluster whose traffic weight has fallen, ahead of the removal of its pods."""
 
-    staying: _Count
-    since: _Time
+    staying: gojson.Count
+    since: gojson.Time
 
 
 class Move(msgspec.Struct, frozen=True, omit_defaults=True):
     """A graceful move that is under way."""
 
     version: int
-    target: dict[str, _Count | None]
-    origin: dict[str, _Count | None]  # the placement before the first step
-    progressed: _Time  # when the last step was written
+    target: dict[str, gojson.Count | None]
+    origin: dict[str, gojson.Count | None]  # the placement before the first step
+    progressed: gojson.Time  # when the last step was written
     generation: int  # the object's generation after the last step was written
     cause: str = ""
     reversible: bool = False  # it is called off if its cause is undone before a replica has left
@@ -44,9 +40,9 @@ class RaisedFloors(msgspec.Struct, frozen=True, omit_defaults=True):
     """The clusters whose written count is above their share, to preserve the pods that autoscalers had added."""
 
     version: int
-    shares: dict[str, _Count | None]
-    pods: dict[str, _Count] = msgspec.field(default_factory=dict)  # during a move: what each cluster ran before it
-    until: _Time = 0  # after the move: when the floors return to the shares
+    shares: dict[str, gojson.Count | None]
+    pods: dict[str, gojson.Count] = msgspec.field(default_factory=dict)  # what each cluster ran before the move
+    until: gojson.Time = 0  # after the move: when the floors return to the shares
 
 
 class Finished(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -71,9 +67,8 @@ def raised_floors(annotations: Mapping[str, str]) -> RaisedFloors | None:
 
 def finished(annotations: Mapping[str, str]) -> Finished | None:
     """A record that cannot be read still shows that the job has ended."""
-    return (
-        (gojson.stored(annotations[keys.FINISHED], Finished) or Finished(1)) if keys.FINISHED in annotations else None
-    )
+    text = annotations.get(keys.FINISHED)
+    return None if text is None else gojson.stored(text, Finished) or Finished(1)
 
 
 def write(value: Move | LeftBehind | RaisedFloors | Finished) -> str:

@@ -54,15 +54,10 @@ class _Annotation(msgspec.Struct):
     holds: list[Reservation]
 
 
-_decode = msgspec.json.Decoder(_Annotation).decode
-
-
 def read(text: str | None) -> list[Reservation]:
     """The reservations in an annotation, or none if it cannot be read."""
-    try:
-        return [hold for hold in _decode(text).holds if hold.replicas > 0] if text else []
-    except (msgspec.DecodeError, RecursionError):
-        return []
+    found = gojson.stored(text, _Annotation)
+    return [hold for hold in found.holds if hold.replicas > 0] if found else []
 
 
 def believed(text: str | None, placed: Mapping[str, int]) -> list[Reservation]:

@@ -1,7 +1,6 @@
 """The annotation that says how many replicas a placement has on purpose, above those that the workload wants."""
 
 from collections.abc import Mapping
-from typing import Annotated
 
 import msgspec
 
@@ -10,7 +9,7 @@ from kubeadmiral_py.api import gojson, keys
 
 class _Spares(msgspec.Struct):
     version: int
-    replicas: Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+    replicas: gojson.Count
 
 
 def read(annotations: Mapping[str, str]) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from kubeadmiral_py.api import keys
+from kubeadmiral_py.api import gojson, keys
 
 
 class Lifetime(Enum):
@@ -77,19 +77,13 @@ class _Versioned(msgspec.Struct):
     version: int | float | str | None = None
 
 
-_decode = msgspec.json.Decoder(_Versioned).decode
-
-
 def unknown_version(annotations: Mapping[str, str], *, record_was_read: bool) -> str:
     """Which annotation a later release wrote, or empty. An annotation that is not JSON counts as lost instead."""
     for name, known in _VERSIONS.items():
         if name in annotations and not (name == keys.TRIGGERS and record_was_read):
-            try:
-                version = _decode(annotations[name]).version
-            except (msgspec.DecodeError, RecursionError):
-                continue
-            if version not in (None, *range(1, known + 1)):
-                return f"annotation {name} {version_problem(version)}"
+            found = gojson.stored(annotations[name], _Versioned)
+            if found and found.version not in (None, *range(1, known + 1)):
+                return f"annotation {name} {version_problem(found.version)}"
     return ""
 
 

@@ -31,9 +31,6 @@ class TriggerRecord(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_
     first_ordinal: int = 0  # this field and the next are filled in by `RecordsInputs` plugins
     ended_migrations: int = 0
 
-    def having(self, **fields: Any) -> "TriggerRecord":
-        return msgspec.structs.replace(self, **fields)
-
 
 AUTO_MIGRATION_CAUSE = "the auto-migration report changed"
 # The fields in which any change triggers, whatever the policy says.

@@ -1,23 +1,19 @@
 """The annotations of work that waits: its place in line, the workloads that it preempts, and its own preemption."""
 
 from collections.abc import Mapping
-from typing import Annotated
 
 import msgspec
 
 from kubeadmiral_py.api import gojson, keys
-
-_Time = Annotated[int, msgspec.Meta(ge=0, lt=2**35)]
-_Replicas = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
 class Waiting(msgspec.Struct, frozen=True, omit_defaults=True):
     """Since when a workload has waited. Version 2 adds the fields that have defaults."""
 
     version: int
-    since: _Time
+    since: gojson.Time
     cluster: str  # a gang's nominated cluster; empty if no cluster could ever fit it
-    replicas: _Replicas = 0  # set if it is no gang: the replicas for which it needs quota at once
+    replicas: gojson.Count = 0  # set if it is no gang: the replicas for which it needs quota at once
     gathers: bool = False  # it was first in line with part of its room free, and stays ahead of smaller work
 
 
@@ -27,8 +23,8 @@ class Victim(msgspec.Struct, frozen=True, omit_defaults=True):
     key: str
     cluster: str
     uid: str = ""
-    loses: _Replicas = 0
-    keeps: _Replicas = 0
+    loses: gojson.Count = 0
+    keeps: gojson.Count = 0
     borrowed: bool = False  # those replicas were beyond its namespace's guarantee
 
 
@@ -36,9 +32,9 @@ class Preempting(msgspec.Struct, frozen=True, omit_defaults=True):
     """The room that is held for a workload, and the victims that give it up. It is stored before any is evicted."""
 
     version: int
-    since: _Time
+    since: gojson.Time
     request: str  # a hash of what the workload asked for
-    room: dict[str, _Replicas]  # by cluster
+    room: dict[str, gojson.Count]  # by cluster
     victims: tuple[Victim, ...]
     located: bool = False  # NodeReports listed the nodes of all the victims' pods
 
@@ -47,7 +43,7 @@ class Preempted(msgspec.Struct, frozen=True, omit_defaults=True):
     """A victim keeps this until all its replicas have a cluster again."""
 
     version: int
-    at: _Time
+    at: gojson.Time
     by: str
     cluster: str
     borrowed: bool = False

@@ -8,15 +8,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, NamedTuple
 
+import msgspec
 from pydantic import AfterValidator, Field
 
-from kubeadmiral_py.api import keys, times
+from kubeadmiral_py.api import gojson, keys, times
 from kubeadmiral_py.api.schema import Model
 from kubeadmiral_py.api.selectors import NO_EXECUTE
 from kubeadmiral_py.api.text import names_text
-from kubeadmiral_py.engine.features.failover import record as failover_record
 from kubeadmiral_py.engine.features.failover import unhealthy
-from kubeadmiral_py.engine.features.failover.record import FailoverRecord
 from kubeadmiral_py.engine.formats.trigger_record import TriggerRecord
 from kubeadmiral_py.engine.framework.constraints import PlacementConstraints
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Trigger, Workload
@@ -69,6 +68,14 @@ class FailoverArgs(Model):
     unhealthy_after: _Wait = _NEVER
 
 
+class FailoverRecord(msgspec.Struct):
+    """The annotation that lets a workload go back: the clusters that it left, and its placement before the first."""
+
+    version: int = 1
+    clusters: list[str] = msgspec.field(default_factory=list)
+    before: dict[str, gojson.Count | None] = msgspec.field(default_factory=dict)
+
+
 class _State(NamedTuple):
     """What Failover works out once in a cycle."""
 
@@ -95,7 +102,7 @@ class Failover(RecordsInputs, Constrains, ActsUntriggered, Remembers, HandlesOut
     ) -> TriggerRecord:
         applied = migration.read(annotations.get(keys.APPLIED_MIGRATION), None)
         ended = [name for name, until in applied.unavailable_until.items() if until <= now]
-        return record.having(ended_migrations=len(ended))
+        return msgspec.structs.replace(record, ended_migrations=len(ended))
 
     def constraints(self, cycle: CycleState) -> PlacementConstraints:
         index, workload, now = cycle.index, cycle.workload, cycle.now
@@ -157,7 +164,8 @@ class Failover(RecordsInputs, Constrains, ActsUntriggered, Remembers, HandlesOut
         # An old copy may be what fills a cluster that lacks room, so the guard clears that one up.
         expected = (cycle.constraints.last_resort | cycle.constraints.returning) - target.lack_room
         target.will_return = frozenset(away) & expected
-        records = {keys.FAILED_OVER_FROM: failover_record.write(away, before)} if away and target.counts else {}
+        record = FailoverRecord(1, sorted(away), gojson.sort_keys(before))
+        records = {keys.FAILED_OVER_FROM: gojson.encode(record)} if away and target.counts else {}
         return records | self._unhealthy.remember(cycle, target)
 
     def describe(self, cycle: CycleState) -> Description:
@@ -285,7 +293,7 @@ def _why_stateful(workload: Workload) -> str:
 
 
 def _stored(obj: FederatedObject) -> FailoverRecord:
-    return failover_record.read(obj.annotations.get(keys.FAILED_OVER_FROM))
+    return gojson.stored(obj.annotations.get(keys.FAILED_OVER_FROM), FailoverRecord) or FailoverRecord()
 
 
 def _due(deadlines: Mapping[str, float], now: float) -> frozenset[str]:

@@ -5,7 +5,7 @@ It goes by the counts alone, so it treats pods that crash, cannot be scheduled o
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -23,13 +23,11 @@ from kubeadmiral_py.engine.model.status import STARTING_SECONDS, USUAL_COUNTS, M
 
 _LOOK_AGAIN = 60.0  # few changes of a status wake a workload, so one with a record is also polled
 
-_Time = Annotated[int, msgspec.Meta(ge=0, lt=2**35)]
-
 
 class Unavailable(msgspec.Struct, frozen=True, omit_defaults=True):
     """Since when a cluster has had unavailable replicas, and the most that were available in that time."""
 
-    since: _Time
+    since: gojson.Time
     available: int = 0
     updated: int | None = None  # the pods of the new revision, if a rollout is stuck
 
@@ -39,7 +37,7 @@ class HealthRecord(msgspec.Struct, frozen=True, omit_defaults=True):
 
     version: int
     unavailable: dict[str, Unavailable] = msgspec.field(default_factory=dict)
-    barred: dict[str, _Time] = msgspec.field(default_factory=dict)  # clusters that it left, and until when
+    barred: dict[str, gojson.Time] = msgspec.field(default_factory=dict)  # clusters that it left, and until when
     tried: bool = False  # it has tried one more cluster, and has not been available anywhere since
 
 

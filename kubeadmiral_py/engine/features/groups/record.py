@@ -1,7 +1,5 @@
 """The annotation with which the member that begins a group's move tells the others where the group is going."""
 
-from typing import Annotated
-
 import msgspec
 
 from kubeadmiral_py.api import gojson, keys
@@ -14,7 +12,7 @@ class GroupMove(msgspec.Struct, frozen=True, rename="camel"):
     version: int
     group_label: str
     to: dict[str, str]  # the cluster labels of the new domain
-    since: Annotated[int, msgspec.Meta(ge=0, lt=2**35)]
+    since: gojson.Time
 
 
 def read(obj: FederatedObject) -> GroupMove | None:
