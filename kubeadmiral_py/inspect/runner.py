@@ -48,7 +48,7 @@ class Runner:
             from kubeadmiral_py.remote.caller import Caller  # most runs make no call, and aiohttp is slow to import
 
             self._caller = Caller(time.monotonic)
-        return self._loop.run(self._caller.finish(steps, call))
+        return self._loop.run(self._caller.run(steps, call))
 
     def preview(self, key: str, options: DecideOptions = DEFAULT_OPTIONS) -> Decision:
         """Decide, and change nothing."""

@@ -39,28 +39,20 @@ class Caller:
         self._links: dict[int, _Link] = {}  # by id(target); the link holds the target, so no id is reused
         self.on_call: Callable[[Call, bool], None] = lambda call, succeeded: None
 
-    async def run(self, steps: Generator[Call, Any, T]) -> T:
-        """Drive a generator from its start, and return its result."""
+    async def run(self, steps: Generator[Call, Any, T], call: Call | None = None) -> T:
+        """Drive a generator to its end, and return its result. If it has started, `call` is what it last yielded."""
         try:
-            call = next(steps)
-        except StopIteration as stop:
-            result: T = stop.value
-            return result
-        return await self.finish(steps, call)
-
-    async def finish(self, steps: Generator[Call, Any, T], call: Call) -> T:
-        """Make a call that a generator has just yielded, then drive the generator to its end."""
-        while True:
-            try:
+            call = call or next(steps)
+            while True:
                 try:
                     reply = await self.make(call)
                 except SchedulingError as error:
                     call = steps.throw(error)
                 else:
                     call = steps.send(reply)
-            except StopIteration as stop:
-                result: T = stop.value
-                return result
+        except StopIteration as stop:
+            result: T = stop.value
+            return result
 
     async def make(self, call: Call) -> Any:
         """Make one call. It fails at once, with the last error, while the plugin is down."""

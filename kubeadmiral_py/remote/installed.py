@@ -27,9 +27,8 @@ def load(target: Installed) -> Webhook:
     async def post(stage: str, request: bytes, reply: type[Any]) -> Any:
         try:
             async with asyncio.timeout(DEFAULT_TIMEOUT):
-                return gojson.decode(
-                    msgspec.json.encode(await plugin.answer(stage, msgspec.json.decode(request))), reply
-                )
+                answer = await plugin.answer(stage, msgspec.json.decode(request))
+            return gojson.decode(msgspec.json.encode(answer), reply)
         except TimeoutError:
             raise SchedulingError(f"no answer within {DEFAULT_TIMEOUT:g}s") from None
         except (ValueError, TypeError) as error:

@@ -25,7 +25,7 @@ class RemotePlugins:
     def __init__(
         self, world: World, queue: WorkQueue, workers: Workers, metrics: Metrics, clock: Clock, concurrency: int
     ) -> None:
-        self._world, self._queue, self._workers, self._metrics, self._clock = world, queue, workers, metrics, clock
+        self._world, self._queue, self._workers, self._metrics = world, queue, workers, metrics
         self.caller = Caller(clock.monotonic, concurrency)
         self.caller.on_call = self._called
         self.limiter = ProfileLimiter(queue)
@@ -54,7 +54,7 @@ class RemotePlugins:
             if not self.limiter.enter(profile_name, width, key, queue_class):
                 return None
             with self._workers.aside():
-                decision = await self.caller.finish(steps, call)
+                decision = await self.caller.run(steps, call)
         if not decision.binds:
             self.limiter.leave(key)
         return decision
