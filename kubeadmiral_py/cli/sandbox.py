@@ -4,6 +4,7 @@ import asyncio
 import logging
 import shlex
 import time
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import click
@@ -50,45 +51,31 @@ def command(paths: tuple[str, ...], recursive: bool, no_controller: bool, member
     if inventory.errors:
         raise InputError("the input has errors, so nothing was started")
     logs.configure("text", "warning" if quiet else "info")
-    if members:
-        documents = list(files.read(paths, recursive=recursive))
-        asyncio.run(_run_with_members(inventory, documents, members, no_controller))
-    else:
-        asyncio.run(_run(inventory, no_controller))
+    documents = list(files.read(paths, recursive=recursive)) if members else []
+    asyncio.run(_run(inventory, documents, members, no_controller))
 
 
-async def _run(inventory: Inventory, no_controller: bool) -> None:
-    stop = stop_event()
-    with ControlPlane() as plane:
-        async with connect(str(plane.kubeconfig)) as client:
+async def _run(inventory: Inventory, documents: list[files.Document], count: int | None, no_controller: bool) -> None:
+    stop, names = stop_event(), joining.member_names(inventory, count) if count else []
+    with ControlPlane(*(HUB_FLAGS if names else ())) as hub, running_members(hub, names) as members:
+        async with connect(str(hub.kubeconfig)) as client, AsyncExitStack() as stack:
             await seed.install_crds(client, crds.definitions(optional=True))
-            await seed.apply(client, server_form(inventory, time.time()))
-            click.echo(f"export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}")
-            log.info("paste that into another terminal, and try: kubectl get federatedobjects -A")
-            _say_how_to_open(plane)
-            await (
-                stop.wait() if no_controller else Controller(client, Config(options=inventory.world.options)).run(stop)
-            )
+            if members:
+                await stack.enter_async_context(joining.joined(client, members, inventory, documents))
+            else:
+                await seed.apply(client, server_form(inventory, time.time()))
+            _say_how_to_use(shlex.quote(str(hub.kubeconfig)), names)
+            config = Config(options=inventory.world.options)
+            await (stop.wait() if no_controller else Controller(client, config).run(stop))
 
 
-async def _run_with_members(
-    inventory: Inventory, documents: list[files.Document], count: int, no_controller: bool
-) -> None:
-    stop, names = stop_event(), joining.member_names(inventory, count)
-    with ControlPlane(*HUB_FLAGS) as hub, running_members(hub, names) as members:
-        async with connect(str(hub.kubeconfig)) as client, joining.joined(client, members, inventory, documents):
-            click.echo(f"export KUBECONFIG={shlex.quote(str(hub.kubeconfig))}")
-            log.info(
-                "paste that into another terminal; stand-ins play KubeAdmiral's other controllers and the kubelets"
-            )
-            log.info("the hub: kubectl get deployments,federatedobjects -A")
-            for name in names:
-                log.info("member %s: kubectl --context %s get pods -A", name, name)
-            _say_how_to_open(hub)
-            await (
-                stop.wait() if no_controller else Controller(client, Config(options=inventory.world.options)).run(stop)
-            )
-
-
-def _say_how_to_open(plane: ControlPlane) -> None:
-    log.info("to see it in a browser: kubeadmiral-py ui --kubeconfig %s", shlex.quote(str(plane.kubeconfig)))
+def _say_how_to_use(kubeconfig: str, members: list[str]) -> None:
+    click.echo(f"export KUBECONFIG={kubeconfig}")
+    if members:
+        log.info("paste that into another terminal; stand-ins play KubeAdmiral's other controllers and the kubelets")
+        log.info("the hub: kubectl get deployments,federatedobjects -A")
+    else:
+        log.info("paste that into another terminal, and try: kubectl get federatedobjects -A")
+    for name in members:
+        log.info("member %s: kubectl --context %s get pods -A", name, name)
+    log.info("to see it in a browser: kubeadmiral-py ui --kubeconfig %s", kubeconfig)

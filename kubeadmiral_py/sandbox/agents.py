@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 
-import tenacity
-
 from kubeadmiral_py.agent.reporter import Agent, Timing
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.client import Client
+from kubeadmiral_py.sandbox.process import patiently
 
 
 @asynccontextmanager
@@ -29,7 +28,7 @@ async def reporting(hub: Client, members: Mapping[str, Client], timing: Timing) 
             await asyncio.gather(*(task for _, task in running.values()))
 
 
-@tenacity.retry(wait=tenacity.wait_fixed(0.1), stop=tenacity.stop_after_delay(90), reraise=True)
+@patiently
 async def _has_reported(name: str, agent: Agent) -> None:
     if problem := agent.unready():
         raise Error(f"the agent of member {name} does not report: {problem}")

@@ -6,10 +6,8 @@ import logging
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
-import tenacity
-
 from kubeadmiral_py.agent.reporter import Timing
-from kubeadmiral_py.api import crds, kinds
+from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.errors import Error, InputError
@@ -18,6 +16,7 @@ from kubeadmiral_py.manifests.files import Document
 from kubeadmiral_py.manifests.inventory import Inventory
 from kubeadmiral_py.sandbox import agents, programs, resources, seed
 from kubeadmiral_py.sandbox.member import Member
+from kubeadmiral_py.sandbox.process import patiently
 from kubeadmiral_py.sandbox.serverform import server_form, without_server_fields
 from kubeadmiral_py.sandbox.standins.kubelet import set_nodes
 
@@ -44,12 +43,7 @@ def federated_cluster(member: Member, given: Manifest | None = None) -> Manifest
     return cluster
 
 
-@tenacity.retry(
-    retry=tenacity.retry_if_exception_type(Error),
-    wait=tenacity.wait_fixed(0.1),
-    stop=tenacity.stop_after_delay(90),
-    reraise=True,
-)
+@patiently
 async def wait_until_joined(hub: Client) -> None:
     """A workload that is scheduled before all have joined stays on the first ones, so workloads wait for this."""
     for cluster in await hub.items(Scope(kinds.CLUSTER)):
@@ -61,14 +55,13 @@ async def wait_until_joined(hub: Client) -> None:
 async def joined(
     hub: Client, members: Sequence[Member], inventory: Inventory, documents: Iterable[Document]
 ) -> AsyncIterator[None]:
-    """Run the agents and the stand-ins, join the members, and apply the input to the hub."""
+    """Run the agents and the stand-ins, join the members, and apply the input to a hub that has the CRDs."""
     try:
         from kubeadmiral_py.sandbox.standins.fleet import Pace, StandIns
     except ImportError:
         raise Error(programs.NEEDS_EXTRA) from None
     given = list(server_form(inventory, hub.transport.clock.time()))
     clusters = {kinds.key_of(each): each for each in _of_kind(kinds.CLUSTER, given)}
-    await seed.install_crds(hub, crds.definitions(optional=True))
     await seed.apply(hub, _type_configs(inventory))
     await seed.apply(hub, (federated_cluster(member, clusters.get(member.name)) for member in members))
     await seed.apply(hub, _of_kind(kinds.NODE_REPORT, given))  # first, since a member's agent replaces its own

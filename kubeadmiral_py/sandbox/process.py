@@ -17,6 +17,9 @@ _START_TIMEOUT = 90
 _PR_SET_PDEATHSIG = 1
 _PRCTL = ctypes.CDLL(None).prctl if sys.platform == "linux" else None  # looked up now: after a fork that can hang
 
+# Decorates a check that raises until something has started.
+patiently = tenacity.retry(wait=tenacity.wait_fixed(0.1), stop=tenacity.stop_after_delay(_START_TIMEOUT), reraise=True)
+
 
 def free_port() -> int:
     """A loopback port that nothing listens on, and that is not handed out again while its server starts.

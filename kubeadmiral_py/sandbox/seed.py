@@ -12,22 +12,7 @@ from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.sandbox import resources
 
 _CONNECTIONS = 16
-_FOR_ARGO_CD = (
-    kinds.PLACEMENT,
-    kinds.WORKLOAD_REPORT,
-    kinds.SECRET,
-    kinds.APPLICATION,
-    kinds.APPLICATION_SET,
-    resources.PROJECT,
-)
-_OTHER_KINDS = (
-    kinds.AUTOSCALER,
-    kinds.PRIORITY_CLASS,
-    kinds.CLAIM_TEMPLATE,
-    *_FOR_ARGO_CD,
-    *resources.DELIVERED.values(),
-)
-_KINDS = kinds.BY_NAME | {kind.name: kind for kind in _OTHER_KINDS}
+_KINDS = {each.name: each for each in (*vars(kinds).values(), *vars(resources).values()) if isinstance(each, Kind)}
 
 
 async def install_crds(client: Client, definitions: Iterable[Manifest]) -> None:

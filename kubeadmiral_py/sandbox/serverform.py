@@ -33,9 +33,8 @@ def server_form(inventory: Inventory, now: float) -> Iterator[Manifest]:
         if kind is kinds.CLUSTER:
             manifest = _complete_cluster(manifest, types, times.format_time(now))
         elif kind is kinds.TYPE_CONFIG:
-            manifest = merge(
-                merge({"spec": {"sourceType": _TYPE_DEFAULTS}}, manifest), {"spec": {"controllers": _ALONE}}
-            )
+            manifest = merge({"spec": {"sourceType": _TYPE_DEFAULTS}}, manifest)
+            manifest = merge(manifest, {"spec": {"controllers": _ALONE}})
         elif kind is kinds.NODE_REPORT and manifest.get("status"):
             manifest = merge(manifest, {"status": {"observedAt": times.format_time(now)}})  # or it would be stale
         elif kind is kinds.PRIORITY_CLASS and kinds.key_of(manifest).startswith("system-"):

@@ -15,7 +15,7 @@ from tests.support import build
 from tests.support.argocd import as_backed_up, object_key
 from tests.support.argocd_fleet import example, listening
 from tests.support.command import EXAMPLES
-from tests.support.members import volume_claim, workload
+from tests.support.members import finish_job, volume_claim, workload
 
 HALVES = {"a": 5, "b": 5}
 CRON_JOB = kinds.Kind("CronJob", "cronjobs", True, "batch/v1")
@@ -179,7 +179,7 @@ async def test_a_database_a_job_and_a_cron_job_come_through_a_typo_taints_and_a_
     )
     await argo.runs({"a": 1}, "db")
     await argo.runs({"a": 1}, "migrate")
-    await argo.kubelets["a"].finish(build.NAMESPACE, "migrate")
+    await finish_job(argo.kubelets["a"], "migrate")
     await argo.until(lambda: argo.copy("a", "nightly", CRON_JOB))
     await argo.join("b")
     before, pods = (await argo.applications(), await in_members()), argo.record("db")

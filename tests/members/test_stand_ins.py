@@ -10,7 +10,7 @@ from kubeadmiral_py.sandbox.resources import CLAIM, DEPLOYMENT, JOB, SERVICE, ST
 from kubeadmiral_py.sandbox.standins.kubelet import node
 from tests.support.build import NAMESPACE
 from tests.support.live import NO_GUARD
-from tests.support.members import evenly, volume_claim, workload
+from tests.support.members import evenly, finish_job, volume_claim, workload
 
 OBSERVED = Path(__file__).parents[1] / "observed"
 EVICT = {"key": "upgrade", "effect": "NoExecute"}
@@ -110,7 +110,7 @@ async def test_an_unready_member_that_is_dropped_keeps_its_copy(fleet):
 async def test_a_job_runs_and_finishes_as_recorded(fleet):
     await fleet.start(evenly("a", mode="Duplicate"), workload("train", 2, kind=JOB))
     await fleet.runs({"a": 2}, "train")
-    await fleet.kubelets["a"].finish(NAMESPACE, "train")
+    await finish_job(fleet.kubelets["a"], "train")
 
     async def is_complete():
         return resources.is_true((await fleet.collected("train", JOB)).get("a", {}), "Complete")

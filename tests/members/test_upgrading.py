@@ -4,8 +4,8 @@ import asyncio
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.sandbox.resources import JOB
-from tests.support.build import NAMESPACE, annotation
-from tests.support.members import EVEN, evenly, workload
+from tests.support.build import annotation
+from tests.support.members import EVEN, evenly, finish_job, workload
 
 
 async def footprint(fleet, name):
@@ -74,7 +74,7 @@ async def test_pods_that_never_become_ready_remove_nothing_and_drain_says_so(fle
 async def test_a_finished_job_does_not_run_again(fleet):
     await fleet.start(evenly("a", mode="Duplicate"), workload("train", 2, kind=JOB), workload(replicas=1))
     await asyncio.gather(fleet.runs({"a": 2}, "train"), fleet.runs({"a": 1}))
-    await fleet.kubelets["a"].finish(NAMESPACE, "train")
+    await finish_job(fleet.kubelets["a"], "train")
 
     async def has_finished():
         return annotation(await fleet.object("train", kind=JOB), keys.FINISHED)

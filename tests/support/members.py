@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kubeadmiral_py.agent import admission
 from kubeadmiral_py.agent.reporter import Timing
-from kubeadmiral_py.api import crds, keys, kinds
+from kubeadmiral_py.api import crds, keys, kinds, times
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.kube.client import Scope
 from kubeadmiral_py.kube.transport import ApiError
@@ -66,6 +66,14 @@ def workload(name="web", replicas=6, *, kind=DEPLOYMENT, policy="p", image="exam
 def volume_claim(name="data"):
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     return resources.CLAIM.manifest(name, NAMESPACE, spec=spec)
+
+
+async def finish_job(member, job):
+    """Let a Job's running pods succeed. `member` is the Kubelet of their cluster."""
+    status = {"phase": "Succeeded", "conditions": kubelet.conditions("False", times.format_time(member.clock.time()))}
+    for pod in await member.client.items(Scope(POD, NAMESPACE, f"batch.kubernetes.io/job-name={job}")):
+        if pod["status"].get("phase") == "Running":
+            await member.client.patch(POD, kinds.key_of(pod), {"status": status}, status=True)
 
 
 class Recorder:

@@ -1,7 +1,5 @@
 """Applying a Placement and its ApplicationSet, as the examples have them."""
 
-import tenacity
-
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.podspec import dig
@@ -9,6 +7,7 @@ from kubeadmiral_py.errors import Error
 from kubeadmiral_py.kube.client import Client
 from kubeadmiral_py.sandbox import seed
 from kubeadmiral_py.sandbox.argocd import manifests
+from kubeadmiral_py.sandbox.process import patiently
 
 
 async def place(hub: Client, repository: str, placement: Manifest, generator: Manifest) -> None:
@@ -19,7 +18,7 @@ async def place(hub: Client, repository: str, placement: Manifest, generator: Ma
     await hub.patch(kinds.APPLICATION_SET, kinds.key_of(generator), refresh)
 
 
-@tenacity.retry(wait=tenacity.wait_fixed(0.1), stop=tenacity.stop_after_delay(90), reraise=True)
+@patiently
 async def _until_decided(hub: Client, key: str) -> None:
     if not dig(await hub.get(kinds.PLACEMENT, key), ("metadata", "labels", keys.DECIDED_LABEL)):
         raise Error(f"Placement {key} has no decisions")

@@ -49,10 +49,8 @@ async def under_load(
     hub: ControlPlane, members: list[str], ready: ReadyPods, follower: Path, placement: str
 ) -> AsyncIterator[Counter[str]]:
     """Yield the answers so far, by member or as FAILED. `follower` is the script that writes nginx's weights."""
-    nginx, directory = (
-        programs.installed("nginx", "nginx").with_name("sbin") / "nginx",
-        hub.directory / f"nginx-{free_port()}",
-    )
+    nginx = programs.installed("nginx", "nginx").with_name("sbin") / "nginx"
+    directory = hub.directory / f"nginx-{free_port()}"
     directory.mkdir()
     port, ports = free_port(), {name: free_port() for name in members}
     (directory / "nginx.conf").write_text(

@@ -65,13 +65,6 @@ class Kubelet(Mirror):
         self._held = False
         self.loop.wake()
 
-    async def finish(self, namespace: str, job: str, phase: str = "Succeeded") -> None:
-        """End the running pods of a Job, as Succeeded or Failed."""
-        status = {"phase": phase, "conditions": self._conditions("False")}
-        for pod in await self.client.items(Scope(POD, namespace, f"batch.kubernetes.io/job-name={job}")):
-            if pod["status"].get("phase") == "Running":
-                await self.client.patch(POD, kinds.key_of(pod), {"status": status}, status=True)
-
     async def _tend(self, pod: Manifest) -> None:
         uid = pod["metadata"]["uid"]
         if is_deleted(pod):
@@ -85,7 +78,8 @@ class Kubelet(Mirror):
             self._starting.add(uid)
             self.clock.call_later(self.start_seconds, lambda: self._delay_is_over(uid))
         elif uid in self._started and not self._held and not _is_never_ready(pod):
-            status = {"phase": "Running", "startTime": self._now(), "conditions": self._conditions("True")}
+            now = times.format_time(self.clock.time())
+            status = {"phase": "Running", "startTime": now, "conditions": conditions("True", now)}
             await patch_unchanged(self.client, POD, pod, {"status": status | _containers(pod)}, status=True)
 
     def _delay_is_over(self, uid: str) -> None:
@@ -93,12 +87,10 @@ class Kubelet(Mirror):
             self._started.add(uid)
             self.loop.wake()
 
-    def _conditions(self, ready: str) -> list[Manifest]:
-        statuses = {"PodScheduled": "True", "Initialized": "True", "ContainersReady": ready, "Ready": ready}
-        return [{"type": name, "status": value, "lastTransitionTime": self._now()} for name, value in statuses.items()]
 
-    def _now(self) -> str:
-        return times.format_time(self.clock.time())
+def conditions(ready: str, now: str) -> list[Manifest]:
+    statuses = {"PodScheduled": "True", "Initialized": "True", "ContainersReady": ready, "Ready": ready}
+    return [{"type": name, "status": value, "lastTransitionTime": now} for name, value in statuses.items()]
 
 
 def _is_never_ready(pod: Manifest) -> bool:

@@ -99,10 +99,9 @@ async def delete_now(client: Client, kind: Kind, seen: Manifest) -> None:
     path = path_of(kind, metadata.get("namespace", ""), metadata["name"])
     options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background", "preconditions": {"uid": metadata["uid"]}}
     headers = {"Content-Type": "application/json"}
+    request = Request("DELETE", path, kind.plural, headers, body=msgspec.json.encode(options))
     try:
-        async with client.transport.open(
-            Request("DELETE", path, kind.plural, headers, body=msgspec.json.encode(options))
-        ) as response:
+        async with client.transport.open(request) as response:
             await response.read()
     except ApiError as error:
         if error.status != 404:
