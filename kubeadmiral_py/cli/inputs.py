@@ -51,23 +51,20 @@ class Source:
         return options.engine(self.enable_katalyst_support, self.no_guard)
 
     def read(self) -> Inventory:
-        inventory = self._read()
-        warn_of_reports(inventory, self.now)
-        return inventory
-
-    def _read(self) -> Inventory:
         if self.paths and self.kubeconfig:
             raise click.UsageError("give -f or --kubeconfig, not both")
         if self.paths and self.context:
             raise click.UsageError("give -f or --context, not both")
         if self.paths:
-            return from_files(self.paths, self.recursive, self.engine)
-        from kubeadmiral_py.manifests import live  # aiohttp is slow to import
+            inventory = from_files(self.paths, self.recursive, self.engine)
+        else:
+            from kubeadmiral_py.manifests import live  # aiohttp is slow to import
 
-        inventory = live.read(self.kubeconfig, self.engine, self.context)
-        if not inventory.world.clusters:
-            render.say("warning", NO_CLUSTERS)
-        render.warn(input_state.left_out(inventory.world))
+            inventory = live.read(self.kubeconfig, self.engine, self.context)
+            if not inventory.world.clusters:
+                render.say("warning", NO_CLUSTERS)
+            render.warn(input_state.left_out(inventory.world))
+        warn_of_reports(inventory, self.now)
         return inventory
 
 

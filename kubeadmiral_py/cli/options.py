@@ -137,18 +137,15 @@ triggers = click.option(
     show_default=True,
     help="The trigger record to write. KubeAdmiral's scheduler can take over only from 'upstream'.",
 )
-
-
-def kubeconfig(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The flags that choose a control plane."""
-    path = click.option(
+kubeconfig = together(
+    click.option(
         "--kubeconfig",
         metavar="FILE",
         shell_complete=click.Path().shell_complete,
         help="Default: $KUBECONFIG, ~/.kube/config, or the pod's service account.",
-    )
-    context = click.option("--context", metavar="NAME", help="The kubeconfig's context. Default: its current one.")
-    return path(context(command))
+    ),
+    click.option("--context", metavar="NAME", help="The kubeconfig's context. Default: its current one."),
+)
 
 
 def engine(

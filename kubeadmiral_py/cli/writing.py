@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Set
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -40,11 +40,8 @@ class Flags:
     enable_katalyst_support: bool
     no_guard: bool
 
-    @contextmanager
-    def fleet(self) -> Iterator[LiveFleet]:
-        engine = options.engine(self.enable_katalyst_support, self.no_guard)
-        with follow(self.kubeconfig, self.context, engine) as fleet:
-            yield fleet
+    def fleet(self) -> AbstractContextManager[LiveFleet]:
+        return follow(self.kubeconfig, self.context, options.engine(self.enable_katalyst_support, self.no_guard))
 
     def confirm(self, question: str) -> bool:
         """Ask on a terminal, and exit unless the answer is yes. Returns False if the prompt was skipped."""

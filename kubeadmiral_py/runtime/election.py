@@ -103,11 +103,8 @@ class Election:
         # A member claims no shard in its first round, so that replicas that start together see each other first.
         share = 0 if self._is_waiting or (self._member and not self._has_worked) else self._share()
         await asyncio.gather(*map(self._give_up, sorted(self._held)[share:]))
-        free = [
-            n
-            for n, name in enumerate(self._names)
-            if n not in self._held and self._lease(name).holder in ("", self._identity)
-        ]
+        claimable = (n for n, name in enumerate(self._names) if self._lease(name).holder in ("", self._identity))
+        free = [number for number in claimable if number not in self._held]
         if wanted := random.sample(free, max(0, min(len(free), share - len(self._held)))):
             await self._acquire(wanted)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.kube.client import Client, Scope
-from kubeadmiral_py.kube.reflector import Item, Reflector
+from kubeadmiral_py.kube.reflector import Reflector, Store
 from kubeadmiral_py.kube.transport import ApiError
 
 Listener = Callable[[Kind, str, Any, Any], None]  # is given the kind, the key, and the old and new values
@@ -19,7 +19,7 @@ class Watch(NamedTuple):
     optional: bool = False
 
 
-class Informers:
+class Informers(Store):
     """Runs the reflectors. A subclass stores what they deliver, by defining `put`, `remove` and `known`."""
 
     def __init__(self, client: Client, watches: Iterable[Watch], watch_seconds: int) -> None:
@@ -64,12 +64,3 @@ class Informers:
 
     def watch_broke(self, kind: Kind, cause: str) -> None:
         self.on_watch_broke(kind, cause)
-
-    def put(self, kind: Kind, item: Item) -> None:
-        raise NotImplementedError
-
-    def remove(self, kind: Kind, key: str) -> None:
-        raise NotImplementedError
-
-    def known(self, kind: Kind) -> Iterable[str]:
-        raise NotImplementedError

@@ -141,13 +141,8 @@ class Snapshot:
         """One joined cluster."""
         self._need_cluster(name)
         found, free = self._world.clusters[name], self._world.capacity.free(name, self._runner.now)
-        return ClusterInfo(
-            name,
-            dict(found.traits.labels),
-            found.traits.ready,
-            dict(self._world.capacity.totals(name, self._runner.now)[0]),
-            free,
-        )
+        allocatable, _ = self._world.capacity.totals(name, self._runner.now)
+        return ClusterInfo(name, dict(found.traits.labels), found.traits.ready, dict(allocatable), free)
 
     def add_cluster(self, manifest: Mapping[str, Any]) -> None:
         """Add a cluster from a FederatedCluster manifest, which is read as it would be from a file."""
@@ -212,9 +207,8 @@ class Snapshot:
                 self._last_hit = name
                 return name
         declined = {name: RefusedError(name, "accept", ("the caller's function declined it",)) for name in passing}
-        raise NoClusterError(
-            dict(sorted((_admission.refusals(cycle, selection, cycle.index.all, count) | declined).items()))
-        )
+        refusals = _admission.refusals(cycle, selection, cycle.index.all, count) | declined
+        raise NoClusterError(dict(sorted(refusals.items())))
 
     def unschedule(self, workload: str, cluster: str, replicas: int | None = None) -> None:
         """Take replicas off a cluster, all of them by default, and free what they request."""

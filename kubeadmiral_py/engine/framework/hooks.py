@@ -197,7 +197,6 @@ class Disruption(NamedTuple):
     """What a new placement takes away from one object's clusters, and why."""
 
     key: str
-    losses: Mapping[str, int]  # replicas, by cluster
     dropped: frozenset[str]  # the clusters that it leaves altogether, and is deleted from
     trigger: Trigger
 

@@ -230,6 +230,6 @@ def _disruption(cycle: CycleState, target: ScheduleResult, trigger: Trigger) -> 
     if not current or current == target.counts:
         return None
     before, after = obj.running(current), obj.running(dict(target.counts))
-    losses = {name: count - after.get(name, 0) for name, count in before.items() if count > after.get(name, 0)}
+    shrinks = any(count > after.get(name, 0) for name, count in before.items())
     dropped = frozenset(current.keys() - target.counts.keys())
-    return Disruption(obj.key, losses, dropped, trigger) if losses or dropped else None
+    return Disruption(obj.key, dropped, trigger) if shrinks or dropped else None
