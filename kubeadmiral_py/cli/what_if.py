@@ -11,7 +11,7 @@ from kubeadmiral_py.errors import Error
 from kubeadmiral_py.inspect.input_state import InputState
 from kubeadmiral_py.inspect.runner import Runner
 from kubeadmiral_py.manifests import files
-from kubeadmiral_py.whatif import as_json, markdown, page, summary
+from kubeadmiral_py.whatif import as_json, markdown, page, second_core, summary
 from kubeadmiral_py.whatif.effects import Effects
 from kubeadmiral_py.whatif.losses import HEADERS, LEGEND, Losses
 from kubeadmiral_py.whatif.simulation import Outage, Simulation
@@ -162,7 +162,7 @@ def _report(effects: Effects, changes: Sequence[str], output: str, pace: int | N
 
 def _report_each(simulation: Simulation, faults: Outage, losses: Losses, changes: Sequence[str], output: str) -> None:
     listed = []
-    for loss in simulation.each(losses.label, faults):
+    for loss in simulation.each(losses.label, faults, may_fork=second_core.is_available()):
         losses.add(loss)
         if output == "json":
             listed.append(as_json.of_loss(loss))

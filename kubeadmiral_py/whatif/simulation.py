@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from kubeadmiral_py.inspect.runner import Runner
 from kubeadmiral_py.manifests import names
 from kubeadmiral_py.manifests.files import Document
 from kubeadmiral_py.manifests.inventory import Inventory
-from kubeadmiral_py.whatif import changes, edits, missing_containers
+from kubeadmiral_py.whatif import changes, edits, missing_containers, second_core
 from kubeadmiral_py.whatif.baseline import Baseline
 from kubeadmiral_py.whatif.bystanders import Bystanders
 from kubeadmiral_py.whatif.converge import converge
@@ -129,18 +130,24 @@ class Simulation:
         effects.edits = self.edits()
         return effects
 
-    def each(self, label: str, outage: Outage) -> Iterator[Loss]:
+    def each(self, label: str, outage: Outage, *, may_fork: bool = False) -> Iterator[Loss]:
         """For each value of the label, add the loss of its clusters to `outage`, and then their being unready."""
         world, edited = self._world, self._baseline.edited(self._world)
         values = [value for value in world.fleet.index.label_codes(label)[0] if value is not None]
         if not values:
             raise InputError(f"no cluster has the label {label}")
         of_losses, of_outages = Bystanders(self._runner), Bystanders(self._runner)
-        for value in values:
-            with world.undo_log.trial():
-                lost = self._try(replace(outage, lost=(*outage.lost, (label, value))), edited, of_losses)
-            dark = replace(outage, unready=(*outage.unready, f"{label}={value}"))
-            yield Loss(value, lost, *self._outage(dark, edited, of_outages))
+
+        def dark(value: str) -> tuple[bool, int]:
+            return self._outage(replace(outage, unready=(*outage.unready, f"{label}={value}")), edited, of_outages)
+
+        # A forked process could not share the connections to remote plugins.
+        forks = may_fork and not world.webhooks
+        with second_core.mapped(dark, values) if forks else nullcontext(map(dark, values)) as outages:
+            for value in values:
+                with world.undo_log.trial():
+                    lost = self._try(replace(outage, lost=(*outage.lost, (label, value))), edited, of_losses)
+                yield Loss(value, lost, *next(outages))
 
     def outage(self, outage: Outage) -> tuple[bool, int]:
         """Whether the fleet survives the outage with no intervention, and how many replicas it strands."""

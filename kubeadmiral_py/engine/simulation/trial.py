@@ -63,6 +63,7 @@ def queue_order(world: World, before: Contents) -> list[str]:
 def _affected(world: World, before: Contents) -> Iterator[Affected]:
     for kind, watched in WATCHED_KINDS.items():
         old, store = before[kind], world.store(kind)
-        for key in dict.fromkeys((*world.keys(kind), *old)):
+        # The earlier order comes first, since undoing a deletion moves a key to the end of its store.
+        for key in dict.fromkeys((*old, *world.keys(kind))):
             if old.get(key) is not store.get(key):
                 yield watched.affects(world, key, old.get(key), store.get(key))
