@@ -203,3 +203,9 @@ def test_pods_that_are_counted_twice_do_not_hide_the_held_node():
     assert scene.then(reported(START + 10), job_of("red-large", 8, priority="high"), job_of("blue-2"), after=10) == {
         "blue-1"
     }
+
+
+def test_guaranteed_work_spares_the_room_that_the_first_in_line_has_gathered():
+    scene = Teams(gpu_cluster("a", 6, 8), gpu_cluster("b", 7, 7), team("blue", guaranteed=4), job_of("red-0", gpus=8))
+    assert not scene.placed
+    assert scene.apply(job_of("blue-0", gpus=2)).run("blue-0") == {"b": None}

@@ -83,7 +83,10 @@ def _best(inputs: AssignmentInput, clusters: Indices) -> str | None:
     free = np.where(cycle.index.unlimited[fitting], np.inf, room.available(cycle, resource)[fitting])
     tightest_first = np.lexsort((found.most[fitting], -liking))
     enough = _COMPARED_IN_A_LARGE_FLEET if len(fitting) > _LARGE_FLEET else _LARGE_FLEET
-    compared: list[tuple[int, float, int, str]] = []
+    compared: list[tuple[int, bool, float, int, str]] = []
+    # Work that may go ahead of the first in line still spares the room that it has gathered, if another cluster fits.
+    first = cycle.assume_cache.of(WaitingLine).first()
+    spared = first[1].record.cluster if first and first[1].obj.key != cycle.workload.source.key else ""
     for place in tightest_first.tolist():
         if compared and (len(compared) >= enough or -liking[place] > compared[0][0]):
             break
@@ -91,7 +94,8 @@ def _best(inputs: AssignmentInput, clusters: Indices) -> str | None:
         room.look_at_nodes(cycle, [name])
         needed = inputs.total - cycle.workload.holding(name) - cycle.credit.get(name, 0)
         if cycle.on_nodes.get(name, needed) >= needed:
-            compared.append((-int(liking[place]), _stranded(inputs, name, resource, free[place]), len(compared), name))
+            stranded = _stranded(inputs, name, resource, free[place])
+            compared.append((-int(liking[place]), name == spared, stranded, len(compared), name))
     return min(compared)[-1] if compared else None
 
 
