@@ -1,4 +1,4 @@
-"""The member's objects, besides nodes and pods, that can keep a pod from starting. The agent goes on without them."""
+"""The kinds, besides nodes and pods, that can keep a pod from starting. The agent need not have access to them."""
 
 from kubeadmiral_py.agent import devices, namespaces
 from kubeadmiral_py.agent.watching import Reader

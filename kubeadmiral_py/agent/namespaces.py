@@ -31,7 +31,7 @@ class _Object(msgspec.Struct):
 
 
 def read_quota(body: bytes | msgspec.Raw) -> Manifest | None:
-    """None if it limits only other things than pods."""
+    """Parse a ResourceQuota. None if none of its limits applies to pods."""
     quota = msgspec.json.decode(body, type=_Object)
     hard = {entry: amount for entry, amount in quota.spec.hard.items() if _binds_pods(entry)}
     scopes = [*({"scopeName": name} for name in quota.spec.scopes), *quota.spec.scope_selector.match_expressions]

@@ -34,7 +34,7 @@ def summarize(nodes: Sequence[Node], pods: Iterable[WaitingPod] = ()) -> Manifes
     workloads = [group.pop("workloads") for group in groups]
     labels -= _shed_labels(groups)
     reported = _largest(groups)
-    if _size(workloads) <= _GROUP_BYTES - _size(reported) - len(groups) * len(',"workloads":'):  # all, or none
+    if _size(workloads) <= _GROUP_BYTES - _size(reported) - len(groups) * len(',"workloads":'):  # never a partial list
         for group, listed in zip(groups, workloads, strict=True):
             group |= {"workloads": listed} if listed else {}
     return {"nodes": reported, "omittedLabels": _omitted(nodes, labels)}
@@ -99,7 +99,7 @@ def _quantity(resource: str, amount: int) -> str:
 
 
 def _shed_slots(table: Table) -> None:
-    """Keep as many slots as the groups can list. Host ports come first, as they also keep other workloads away."""
+    """Drop the slots that exceed the size limit. Host ports are kept first, as they also block other workloads."""
     nodes, room, kept = Counter(slots for listed in table.slots for slots in listed), _SLOT_BYTES, set()
     for slots in sorted(nodes):  # a protocol's name is in capitals, which sort first
         if (size := min(nodes[slots], GROUPS) * len(f'"taken":{{"{",".join(slots)}":99}},')) <= room:

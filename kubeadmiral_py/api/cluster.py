@@ -47,7 +47,7 @@ class Traits:
     draining: bool = False
     cordoned: bool = False  # also true while it is draining
     left: bool = False  # it has certainly left the fleet; a missing Joined condition does not count
-    gap: str = ""  # what its status lacks, if we cannot schedule without it
+    gap: str = ""  # what is missing from its status, in words, if scheduling needs that
     silent: bool = False  # its Joined or Ready condition is missing
 
 

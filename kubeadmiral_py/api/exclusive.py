@@ -1,4 +1,4 @@
-"""What only one pod on a node can have: a host port, or a place under a required anti-affinity to its own kind.
+"""Things that limit a pod to one per node: a host port, or a required anti-affinity to pods like itself.
 
 Each is named by a *slot*, such as `TCP/8080`. The scheduler and the agent derive the same names.
 """
@@ -14,7 +14,7 @@ from kubeadmiral_py.api.podspec import PodSpec, dig
 from kubeadmiral_py.api.selectors import HOSTNAME_LABEL, REQUIRED, Requirement, expression_problem
 
 _ANTI_AFFINITY = "anti-affinity/"
-_MOST_SLOTS = 32  # a pod with more still runs one to a node
+_MOST_SLOTS = 32  # the rest are ignored; any one slot already limits the pod to one per node
 
 
 class _Selector(msgspec.Struct, rename="camel"):

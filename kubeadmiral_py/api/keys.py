@@ -70,7 +70,7 @@ DEFAULT_PROFILE = PREFIX + "default-profile"
 DRAIN_TAINT = PREFIX + "drain"
 CORDON_TAINT = PREFIX + "cordon"
 
-# An ApplicationSet's template puts the first two on its Applications, and `argocd` writes the others.
+# An ApplicationSet's template puts the first two on its Applications, and the Argo CD bridge writes the others.
 PLACEMENT_LABEL = PREFIX + "placement"
 APPLICATION_REPLICAS = PREFIX + "replicas"
 APPLICATION_KINDS = PREFIX + "application-kinds"

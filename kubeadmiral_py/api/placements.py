@@ -20,8 +20,8 @@ TYPE_CONFIG_NAME = f"{kinds.PLACEMENT.plural}.{TYPE.api_version.partition('/')[0
 # These pass from a Placement to its federated object. The other user annotations need KubeAdmiral's controllers.
 ANNOTATIONS = (*keys.OVERRIDES, keys.NO_SCHEDULING, keys.MIGRATION, keys.STATEFUL, keys.DISCARD_COPIES, keys.SURVIVE)
 
-# The bridge gives each cluster of a federated object the status "OK", or "<reason>: <message>". These reasons, unlike
-# the others, do not mean that the cluster lacks its count for good.
+# The bridge gives each cluster of a federated object the status "OK", or "<reason>: <message>". These reasons are
+# for a delivery or a removal that has not finished. Any other means that delivery has failed.
 ARRIVING, REMOVING, LEFT_RUNNING = "Arriving", "WaitingForRemoval", "DeletionIncomplete"
 CHANGED_AT = "changedAt"  # among the collected fields of one cluster
 
@@ -94,7 +94,7 @@ def decisions(placement: Manifest) -> dict[str, int]:
 
 
 def dated(entries: list[Manifest], stored: Manifest | None, now: str) -> list[Manifest]:
-    """A CollectedStatus's entries, each with when it last changed, so that one cluster's news does not date another."""
+    """Stamp each CollectedStatus entry with the time of its own last change. An unchanged entry keeps its stamp."""
 
     def at(entry: Manifest, time: object) -> Manifest:
         fields = entry.get("collectedFields")

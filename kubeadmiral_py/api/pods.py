@@ -37,7 +37,7 @@ class PodShape(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
 
     amounts: tuple[tuple[str, int], ...]
     rules: bytes = b""  # encoded, and empty for the many pods that have none
-    slots: tuple[str, ...] = ()  # what it shares with no other pod of its node: see `exclusive.py`
+    slots: tuple[str, ...] = ()  # its host ports and anti-affinity: see `exclusive.py`
     devices: Devices = ()
     namespace: str = ""
     admission: bytes = b""  # the fields of its spec that a LimitRange or a ResourceQuota reads, encoded
@@ -60,7 +60,7 @@ class PodShape(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
         return cls(amounts, rules)
 
     def in_workload(self, pod: PodSpec, namespace: str, slots: tuple[str, ...], devices: Devices) -> "PodShape":
-        """This shape of `pod`, with what depends on the workload around it."""
+        """A copy of this shape with the pod's namespace, slots, devices and admission fields filled in."""
         read = PodSpec(
             [podspec.Container(each.resources) for each in pod.containers or ()],
             [podspec.Container(each.resources, each.restart_policy) for each in pod.init_containers or ()],

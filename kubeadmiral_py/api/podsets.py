@@ -25,7 +25,7 @@ class Found(NamedTuple):
 
 
 class Inheriting(NamedTuple):
-    """A field of resources that is merged into a runtime's, which is in the member. Only what it names is known."""
+    """A `resources` field whose defaults come from a runtime object in the member. We know only what it sets."""
 
     field: str
     named: frozenset[str]

@@ -55,7 +55,7 @@ def counted(count: int, one: str, many: str) -> str:
 
 
 def first_and_alike(names: Sequence[str]) -> str:
-    """For a message that is about the first of these, while the others have the same cause."""
+    """Such as `a (and likewise b, c)`, for a message about `a` that applies to the others too."""
     return f"{names[0]} (and likewise {few(names[1:])})" if names[1:] else names[0]
 
 

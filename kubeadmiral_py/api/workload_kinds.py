@@ -33,7 +33,7 @@ class WorkloadKind(NamedTuple):
     available: str = ""  # the status field that counts its available replicas, if the type config names none
     contains_others: bool = False  # deleting it deletes other objects
     is_known: bool = True
-    # The seconds for which its pods outlive a job that has these endings.
+    # How many seconds a job's pods keep running after it has finished with these signals.
     shutdown_delay: Callable[[Manifest, Collection[str]], float] = lambda _job, _endings: 0
 
 

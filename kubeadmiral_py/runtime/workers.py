@@ -25,7 +25,7 @@ class Workers:
         self._aside = 0  # the passes that are waiting for a plugin, which do not count as busy workers
         self.concurrency = AdaptiveConcurrency(count, clock)
         self._dispatch_is_due = False
-        self._to_refill = 0  # the passes that the present refill may still start
+        self._to_refill = 0  # how many more passes the present batch may start
         self._refilled = asyncio.Event()
         self._progressed = clock.monotonic()
         queue.on_ready = self._wake
@@ -57,7 +57,7 @@ class Workers:
             self._aside -= 1
 
     async def refilled(self) -> None:
-        """Call before a write, so that all the passes of a refill decide first, and then all write."""
+        """Call before a write. It waits until every pass that started in the same batch has made its decision."""
         await asyncio.sleep(0)
         await self._refilled.wait()
 

@@ -24,7 +24,7 @@ patiently = tenacity.retry(wait=tenacity.wait_fixed(0.1), stop=tenacity.stop_aft
 def free_port() -> int:
     """A loopback port that nothing listens on, and that is not handed out again while its server starts.
 
-    A closed connection leaves it in TIME_WAIT, where only a server that names it and sets SO_REUSEADDR can take it.
+    We leave it in TIME_WAIT, so that only a server that asks for this port with SO_REUSEADDR can bind it.
     """
     with socket.create_server((LOOPBACK, 0)) as probe, socket.create_connection(probe.getsockname()):
         probe.accept()[0].close()

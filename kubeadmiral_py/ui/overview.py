@@ -130,5 +130,5 @@ def _cluster(cluster: ClusterState, is_counted: bool) -> Manifest:
 
 
 def _drain(drain: DrainState) -> Manifest:
-    """With counts in place of the lists, which can be long. The lists `awaited` and `down` have their rows."""
+    """A drain with counts in place of its long lists. /api/awaited and /api/down serve those in pages."""
     return drain.as_json() | {"waitingFor": len(drain.waiting_for), "down": len(drain.down)}

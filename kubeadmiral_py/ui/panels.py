@@ -31,5 +31,5 @@ def drain_page(reading: Reading, runner: Runner, cluster: str) -> str:
     names.cluster(runner.world, cluster)  # refuse a wrong name before the long work
     outage = Outage(drained=(cluster,))
     effects = Simulation(reading.inventory(runner.world), runner, lambda keys, _: keys).run(outage)
-    effects.input = effects.input._replace(errors=reading.unread)  # which has the kinds that could not be listed, too
+    effects.input = effects.input._replace(errors=reading.unread)  # this also names the kinds that we could not list
     return page.render(effects, outage.steps(), reading.now, None)

@@ -88,7 +88,7 @@ async def errors_as_text(request: web.Request, handler: Handler) -> web.StreamRe
 
 
 def _json(answer: Manifest) -> web.Response:
-    """With each Placement called as the terminal calls it. /api/explain takes that name too."""
+    """A JSON reply that names each Placement as the commands do. /api/explain accepts that name too."""
     return web.json_response(reworded(answer, placements.as_written))
 
 

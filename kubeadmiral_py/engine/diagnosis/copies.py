@@ -64,7 +64,7 @@ def _problems(
     if clusters := tuple(sorted({*noted, *undeleted})):
         profile = world.profile_of(obj)
         before = next((hooks.placement_before(obj) for hooks in profile.having(HandlesOutages)), {}) if profile else {}
-        # Only a failover records a cluster's earlier count. A cluster that is listed again is already at 0.
+        # Only a failover records a cluster's earlier count. One that was re-added for clean-up is scaled to 0.
         had = obj.running({name: before[name] for name in clusters if name in before and not noted.get(name)})
         message = _left_behind(world, obj, sorted(noted)) if noted else _undeleted(undeleted)
         yield Problem(obj.key, ProblemKind.LEFTOVER, sum(had.values()), message, clusters)

@@ -18,7 +18,7 @@ _ADVICE = "Look at its pods and their Events there"
 
 
 def problems(world: World, obj: FederatedObject, now: float) -> tuple[list[Problem], float]:
-    """The problem, if there is one, and the time at which a shortage that is still young becomes one."""
+    """The problem, if there is one, and when to check again if pods are still within their start-up time."""
     status, config = world.status_of(obj), world.type_config(obj.template.type_id)
     if not (status and config and obj.takes_room):
         return [], math.inf
@@ -53,7 +53,7 @@ def _runs_for_ever(obj: FederatedObject) -> bool:
 
 
 def _surging(obj: FederatedObject, pods: Mapping[str, Running]) -> set[str]:
-    """The clusters that lack only a move's new pods, while the old ones serve. That may become `stalled` instead."""
+    """The clusters whose only unavailable pods are a move's surge. If that lasts, the problem is `stalled`."""
     if (move := moves.move(obj.annotations)) is None or not move.target:
         return set()
     origin, target = obj.running(move.origin), obj.running(move.target)
@@ -65,7 +65,7 @@ def _surging(obj: FederatedObject, pods: Mapping[str, Running]) -> set[str]:
 
 
 def _since(obj: FederatedObject, status: CollectedStatus, cluster: str, now: float) -> float | None:
-    """When the shortage began as far as anything tells, or None."""
+    """Our best estimate of when the cluster's replicas became unavailable, or None."""
     shortage = status.shortage_on(cluster)
     if shortage and shortage.began:
         return shortage.began
@@ -76,7 +76,7 @@ def _since(obj: FederatedObject, status: CollectedStatus, cluster: str, now: flo
 
 
 def _is_on_its_way(obj: FederatedObject, status: CollectedStatus, cluster: str, pods: Running) -> bool:
-    """Whether the status is from before the cluster got its present count. A refused one is `undelivered`."""
+    """Whether the status predates the delivery of the present count. A failed delivery is `undelivered` instead."""
     if pods.desired is not None and (pods.desired >= pods.wanted or (pods.available or 0) < pods.desired):
         return False
     delivery = Delivery.decode(obj.delivery)
@@ -97,7 +97,7 @@ def _state(cluster: str, pods: Running) -> str:
 
 
 def _age(status: CollectedStatus, cluster: str, recorded: float | None) -> str:
-    """Only what is stored, so that every command and the page say the same."""
+    """Since when it has been short. It uses only stored times, so that every command and `ui` agree."""
     if recorded:
         return f" (since {times.format_time(recorded)})"
     shortage = status.shortage_on(cluster)

@@ -23,7 +23,7 @@ def problems(cycle: CycleState, profile: Profile) -> Iterator[Problem]:
     workload, constraints = cycle.workload, cycle.constraints
     if not workload.current:
         return
-    hold = held.read(workload.source.annotations)  # those clusters are the problem `held`
+    hold = held.read(workload.source.annotations)  # held clusters are reported as `held` instead
     refused = {name: why for name, why in _refused(cycle, profile).items() if not (hold and name in hold.clusters)}
     refused |= dict.fromkeys(_pinned_to_drains(cycle), lambda: "is being drained")
     most = workload.settings.max_clusters
@@ -61,7 +61,7 @@ def _surplus(workload: Workload) -> int:
 
 
 def _pinned_to_drains(cycle: CycleState) -> list[str]:
-    """The draining clusters on which a sticky workload has pods that no other cluster's copy stands in for."""
+    """The draining clusters on which a sticky workload has pods, with no healthy copy elsewhere."""
     workload, index = cycle.workload, cycle.index
     if not (workload.is_sticky and index.draining):
         return []

@@ -1,4 +1,4 @@
-"""The ConfigMap that replaces the writes that a shard skipped. Its stored name is "settled note"."""
+"""The checkpoint: one ConfigMap that is written in place of many trigger records. It is labelled `settled-note`."""
 
 import zlib
 from typing import NamedTuple

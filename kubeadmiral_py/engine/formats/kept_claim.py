@@ -1,4 +1,4 @@
-"""The annotation on a claim that follows workloads: who they were, and where it is kept though none mounts it."""
+"""The annotation on a follower PersistentVolumeClaim: its workloads, and the clusters where it is kept unmounted."""
 
 from collections.abc import Mapping
 

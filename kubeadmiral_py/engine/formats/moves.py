@@ -25,7 +25,7 @@ class Move(msgspec.Struct, frozen=True, omit_defaults=True):
     cause: str = ""
     reversible: bool = False  # it is called off if its cause is undone before a replica has left
     drained: tuple[str, ...] = ()  # the clusters whose drain caused it
-    lowered: tuple[str, ...] = ()  # the origin's clusters that have lost a replica, even if they have got another since
+    lowered: tuple[str, ...] = ()  # the origin's clusters that were scaled down, even if scaled up again since
     withdrawn: dict[str, Withdrawn] = msgspec.field(default_factory=dict)
 
 
@@ -33,7 +33,7 @@ class LeftBehind(msgspec.Struct, frozen=True):
     """The clusters that were dropped while unready, and may still run a copy."""
 
     version: int
-    clusters: dict[str, int]  # the object's generation when each cluster was listed again, or 0 until then
+    clusters: dict[str, int]  # the object's generation when each cluster was re-added for clean-up, or 0 until then
 
 
 class RaisedFloors(msgspec.Struct, frozen=True, omit_defaults=True):

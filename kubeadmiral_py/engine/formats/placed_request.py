@@ -1,4 +1,4 @@
-"""The annotation with a replica's request when it was placed, which tells how much an edit to the request frees."""
+"""The annotation with a replica's request as it was when placed. After an edit, that is what the old pods free."""
 
 from typing import Annotated
 

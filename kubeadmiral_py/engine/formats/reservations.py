@@ -13,7 +13,7 @@ from kubeadmiral_py.api import gojson
 from kubeadmiral_py.api.cluster import Cluster
 
 TIME_TO_SHOW = 30  # seconds from our write until the pods exist in the member cluster
-_TIME_TO_CREATE = 1  # the same, from their workload's delivery, once a status has shown that they were created
+_TIME_TO_CREATE = 1  # seconds from delivery until the pods existed, used once a status has shown them
 LIFETIME = 300
 _CLOCK_SKEW = 60  # between one leader and the next
 
@@ -71,9 +71,9 @@ def believed(text: str | None, placed: Mapping[str, int]) -> list[Reservation]:
 
 
 def with_pods_seen(holds: list[Reservation], missing: Mapping[str, int], delivered: float | None) -> list[Reservation]:
-    """Backdate the reservations whose pods exist, so that any report from after their delivery counts as showing them.
+    """Backdate the reservations whose pods exist, so that any NodeReport from after their delivery releases them.
 
-    `missing` has how many of its replicas each cluster's status lacks. Those are the latest to have been reserved.
+    `missing` counts the replicas that each cluster's status does not show yet, taken to be the last reserved.
     """
     later, found = Counter[str](), []
     for hold in reversed(holds):

@@ -1,4 +1,4 @@
-"""The annotation that says how many replicas a placement has on purpose, above those that the workload wants."""
+"""The annotation that counts a placement's spare replicas: those placed on purpose beyond the wanted count."""
 
 from collections.abc import Mapping
 

@@ -13,7 +13,7 @@ class Waiting(msgspec.Struct, frozen=True, omit_defaults=True):
     version: int
     since: gojson.Time
     cluster: str  # a gang's nominated cluster; empty if no cluster could ever fit it
-    replicas: gojson.Count = 0  # set if it is no gang: the replicas for which it needs quota at once
+    replicas: gojson.Count = 0  # unless it is a gang: how many replicas need quota at the same time
     gathers: bool = False  # it was first in line with part of its room free, and stays ahead of smaller work
 
 

@@ -25,7 +25,7 @@ class DecideOptions(NamedTuple):
     """Options for a pass that differs from the controller's ordinary one, as in `explain` and `what-if`."""
 
     force: bool = False  # schedule as if something had triggered, and it were our turn
-    out_of_turn: bool = False  # assume that the controllers before us have finished
+    out_of_turn: bool = False  # assume that the controllers before ours have finished
     instant: bool = False  # assume that pods start at once, and return the end of a move instead of its next step
     vacate: tuple[str, ...] = ()  # move off the first of these clusters, and onto none of them
     instead: FederatedObject | None = None  # decide this object instead of the stored one
@@ -72,7 +72,7 @@ class Decision:
 
     requeue_at: float = math.inf  # the time at which the object must be decided again
     wait: Wait | None = None  # what else may change the answer
-    is_anchored: bool = False  # the cycle would give the same placement whatever became of the other clusters
+    is_anchored: bool = False  # no change to a cluster that it is not on could alter the placement
     waits_for_clusters: bool = False  # the answer may change with any cluster's readiness
 
     @property

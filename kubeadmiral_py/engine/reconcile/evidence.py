@@ -99,7 +99,7 @@ def have_gone_blank(world: World, clusters: tuple[str, ...]) -> bool:
 def may_stand_in(world: World, obj: FederatedObject, now: float) -> bool:
     """Whether the present fleet is complete enough to be recorded in place of a lost revision.
 
-    That cannot wait for a restore to end, since an object without a revision notices no change, not even a drain.
+    We do not wait for a restore to end, since an object without a revision notices no change, not even a drain.
     The clusters that are restored later then seem to join, which `check_result` allows for.
     """
     missing = _missing(world, obj, obj.entries.placed, now)

@@ -64,7 +64,7 @@ class PatchBuilder:
         self._concerns_others |= self._annotate(keys.UNSCHEDULABLE_THRESHOLD, threshold)
 
     def keep_claim(self) -> None:
-        """Bring up to date the entry that keeps a followed claim where it is."""
+        """Update the placement entry that keeps a follower PersistentVolumeClaim on its clusters."""
         obj = self._resolved.obj
         if keeping := followed_claims.keeping(obj, self._resolved.world.options.guard):
             self._spec = obj.entries.with_entry(self._spec, keys.CLAIM_KEEPER, keeping.clusters)

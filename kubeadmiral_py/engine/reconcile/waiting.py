@@ -38,10 +38,10 @@ class Wait(NamedTuple):
     demand: Demand | None = None
     full: Mask | None = None  # the clusters where it waits for room
     enough: int = 1  # the replicas that must fit in one of those clusters
-    spare: Mapping[str, int] = MappingProxyType({})  # the replicas that fit there already, and did not help
+    spare: Mapping[str, int] = MappingProxyType({})  # spare replicas by cluster; wake it only above this
     signals: Mapping[Hashable, int] = MappingProxyType({})  # see `CycleState.wake_on`
     held: Mapping[str, int] = MappingProxyType({})  # its replicas, if each needs a node of its own
-    # Set if it has pending replicas. The objects of a cohort ask for the same, so that the first can speak for all.
+    # Set if it has pending replicas. A cohort's objects have equal requests, so only the first is tried.
     cohort: Hashable = None
 
     @classmethod
@@ -59,7 +59,7 @@ def _cohort(cycle: CycleState, result: ScheduleResult, profile: Profile) -> Hash
     is_plain = _PLAIN.issuperset({*obj.annotations, *result.annotations})
     if workload.written or result.counts or not (is_plain and profile.is_self_contained):
         return obj.key
-    # Equal demands are one object, which the wait keeps alive.
+    # Equal demands are interned, and the `Wait` holds a reference, so the id stays valid.
     asked = id(obj.template.demand), obj.template.type_id, workload.whole, obj.is_preemptible
     return namespace_of(obj), workload.settings, *asked
 

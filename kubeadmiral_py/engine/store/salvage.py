@@ -15,7 +15,7 @@ from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.template import as_count
 from kubeadmiral_py.engine.model.unreadable import Unreadable
 
-_CUT_AT = 10  # nesting below this depth is dropped; our overrides' values, the deepest thing that is kept, lie above it
+_CUT_AT = 10  # deeper nesting is dropped; the deepest values that we need, those of our overrides, are within it
 _LONGEST_PROBLEM = 1000
 _JOINED = {"conditions": [{"type": "Joined", "status": "True"}]}
 # The API server has checked a resource's metadata, but may hold anything in the rest, such as a number out of range.

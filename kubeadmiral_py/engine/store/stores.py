@@ -196,11 +196,11 @@ class Stores:
         return bool(profile and (profile.strategy or self.assume_cache.of(Entitlements).of(namespace_of(obj)).caps))
 
     def in_serving_order(self, object_keys: Iterable[str]) -> list[str]:
-        """The order in which objects get room, by the present shares. Those with no age keep their order."""
+        """The order in which objects get room, by the present shares. Those with no creation time keep their order."""
         return list(self.serving(object_keys))
 
     def serving(self, object_keys: Iterable[str], *, admits_all: bool = False) -> Iterator[str]:
-        """The same, for a caller that places each object before it takes the next."""
+        """Like `in_serving_order`, but lazy, so that each placement changes the shares before the next is picked."""
 
         def rank(key: str) -> tuple[int, Rank]:
             obj = self.object(key)
@@ -219,7 +219,7 @@ class Stores:
                 yield from ordered
 
     def _turn(self, obj: FederatedObject) -> int:
-        """Finished jobs go first, as they free room. Then come workloads, and then the objects that must leave last."""
+        """Finished jobs go first, as they free room. Then come workloads, and then the objects that their pods use."""
         kind = workload_kinds.of(obj.template.type_id)
         if not obj.entries.placed or (kind.may_have_pods and kind.object_class is not ObjectClass.SUPPORTING):
             return 0 if obj.template.is_suspended or finished_on(obj, self.status_of(obj)) else _WORKLOADS_TURN

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 600
 _RETRY_SECONDS = 1.0
-_PASSING = (0, 404, 409)  # a stopped member, or a mirror that is a moment behind
+_PASSING = (0, 404, 409)  # transient errors: a stopped member, or a mirror that is a moment behind
 
 
 class Mirror(Informers):

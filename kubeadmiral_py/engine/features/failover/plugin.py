@@ -161,7 +161,7 @@ class Failover(RecordsInputs, Constrains, ActsUntriggered, Remembers, HandlesOut
             if not away or self._return_after == math.inf:
                 away, before = set(), current
             away |= left & before.keys()
-        # An old copy may be what fills a cluster that lacks room, so the guard clears that one up.
+        # A cluster may lack room because of our own old copy. Leave it out of `will_return`, to have that deleted.
         expected = (cycle.constraints.last_resort | cycle.constraints.returning) - target.lack_room
         target.will_return = frozenset(away) & expected
         record = FailoverRecord(1, sorted(away), gojson.sort_keys(before))
@@ -249,7 +249,7 @@ class Failover(RecordsInputs, Constrains, ActsUntriggered, Remembers, HandlesOut
     def _resumed_at(self, index: FleetIndex) -> float:
         """When the fleet last came back under `maxUnreadyPercent`, worked out from each cluster's last transition.
 
-        A region's clusters recover one by one. The wait begins again, or the first would get all the others' replicas.
+        A region's clusters recover one by one. The delay restarts, or the first would get all the others' replicas.
         """
 
         def build() -> float:

@@ -1,6 +1,6 @@
 """Failover's `unhealthyAfter`: moving the replicas that stay unavailable on a ready cluster.
 
-It goes by the counts alone, so it treats pods that crash, cannot be scheduled or are refused by a quota alike.
+It looks only at replica counts, so crashing, unschedulable and quota-refused pods are all treated the same.
 """
 
 import math
@@ -51,7 +51,7 @@ def stored(obj: FederatedObject) -> HealthRecord:
 class _State(NamedTuple):
     record: HealthRecord  # as it should be stored now
     due: frozenset[str] = frozenset()  # the clusters whose unavailable replicas move now
-    is_a_try: bool = False  # nothing shows that they would work elsewhere
+    is_a_try: bool = False  # the workload is available nowhere, so the move may not help
 
 
 class Unhealthy:
@@ -70,7 +70,7 @@ class Unhealthy:
         known, earlier = availability(cycle), stored(workload.source)
         unavailable = dict(self._unavailable(cycle, known, earlier))
         works = any(map(_proves_it_works, availability(cycle, workload.source.generation).values()))
-        # A bar is remembered past its end until the workload is whole, so that replicas never go round in circles.
+        # Keep an expired bar until all replicas are available, so that failing replicas are not sent back there.
         is_whole = not any(each.doubt for each in known.values())
         barred = {
             name: min(until, int(now + self._barred_for))
@@ -129,7 +129,7 @@ class Unhealthy:
         return f"Failover moves them{f' at {times.format_time(due_at)}' if due_at > now else ' only'} {condition}"
 
     def _may_be_unhealthy(self, workload: Workload) -> bool:
-        """Asked at every pass, so the status is decoded only if it shows a shortage or counts in a field of its own."""
+        """A quick check for every pass: the status needs decoding only if it shows a shortage or has a custom count."""
         obj, status, path = workload.source, workload.status, workload.config.available_path
         if self.after == math.inf or workload.is_sticky or not path:
             return False
@@ -148,7 +148,7 @@ class Unhealthy:
             shortage = workload.status.shortage_on(name) if workload.status else None
             if not each.unavailable:
                 if shortage:
-                    cycle.wake_at(now + _LOOK_AGAIN)  # it may come to count, with no change that wakes the workload
+                    cycle.wake_at(now + _LOOK_AGAIN)  # poll, since time alone can make them count as unavailable
                 if each.doubt and before:  # an unknown status neither ends the wait nor lets anything move
                     yield name, before
                 continue
@@ -184,7 +184,7 @@ def _proves_it_works(known: Availability) -> bool:
 
 
 def _can_shed(workload: Workload, cluster: str, known: Availability) -> bool:
-    """A cluster on which our count has no effect can only be left whole."""
+    """Whether replicas can leave the cluster. If an override sets its count, only all of them can."""
     if not known.unavailable or (known.is_overridden and known.available):
         return False
     return cluster in workload.current and (workload.total is None or known.available < workload.holding(cluster))

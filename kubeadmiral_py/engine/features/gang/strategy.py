@@ -131,7 +131,7 @@ def _waiting(inputs: AssignmentInput, held: dict[str, int]) -> Assignment:
 
 
 def _nominated(inputs: AssignmentInput, found: Room) -> str:
-    """The cluster that is nearest to fitting a waiting gang. Only the first in line changes it, for a nearer one."""
+    """The cluster that comes closest to fitting a waiting gang. Only the gang that is first in line may switch."""
     cycle, obj = inputs.cycle, inputs.cycle.workload.source
     capacity, stored, demand = cycle.assume_cache.capacity, waiting.waiting(obj.annotations), obj.template.demand
     clusters, free = inputs.candidates[cycle.index.ready[inputs.candidates]], room.available(cycle, demand.scarce)
@@ -143,7 +143,7 @@ def _nominated(inputs: AssignmentInput, found: Room) -> str:
         return is_allowed and capacity.could_ever_fit(name, demand, inputs.total, cycle.now)
 
     def nearness(name: str) -> float:
-        """From 0 to 1. The earlier choice has a head start, so that it has time to empty."""
+        """The part of the gang that fits, plus a bonus for the earlier choice, to give that cluster time to empty."""
         if nodes := capacity.nodes(name, cycle.now):
             has, needs = nodes.progress(demand.pods, inputs.total)[0], sum(count for _, count in demand.pods)
         else:

@@ -54,7 +54,7 @@ class PlacementLimits(OnDemand, Constrains, ActsUntriggered, Amends, ReportsViol
     @staticmethod
     def is_needed(need: Need) -> bool:
         if keys.PENDING_REPLICAS in need.obj.annotations and need.obj.entries.placed and not need.has_strategy:
-            return True  # the limit that cut it may have been deleted
+            return True  # its replicas may be pending under a limit that has since been deleted
         limited = need.assume_cache.of(Limits).by_namespace
         return bool(limited) and namespace_of(need.obj) in limited
 
@@ -97,7 +97,7 @@ class PlacementLimits(OnDemand, Constrains, ActsUntriggered, Amends, ReportsViol
             cycle.wake_on(quota_freed(namespace_of(obj)))
         may_lose = not cycle.constraints.untriggered or cycle.constraints.is_requested
         kept = _held(cycle)
-        if may_lose and kept > allowance.replicas:  # a neighbour that is still shrinking costs it no running replica
+        if may_lose and kept > allowance.replicas:  # do not cut it for quota that others' moves will free
             kept = min(kept, _allowance(cycle, *cycle.assume_cache.of(Shrinking).freed_beside(obj)).replicas)
         allowed = max(allowance.replicas, kept)
         target.most_replicas = allowed if allowance.why else None
@@ -174,7 +174,7 @@ def _waiting_for_quota(cycle: CycleState, target: ScheduleResult) -> ScheduleRes
 
 
 def _if_ever_allowed(cycle: CycleState, nominated: str) -> str:
-    """A gang that is larger than the whole quota needs no cluster."""
+    """The nominated cluster, or none if the gang is larger than the whole quota and so can never start."""
     is_allowed = cycle.assume_cache.of(Entitlements).could_ever_allow(cycle.workload.source, cycle.workload.whole)
     return nominated if is_allowed else ""
 
@@ -211,7 +211,7 @@ def _allowance(cycle: CycleState, *pledged: Pledged) -> _Allowance:
     if not _limits(cycle) or not obj.takes_room or cycle.workload.frozen:
         return _Allowance()
     replicas, cap = cycle.assume_cache.of(Entitlements).allowance(obj, *pledged)
-    # What we assume for a runtime's resources is no ground to cut a workload.
+    # Never scale a workload down for a request that we only guessed, since its runtime sets the real one.
     is_assumed = cap and obj.template.demand.inheriting and obj.template.demand.why_unknown(cap.resource)
     if (why := _why_uncounted(cycle)) and (_held(cycle) < replicas or is_assumed):
         return _Allowance(_held(cycle), why)
@@ -222,7 +222,7 @@ def _allowance(cycle: CycleState, *pledged: Pledged) -> _Allowance:
 
 
 def _allowance_in_turn(cycle: CycleState) -> _Allowance:
-    """The allowance, less the quota that is held for the work ahead in line. That never costs a running replica."""
+    """The allowance, less the quota that is held for the work ahead in line. Running replicas are kept."""
     obj, allowance = cycle.workload.source, _allowance(cycle)
     if not allowance.why:
         return allowance

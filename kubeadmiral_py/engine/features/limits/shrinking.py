@@ -24,7 +24,7 @@ class Shrinking(Tracker):
             self._moving[namespace_of(new)][new.key] = new
 
     def freed_beside(self, obj: FederatedObject) -> list[Pledged]:
-        """What the other workloads of its namespace use beyond the targets of their moves."""
+        """The quota that each other moving workload of its namespace will free, as negative amounts."""
         freed = []
         for key, other in self._moving[namespace_of(obj)].items():
             if key != obj.key and (move := moves.move(other.annotations)) and move.target:
