@@ -7,9 +7,8 @@ from contextlib import suppress
 
 from kubeadmiral_py.inspect.runner import Runner
 from kubeadmiral_py.kube.clock import Clock
-from kubeadmiral_py.ui import threads
 from kubeadmiral_py.ui.overview import Overview
-from kubeadmiral_py.ui.reading import Source
+from kubeadmiral_py.ui.reading import Source, run_in_thread
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +72,7 @@ class Board:
             return Overview.of(reading, runner)
 
         try:
-            self._show(await threads.run(reading, survey))
+            self._show(await run_in_thread(reading, survey))
         except Exception as error:  # a bug: show it on the page, instead of a stale overview
             log.exception("the fleet could not be surveyed")
             self.failure = f"internal error: {error!r}"

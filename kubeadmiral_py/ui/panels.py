@@ -5,9 +5,8 @@ from kubeadmiral_py.inspect import explanation_text
 from kubeadmiral_py.inspect.explanation import explain
 from kubeadmiral_py.inspect.runner import Runner
 from kubeadmiral_py.manifests import names
-from kubeadmiral_py.ui import threads
 from kubeadmiral_py.ui.overview import Overview
-from kubeadmiral_py.ui.reading import Reading
+from kubeadmiral_py.ui.reading import Reading, run_in_thread
 from kubeadmiral_py.whatif import page
 from kubeadmiral_py.whatif.simulation import Outage, Simulation
 
@@ -17,7 +16,7 @@ _SHOWN_APART = ("Problem", "Move")
 async def explained(overview: Overview, name: str) -> Manifest:
     """The JSON for a workload's panel. `name` takes the same forms as in the `explain` command."""
     workload = overview.workloads[names.object_key(overview.world, name)]
-    explanation = await threads.run(overview.reading, lambda runner: explain(runner, workload.key))
+    explanation = await run_in_thread(overview.reading, lambda runner: explain(runner, workload.key))
     return {
         "workload": overview.workload(workload),
         "problems": list(map(overview.problem, workload.problems)),

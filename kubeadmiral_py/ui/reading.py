@@ -1,14 +1,20 @@
 """A snapshot of the fleet. Each request builds its own world from it, so that threads share nothing mutable."""
 
+import asyncio
+import threading
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine import World, trial
+from kubeadmiral_py.engine import Steps, World, trial
 from kubeadmiral_py.inspect.input_state import InputState
+from kubeadmiral_py.inspect.runner import Runner
 from kubeadmiral_py.manifests.inventory import Inventory
 from kubeadmiral_py.runtime.manager import Cache
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -65,3 +71,30 @@ def unreadable(contents: trial.Contents) -> dict[tuple[str, str], str]:
         for key, value in values.items()
         if (problem := getattr(value, "problem", None))
     }
+
+
+class _StoppableRunner(Runner):
+    """A runner that stops before its next object once the caller has cancelled."""
+
+    def __init__(self, reading: Reading, stop: threading.Event) -> None:
+        super().__init__(reading.world(), reading.now)
+        self._stop = stop
+
+    def finish(self, steps: Steps[T]) -> T:
+        if self._stop.is_set():
+            raise asyncio.CancelledError
+        return super().finish(steps)
+
+
+async def run_in_thread(reading: Reading, work: Callable[[Runner], T]) -> T:
+    """Run the engine on a world of its own, without blocking the event loop. Cancelling the call stops it too."""
+    stop = threading.Event()
+
+    def in_thread() -> T:
+        with _StoppableRunner(reading, stop) as runner:
+            return work(runner)
+
+    try:
+        return await asyncio.to_thread(in_thread)
+    finally:
+        stop.set()

@@ -12,11 +12,11 @@ from kubeadmiral_py.api import placements
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.text import printable, reworded
 from kubeadmiral_py.errors import Error
-from kubeadmiral_py.ui import guard, lists, threads
+from kubeadmiral_py.ui import guard, lists
 from kubeadmiral_py.ui.board import Board
 from kubeadmiral_py.ui.overview import Overview
 from kubeadmiral_py.ui.panels import drain_page, explained
-from kubeadmiral_py.ui.reading import Source
+from kubeadmiral_py.ui.reading import Source, run_in_thread
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
@@ -64,7 +64,7 @@ class Routes:
         self._overview()  # answers 503 until the fleet has been read
         async with self._one_what_if:
             reading, cluster = self._source.read(), request.query.get("drain", "")
-            page = await threads.run(reading, lambda runner: drain_page(reading, runner, cluster))
+            page = await run_in_thread(reading, lambda runner: drain_page(reading, runner, cluster))
         # The report sets its own Content-Security-Policy in a meta tag, but frame-ancestors works only as a header.
         headers = {guard.POLICY: "frame-ancestors 'self'"}
         body = page.encode(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""The schema of federated objects. They are too many to cache as models, so the engine has a leaner form."""
+"""The schemas of federated objects and their statuses. The engine has leaner forms, since there are so many."""
 
 from pydantic import Field
 
@@ -71,3 +71,15 @@ class FederatedObject(Resource):
 
     spec: ObjectSpec
     status: ObjectStatus | None = None
+
+
+class ClusterEntry(ClusterRef):
+    collected_fields: AnyJson = Field(description="Parts of the copy in that cluster, such as its status.")
+    error: str = described("Why the fields could not all be collected.", "")
+
+
+class CollectedStatus(Resource):
+    """What the member clusters report of the federated object that has the same name."""
+
+    clusters: list[ClusterEntry] = Field(description="An entry for each cluster that has a copy.")
+    last_update_time: Timestamp

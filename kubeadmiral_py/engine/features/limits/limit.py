@@ -1,19 +1,22 @@
-"""A PlacementLimit, reduced to what scheduling reads."""
+"""A parsed PlacementLimit, and the state that the plugin keeps about all namespaces."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from kubeadmiral_py.api import kinds, podspec, quantity
+from kubeadmiral_py.api import keys, kinds, podspec, quantity
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.podspec import Request
 from kubeadmiral_py.api.resources import placement_limit as schema
 from kubeadmiral_py.api.schema import validate
 from kubeadmiral_py.api.selectors import Requirement, expression_problem
+from kubeadmiral_py.engine.formats import moves
+from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 from kubeadmiral_py.engine.model.unreadable import Unreadable
-from kubeadmiral_py.engine.sharing.entitlements import Cap, Entitlement, Entitlements
-from kubeadmiral_py.engine.sharing.usage import Usage
-from kubeadmiral_py.engine.state.assume_cache import CLAIMS, AssumeCache, SharedState
+from kubeadmiral_py.engine.sharing.entitlements import Cap, Entitlement, Entitlements, Pledged
+from kubeadmiral_py.engine.sharing.usage import Usage, request_of
+from kubeadmiral_py.engine.state.assume_cache import CLAIMS, AssumeCache, SharedState, Tracker
 from kubeadmiral_py.errors import InputError
 
 
@@ -90,3 +93,27 @@ class Limits(SharedState):
         if entitlements.get(namespace) != before:
             self.cache.fire(CLAIMS)
             self.cache.fire(Usage)  # other workloads may have become borrowers
+
+
+class Shrinking(Tracker):
+    """Tracks the workloads that are in a move, to tell how much quota they will give back when it ends."""
+
+    def __init__(self, cache: AssumeCache) -> None:
+        super().__init__(cache)
+        self._moving: defaultdict[str, dict[str, FederatedObject]] = defaultdict(dict)
+
+    def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
+        if old and keys.MOVE in old.annotations:
+            self._moving[namespace_of(old)].pop(old.key, None)
+        if new and keys.MOVE in new.annotations:
+            self._moving[namespace_of(new)][new.key] = new
+
+    def freed_beside(self, obj: FederatedObject) -> list[Pledged]:
+        """The quota that each other moving workload of its namespace will free, as negative amounts."""
+        freed = []
+        for key, other in self._moving[namespace_of(obj)].items():
+            if key != obj.key and (move := moves.move(other.annotations)) and move.target:
+                needed = request_of(other, sum(other.running(move.target).values()))
+                used = self.cache.of(Usage).own.get(key, {})
+                freed.append(Pledged({name: needed[name] - used[name] for name in used}, other.is_preemptible))
+        return freed

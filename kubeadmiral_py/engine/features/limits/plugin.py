@@ -8,8 +8,7 @@ from typing import NamedTuple
 from kubeadmiral_py.api import keys, quantity
 from kubeadmiral_py.api.cluster import MAX_AMOUNT
 from kubeadmiral_py.api.text import for_each, names_text
-from kubeadmiral_py.engine.features.limits.limit import Limits, PlacementLimit
-from kubeadmiral_py.engine.features.limits.shrinking import Shrinking
+from kubeadmiral_py.engine.features.limits.limit import Limits, PlacementLimit, Shrinking
 from kubeadmiral_py.engine.framework.apportion import apportion
 from kubeadmiral_py.engine.framework.constraints import PlacementConstraints, Verdict
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Trigger

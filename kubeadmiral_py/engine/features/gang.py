@@ -9,6 +9,7 @@ from kubeadmiral_py.api import keys, quantity, workload_kinds
 from kubeadmiral_py.engine.formats import waiting
 from kubeadmiral_py.engine.framework.cycle_state import Workload
 from kubeadmiral_py.engine.framework.hooks import Hooks
+from kubeadmiral_py.engine.framework.registration import Feature, PluginSpec
 from kubeadmiral_py.engine.framework.strategy import Assignment, AssignmentInput, Room, Strategy
 from kubeadmiral_py.engine.model.fleet import Indices
 from kubeadmiral_py.engine.plugins.keep_placement import KeepPlacement
@@ -171,3 +172,6 @@ def _why_pending(inputs: AssignmentInput, found: Room, nominated: str) -> str:
     why = room.why_no_room(cycle, [*(room.withheld(cycle).keys() & set(roomiest)), nominated or roomiest[0]])
     why = why or f"the best cluster has room for {int(found.most[candidates].max())} of its {inputs.total} replicas"
     return why + never
+
+
+FEATURE = Feature(plugins=(PluginSpec.of(Gang),))
