@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 import msgspec
 
-from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api import kinds, placements
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.api.text import few, names_text
 from kubeadmiral_py.engine import (
@@ -26,6 +26,7 @@ from kubeadmiral_py.inspect.runner import IN_THE_END, Runner
 from kubeadmiral_py.inspect.waits import Wait
 
 Encoded = Mapping[tuple[Kind, str], bytes]  # the resources as they were read
+_NOT_APPLIED = (placements.ARRIVING, "NotGenerated", "NotSynced", "CountNotApplied")  # by Argo CD
 
 
 class Fate(Enum):
@@ -149,9 +150,14 @@ class Departures:
             return None
         if cluster in obj.entries.placed and runner.preview(key, IN_THE_END).moves:
             return waits.for_next_step(runner, obj)
-        is_delivered = Delivery.decode(obj.delivery).has_reached(obj.generation)
-        if (not is_there and self._has_copy(obj)) or (not is_delivered and (key in self.grace or not is_there)):
-            entry = Delivery.decode(obj.delivery).by_cluster().get(cluster)
+        delivery = Delivery.decode(obj.delivery)
+        is_delivered, entry = delivery.has_reached(obj.generation), delivery.by_cluster().get(cluster)
+        if is_there and key in self.grace and entry and entry.reason in _NOT_APPLIED:  # its count of 0 is on its way
+            if world.fleet.index.is_down(cluster):
+                self.down[key] = f"its count of 0 has not reached {cluster}, which is not ready"
+            else:
+                is_delivered = False
+        if (not is_there and entry) or (not is_delivered and (key in self.grace or not is_there)):
             why = f": {entry.message}" if entry and entry.message else " to be delivered"
             return Wait(f"it waits for its removal from {cluster}{why}")
         self.stopping |= self.grace.keys() & {key}

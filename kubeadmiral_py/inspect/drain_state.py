@@ -8,7 +8,7 @@ import msgspec
 from kubeadmiral_py.api import keys, podspec, times
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.text import counted
-from kubeadmiral_py.engine import Delivery, ObjectClass, moves
+from kubeadmiral_py.engine import Delivery, FederatedObject, ObjectClass, World, moves
 from kubeadmiral_py.errors import Error
 from kubeadmiral_py.inspect import departures, drain_record, pods
 from kubeadmiral_py.inspect.departures import Departures, Encoded
@@ -52,15 +52,16 @@ class DrainState(NamedTuple):
         leaving.follow_recorded(record)
         for obj in world.readable_objects():
             leaving.follow(obj)
-        awaited = []
+        awaited, traits = [], world.clusters[cluster].traits
+        reached = max(filter(None, (began, traits.ready_changed if traits.ready else None)), default=None)
         for key in sorted({*leaving.before, *departures.unreadable_keys(world)}):
             wait, found = leaving.look(key), world.object(key)
-            if record.finished and found and world.classify(found).object_class is ObjectClass.SUPPORTING:
+            if record.finished and found and _only_serves_others(world, found, cluster):
                 continue  # the drain has let it stay, perhaps for a restore that only a running watch has seen
             if wait:
                 awaited.append(_awaited(runner, key, wait, began))
             elif key in leaving.stopping and not (
-                record.finished or _has_stopped(runner, key, leaving.grace[key], began)
+                record.finished or _has_stopped(runner, key, leaving.grace[key], reached)
             ):
                 awaited.append(Awaited(key, leaving.for_grace(key).why, began, is_blocked=False))
         return cls(cluster, sorted(awaited, key=lambda each: not each.is_blocked), leaving.down, began)
@@ -103,6 +104,12 @@ class DrainState(NamedTuple):
         }
 
 
+def _only_serves_others(world: World, obj: FederatedObject, cluster: str) -> bool:
+    """An Application that has no pods on the cluster may be listed for its Namespace or its ConfigMaps."""
+    is_idle = keys.HELD in obj.annotations and cluster in obj.entries.placed and not pods.has_pods(world, obj, cluster)
+    return is_idle or world.classify(obj).object_class is ObjectClass.SUPPORTING
+
+
 def _began(cluster: Manifest) -> float | None:
     taints = podspec.dig(cluster, ("spec", "taints")) or ()
     added = next((each.get("timeAdded") for each in taints if each.get("key") == keys.DRAIN_TAINT), None)
@@ -117,9 +124,9 @@ def _awaited(runner: Runner, key: str, wait: Wait, began: float | None) -> Await
     return Awaited(key, wait.why, since, wait.is_hopeless or is_overdue)
 
 
-def _has_stopped(runner: Runner, key: str, grace: int, began: float | None) -> bool:
+def _has_stopped(runner: Runner, key: str, grace: int, reached: float | None) -> bool:
     """Nothing records when pods were told to stop, but the object's delivery or its status has been written since."""
     obj = runner.world.object(key)
     status = runner.world.status_of(obj) if obj else None
-    written = (began, Delivery.decode(obj.delivery).updated if obj else None, status.updated if status else None)
+    written = (reached, Delivery.decode(obj.delivery).updated if obj else None, status.updated if status else None)
     return not grace or runner.now >= max(filter(None, written), default=-math.inf) + _ROUNDING + grace

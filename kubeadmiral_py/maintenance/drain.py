@@ -31,6 +31,7 @@ class Drain:
             fleet.runner, cluster, fleet.inventory.encoded, accepts_downtime=self._planner.accepts_downtime
         )
         self._stopped_by: dict[str, float] = {}  # when the grace period of an object's removed pods ends
+        self._was_ready = names.cluster(fleet.world, cluster).traits.ready
         self._versions: dict[str, int] = {}  # the resourceVersion of each consent that we wrote
         self._waits = Waits(fleet, self._look)
         self.done: set[str] = set()
@@ -62,10 +63,13 @@ class Drain:
         It is None until the watch has delivered the taint.
         """
         fleet = self._fleet
-        if not names.cluster(self._world, self.cluster).traits.draining:
+        if not (traits := names.cluster(self._world, self.cluster).traits).draining:
             if self._has_seen_taint:
                 raise DrainLiftedError(f"the drain of {self.cluster} was lifted, so it is not safe to power off")
             return None
+        if traits.ready and not self._was_ready:
+            self._stopped_by.clear()  # a removal may have reached it only now
+        self._was_ready = traits.ready
         leaving, changed = self._leaving, fleet.take_changed()
         known = len(leaving.before)
         for obj in filter(None, map(self._world.object, sorted(changed))):

@@ -21,7 +21,7 @@ from kubeadmiral_py.maintenance.rebalance import Choice, Rebalance
 from kubeadmiral_py.manifests import stock
 from kubeadmiral_py.manifests.inventory import Inventory
 from kubeadmiral_py.manifests.selector import Selector
-from tests.support.build import NAMESPACE, TYPES, Scene, annotation, app, cluster, counts_of, listed, policy
+from tests.support.build import NAMESPACE, TYPES, Scene, annotation, app, cluster, counts_of, listed, policy, scaled
 from tests.support.clock import ManualClock
 from tests.support.command import invoke
 from tests.support.moves import DRAINED, JOB_TYPE, collected, delivered, job
@@ -360,3 +360,29 @@ def test_rebalance_waits_for_a_supporting_object_that_is_held_until_an_old_copy_
     assert (list(work.poll()), work.failed) == ([CONFIG], {})
     fleet.settle()
     assert (work.poll(), work.failed, fleet.counts("config")) == ({}, {}, {"b": None})
+
+
+def test_the_grace_period_begins_again_when_the_cluster_comes_back():
+    fleet = Fleet(app())
+    drain, _ = fleet.begin()
+    for is_ready in (False, True):
+        ready = member("a", ready=is_ready)["status"]
+        fleet.watch(merge(fleet.scene.manifests[kinds.CLUSTER.name, "a"], {"status": ready}))
+        fleet.settle()
+        assert "s to stop" in drain.poll()[WEB].why
+        fleet.clock.advance(29)
+        assert drain.poll()
+    assert fleet.verdict(drain) == {}
+
+
+@pytest.mark.parametrize("is_ready", [True, False])
+def test_pods_whose_count_of_0_has_not_arrived_are_awaited_or_named(is_ready):
+    fleet = Fleet(database())
+    fleet.scene.edit(scaled(0), "db")
+    fleet.watch(member("a", ready=is_ready))
+    fleet.settle()
+    drain, plan = fleet.begin()
+    fleet.settle()
+    fleet.scene.edit(delivered("a", status="NotSynced: waiting"), "db")
+    fleet.watch()
+    assert (list(fleet.verdict(drain)), list(plan.down)) == (([DB], []) if is_ready else ([], [DB]))
