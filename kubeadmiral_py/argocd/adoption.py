@@ -37,6 +37,14 @@ def inherited(cache: Cache, placement: Manifest) -> list[Application]:
     ]
 
 
+def applications(cache: Cache, name: str) -> list[Application]:
+    """A Placement's own, with those whose ApplicationSet has yet to change their label from its predecessor's."""
+    placement = cache.placements.get(name)
+    return cache.applications(name) + [
+        each for each in (inherited(cache, placement) if placement else ()) if each.placement
+    ]
+
+
 def _is_still_selected(cache: Cache, application: Application) -> bool:
     name = application.placement
     return bool(name) and application.owner in cache.selecting(name, _labels(cache.placements.get(name)))

@@ -21,7 +21,6 @@ _RENDERED_ALONE = (
 _COUNTED = (("apps", kinds.DEPLOYMENT.name), ("apps", kinds.STATEFUL_SET.name))  # the kinds that an agent reports
 _NAMESPACE, _CRD = "/Namespace", "apiextensions.k8s.io/CustomResourceDefinition"
 _ROLLOUT = "argoproj.io/Rollout"
-_AUTOSCALERS = frozenset({"autoscaling/HorizontalPodAutoscaler", "keda.sh/ScaledObject"})
 _PRUNING_FINALIZER = "resources-finalizer.argocd.argoproj.io"
 _LONGEST_ERROR = 300
 
@@ -52,7 +51,7 @@ class Application(NamedTuple):
 
     @property
     def has_autoscaler(self) -> bool:
-        return not self.contents.kinds.isdisjoint(_AUTOSCALERS)
+        return self.contents.has_autoscaler
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Application":

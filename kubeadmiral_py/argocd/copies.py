@@ -19,15 +19,17 @@ class Memory(NamedTuple):
     health: Health = Health()
     workload: str = ""  # the one that gets the count, as a report names it
     is_preserved: bool = False  # it will outlive its Application
+    others: int = 0  # the workloads beside it, which run whatever the count is
 
     @classmethod
     def of(cls, fields: Manifest) -> "Memory":
         counts = (dig(fields, ("status", name)) for name in ("availableReplicas", "lastHealthyReplicas"))
-        workload = dig(fields, ("application", "workload"))
+        workload, others = (dig(fields, ("application", name)) for name in ("workload", "otherWorkloads"))
         return cls(
             Health(*(count if isinstance(count, int) else 0 for count in counts)),
             workload if isinstance(workload, str) else "",
             dig(fields, ("application", "preservesResources")) is True,
+            others if isinstance(others, int) else 0,
         )
 
 
@@ -57,6 +59,8 @@ class Copy(NamedTuple):
         application: Manifest = {"workload": self.memory.workload} if self.memory.workload else {}
         if self.memory.is_preserved:
             application["preservesResources"] = True
+        if self.memory.others:
+            application["otherWorkloads"] = self.memory.others
         fields: Manifest = {"metadata": {"generation": generation}, "application": application}
         if found := self.reported:
             fields["spec"] = {"replicas": found.desired}
@@ -95,7 +99,29 @@ def of_applications(
         available = copy.available(count)
         return -1 if available is None else min(available, count), copy.trouble is None, copy.reported is None
 
-    return min((_of_application(each, count, report, before) for each in applications), key=badness)
+    found = [_of_application(each, count, report, before) for each in applications]
+    worst = min(found, key=badness)
+    if autoscaled := [each for each in found if each.reported and each.reported.autoscaler]:
+        worst = _held_back(min(autoscaled, key=badness), worst, count)
+    if worst.reported and len({min(each.available(count) or 0, count) for each in found}) > 1:
+        # The others have ready pods that a cut would stop, so its own shortfall must not pass for theirs.
+        worst = worst._replace(reported=msgspec.structs.replace(worst.reported, is_behind=True))
+    # One that has listed nothing was judged by the last known workload, which may be another Application's.
+    if len(applications) > 1 and (unlisted := [each for each in applications if not each.contents.kinds]):
+        worst = incomplete(worst, troubles.not_synced(unlisted[0]))
+    others = len({name for each in applications for name in each.workloads}) - 1
+    least = 0 if all(each.lists_everything for each in applications) else before.others
+    return worst._replace(memory=worst.memory._replace(others=max(least, others)))
+
+
+def _held_back(autoscaled: Copy, worst: Copy, decided: int) -> Copy:
+    """A move must replace what an autoscaler has added, so that copy stands for all, with the worst one's flaws."""
+    if (available := worst.available(decided)) is None or not (own := autoscaled.reported):
+        return worst
+    is_behind = own.is_behind or bool(worst.reported and worst.reported.is_behind)
+    available = available if available < decided else own.available
+    reported = msgspec.structs.replace(own, available=available, is_behind=is_behind)
+    return autoscaled._replace(trouble=worst.trouble or autoscaled.trouble, reported=reported, note=worst.note)
 
 
 def incomplete(copy: Copy, trouble: Trouble) -> Copy:
@@ -121,7 +147,10 @@ def _of_application(application: Application, decided: int, report: Report | Non
             return Copy(trouble, memory)
         note = f"Application {application.name} is {application.health or 'Unknown'}"
         health = before.health.after(application, decided)
-        return Copy(troubles.of_sync(application, decided), memory, inferred=health, note=note)
+        trouble = troubles.of_sync(application, decided)
+        if not (trouble or decided) and len(names) > 1 and application.health != HEALTHY:
+            trouble = troubles.not_healthy(note)  # a count of 0 is available at once, unlike the other workloads
+        return Copy(trouble, memory, inferred=health, note=note)
     if report.flaw:
         return Copy(troubles.bad_report(report.flaw), memory)
     name = _counted(application, names, report, before)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from kubeadmiral_py.api import placements
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.podspec import Request, dig
-from kubeadmiral_py.argocd import clusters, copies, troubles
+from kubeadmiral_py.argocd import adoption, clusters, copies, troubles
 from kubeadmiral_py.argocd.applications import Application
 from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, Cache
 from kubeadmiral_py.argocd.copies import Copy, Memory
@@ -87,12 +87,12 @@ class Deliveries:
     def of(self, placement: str, decisions: dict[str, int], now: float) -> Delivery:
         cache, decided = self._cache, {placements.cluster_name(name): count for name, count in decisions.items()}
         applications: dict[str, list[Application]] = {}
-        for application in cache.applications(placement):
+        for application in (own := adoption.applications(cache, placement)):
             applications.setdefault(cache.cluster_of(application), []).append(application)
         entries = dig(cache.statuses.get(placement + OBJECT_SUFFIX), ("clusters",)) or ()
         memories = {entry["cluster"]: Memory.of(entry["collectedFields"]) for entry in entries}
         ready = {name for name in (*decided, *applications, *memories) if clusters.is_ready(cache.clusters.get(name))}
-        owners = {each.owner for each in cache.applications(placement) if each.owner and not each.deleting}
+        owners = {each.owner for each in own if each.owner and not each.deleting}
         found, read = {}, {}
         # An Application cannot finish deleting while its cluster is down, and a drain must not wait for that.
         for name in sorted(ready.union(decided)):

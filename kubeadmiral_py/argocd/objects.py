@@ -6,7 +6,7 @@ from kubeadmiral_py.api import keys, kinds, placements
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.podspec import dig
-from kubeadmiral_py.argocd import clusters
+from kubeadmiral_py.argocd import adoption, clusters
 from kubeadmiral_py.argocd.cache import Cache
 from kubeadmiral_py.argocd.conditions import BlockedError
 from kubeadmiral_py.engine import Contents, Counts, FederatedObject, TypeConfig, application_kinds, parsing
@@ -55,6 +55,14 @@ def new(placement: Manifest, placed: Counts, annotations: dict[str, str]) -> Man
     return wrapper | {"metadata": merge(wrapper["metadata"], metadata)}
 
 
+def stand_in(placement: Manifest, placed: dict[str, int]) -> Manifest:
+    """Shows `drain` and the guard where Applications run. With no policy and no known kinds, it is kept as it is."""
+    metadata = {field: placement["metadata"][field] for field in ("name", "namespace", "uid")}
+    bare = placement | {"metadata": metadata, "spec": {"policy": "none", "replicas": sum(placed.values())}}
+    made = new(bare, dict(placed), {})
+    return made | {"metadata": merge(made["metadata"], {"labels": {keys.POLICY_LABEL: None}})}
+
+
 def edited(existing: Manifest, placement: Manifest) -> Manifest | None:
     """The federated object, updated from its Placement and pending again, or None if nothing has changed."""
     wanted = new(placement, {}, {})
@@ -78,7 +86,7 @@ def kinds_of(cache: Cache, placement: str, decided: Collection[str], known: Cont
     `known` was stored before. An Application's list is incomplete while it is new, or Argo CD cannot reach
     its cluster or repository. So one Application can add a kind, but all must agree to remove one.
     """
-    applications = cache.applications(placement)
+    applications = adoption.applications(cache, placement)
     listed = Contents().union(*(each.contents for each in applications))
     complete = {cache.destination(each) for each in applications if each.lists_everything}
     unreported = [name for name in decided if name not in complete]

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api import keys, kinds, placements, times
@@ -27,7 +28,7 @@ from kubeadmiral_py.kube.transport import ApiError
 
 log = logging.getLogger(__name__)
 
-_REFUSALS = (400, 403, 413, 422)
+_REFUSED, _REFUSALS = "Refused", (400, 403, 413, 422)
 
 
 @dataclass
@@ -39,6 +40,7 @@ class _Pass:
     decisions: dict[str, int]
     manifest: Manifest | None = None  # the federated object; `obj` is its parsed form
     obj: FederatedObject | None = None
+    stand_in: FederatedObject | None = None  # what there is in its place, while it cannot be made
     counts: Counts = field(default_factory=dict)  # the scheduler's placement
     blocked: BlockedError | None = None
     is_discarded: bool = False  # its last copy was removed with consent, so its list of decisions may be empty
@@ -86,6 +88,8 @@ class Placements:
                 return self.clock.time() + ECHO_TIME
         except BlockedError as error:
             found.blocked = error
+            if error.state.reason != _REFUSED:  # or it would be deleted and made again at each try
+                await self._keep_stand_in(found)
 
         # 2. Publish the scheduler's placement as decisions, for Argo CD.
         is_whole = self._take_decisions(found)
@@ -115,7 +119,21 @@ class Placements:
             raise BlockedError(
                 "Conflict", f"{kinds.OBJECT.name} {name} cannot be read, so delete it: {error}"
             ) from None
-        found.manifest, found.obj, found.counts = manifest, obj, objects.counts(obj)
+        if obj.policy_key is None:
+            found.stand_in = obj
+        else:
+            found.manifest, found.obj, found.counts = manifest, obj, objects.counts(obj)
+
+    async def _keep_stand_in(self, found: _Pass) -> None:
+        """With no federated object, `drain` would call a cluster safe while the Placement's pods run there."""
+        running = (each for each in self.recovery.running(found.placement) if self.cache.destination(each))
+        placed = {self.cache.destination(each) or "": each.replicas or 1 for each in running}
+        if not (stored := self.cache.objects.get(found.name + OBJECT_SUFFIX)):
+            with suppress(ApiError):  # the Placement's status must still be written
+                if placed:
+                    await self.writer.create(kinds.OBJECT, objects.stand_in(found.placement, placed))
+        elif found.stand_in and found.stand_in.copy_size != sum(placed.values()):
+            await self.writer.delete(kinds.OBJECT, stored)
 
     async def _check_empty_placement(self, found: _Pass) -> None:
         """Publish an empty placement only with consent. Otherwise recreate the federated object."""
@@ -176,7 +194,10 @@ class Placements:
                 await self.clusters.until_seen()
                 counts, annotations = self.recovery.start(found.placement)
                 made = objects.new(found.placement, counts, annotations)
-                await self.writer.create(kinds.OBJECT, self._with_kinds(found, made))
+                if found.stand_in and (stored := self.cache.objects.get(found.name + OBJECT_SUFFIX)):
+                    await self.writer.delete(kinds.OBJECT, stored)
+                else:
+                    await self.writer.create(kinds.OBJECT, self._with_kinds(found, made))
                 return True
             # Update the kinds first: an invalid Placement's object is still scheduled, and the guard needs them.
             listing = self._with_kinds(found, found.manifest)
@@ -187,9 +208,7 @@ class Placements:
             if error.status not in _REFUSALS:
                 raise
             retry = self.clock.time() + LONGEST_DELAY
-            raise BlockedError(
-                "Refused", f"the API server refused the scheduler's copy of it: {error}", retry
-            ) from None
+            raise BlockedError(_REFUSED, f"the API server refused the scheduler's copy of it: {error}", retry) from None
         return False
 
     def _with_kinds(self, found: _Pass, manifest: Manifest) -> Manifest:
@@ -233,7 +252,7 @@ class Placements:
 
         If the Secret came back first, Argo CD would delete such an Application with its pods and data.
         """
-        running = {self.cache.destination(each) for each in self.cache.applications(found.name) if not each.deleting}
+        running = set(map(self.cache.destination, self.recovery.running(found.placement)))
         return {
             name: count
             for name, count in found.decisions.items()

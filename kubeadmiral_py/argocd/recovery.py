@@ -29,7 +29,7 @@ class Recovery:
         if not recorded:
             adoption.check_may_decide(self._cache, placement)
         found = {cluster: wanted if count is None else count for cluster, count in recorded.items()}
-        applications = self._running(placement)
+        applications = self.running(placement)
         generated: dict[str, int] = {}
         for application in applications:
             cluster = self._cluster_of(application)
@@ -57,7 +57,7 @@ class Recovery:
             return stored.clusters, stored.state if counts else {}
         return dict(counts), {}
 
-    def _running(self, placement: Manifest) -> list[Application]:
+    def running(self, placement: Manifest) -> list[Application]:
         own = [each for each in self._cache.applications(placement["metadata"]["name"]) if not each.deleting]
         return own + adoption.inherited(self._cache, placement)
 
@@ -70,7 +70,7 @@ class Recovery:
         """Whether the cluster is in the fleet. Raises while it may yet return, so that its Application survives."""
         if self._clusters.argo_name(placements.cluster_name(cluster)):
             return True
-        for application in self._running(placement):
+        for application in self.running(placement):
             if self._cluster_of(application) == cluster:
                 raise BlockedError(NO_CLUSTER, _advice(f"cluster {cluster}", application))
         if self._clock.time() < (until := conditions.created(placement) + LONGEST_RESTORE):

@@ -57,6 +57,10 @@ def partly_serving(name: str, workload: Workload) -> Trouble:
     return Trouble("Incomplete", message, 4 * _TIME_TO_ARRIVE)
 
 
+def not_healthy(message: str) -> Trouble:
+    return Trouble("Incomplete", message, 4 * _TIME_TO_ARRIVE)
+
+
 def not_generated_by(application_set: str) -> Trouble:
     message = f"ApplicationSet {application_set} has Applications of this Placement elsewhere, but none here"
     return Trouble("Incomplete", message, 4 * _TIME_TO_GENERATE)
@@ -90,10 +94,12 @@ def of_sync(application: Application, decided: int) -> Trouble | None:
     if application.replicas != decided:
         message = f"waiting for the ApplicationSet to give {application.name} the count {decided}"
         return Trouble("NotGenerated", message, _TIME_TO_GENERATE)
-    if not application.is_current:
-        why = f": {application.error}" if application.error else ""
-        return Trouble("NotSynced", f"waiting for Application {application.name} to be synced{why}", _TIME_TO_ARRIVE)
-    return None
+    return None if application.is_current else not_synced(application)
+
+
+def not_synced(application: Application) -> Trouble:
+    why = f": {application.error}" if application.error else ""
+    return Trouble("NotSynced", f"waiting for Application {application.name} to be synced{why}", _TIME_TO_ARRIVE)
 
 
 def has_count(workload: Workload, count: int) -> bool:

@@ -15,6 +15,7 @@ from tests.support.argocd import (
     policy,
     secrets,
 )
+from tests.support.build import DRAIN
 
 RUNNING = {"b": 7, "c": 5}
 
@@ -49,6 +50,17 @@ async def test_the_application_set_may_be_switched_first(hub, form):
     published = await hub.published()
     await hub.change(placement("shop"))
     assert published == [RUNNING] and await seen_by(hub, form) == RUNNING
+
+
+async def test_an_application_that_still_has_the_old_label_makes_the_new_placement_stateful(hub):
+    web = generated(application("b", 12, of="shop"), "front")
+    sets = application_set(by_label("shop"), "front"), application_set(by_label("shop"))
+    await hub.start(
+        *secrets(), policy(), *sets, web, generated(application("b", 12, lists=DATABASE)), placement("shop")
+    )
+    await hub.taint("b", DRAIN)
+    await hub.advance(1)
+    assert (await hub.decisions("shop"), (await hub.condition(name="shop"))[1]) == ({"b": 12}, "Held")
 
 
 async def test_a_generator_inside_a_matrix_is_switched_too(hub):

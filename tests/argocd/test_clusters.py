@@ -1,5 +1,6 @@
 """From Argo CD's cluster Secrets and the agents' reports to FederatedClusters."""
 
+import asyncio
 import base64
 import gc
 import json
@@ -26,6 +27,7 @@ from tests.support.argocd import (
     secret,
     secrets,
 )
+from tests.support.command import invoke
 
 ARN = "arn:aws:eks:eu-west-1:111122223333:cluster/Shop"
 FAILOVER = build.profile(config={"Proportional": {}, "KeepPlacement": {}, "Failover": {}})
@@ -107,19 +109,33 @@ async def test_a_deleted_secret_takes_its_cluster_out_of_the_fleet_unless_it_com
     assert await hub.decisions() == {"b": 6, "c": 6}
 
 
-async def test_a_secret_that_returns_before_its_application_has_gone_loses_no_data(hub):
+@pytest.mark.parametrize("is_dropped", [False, True])
+async def test_a_secret_that_returns_loses_no_data_even_if_argo_cd_has_dropped_the_application(hub, is_dropped):
     running = [application(cluster, 1, lists=DATABASE) for cluster in "abc"]
     await hub.start(*secrets(), policy(mode="Duplicate"), placement(replicas=1))
     await hub.change(*running)
     published = await hub.published()
     await hub.delete(kinds.SECRET, "cluster-a")
+    if is_dropped:
+        await hub.delete(kinds.APPLICATION, "web-a")
     await hub.advance(7200)
-    assert await hub.cluster("a") is None
+    assert await hub.cluster("a") is None and (await hub.condition())[1] == "Held"
     await hub.change(secret("a"))
+    await hub.change(running[0])
     await hub.advance(60)
     assert published == [dict.fromkeys("abc", 1)] and (await hub.condition("Available"))[0] == "True"
     await hub.respecify(replicas=2)
     assert await hub.decisions() == dict.fromkeys("abc", 2)
+
+
+async def test_a_placement_that_cannot_recover_its_decisions_still_holds_a_drain_up(hub):
+    await hub.start(*secrets("ab"), policy(), *applications(EVEN), placement())
+    assert (await hub.decisions(), (await hub.condition())[1]) == (None, "ClusterNotFound")
+    refused = await asyncio.to_thread(invoke, "drain", "b", f"--kubeconfig={hub.plane.kubeconfig}")
+    assert refused.exit_code == 1 and "argocd/web" in refused.output
+    await hub.change(secret("c"))
+    await hub.advance(5)
+    assert await hub.decisions() == EVEN and (await hub.condition())[1] == "Scheduled"
 
 
 async def test_a_restart_does_not_cut_the_wait_for_a_secret_short(hub):

@@ -227,6 +227,58 @@ async def test_a_move_waits_for_the_application_of_every_application_set(hub, ha
     assert (waiting, done) == ({"a": 2, "b": 2}, {"b": 2}) and "ApplicationSet back" in why
 
 
+def beside(cluster, count, **fields):
+    """A second Application of web, for the Deployment api."""
+    fields = {"lists": [{"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "api"}]} | fields
+    return merge(application(cluster, count, **fields), {"metadata": {"name": f"api-{cluster}"}})
+
+
+async def test_a_second_application_hides_no_autoscaler_and_is_awaited_until_it_lists_its_workloads(hub):
+    async def finds(cluster, web, api):
+        await hub.change(workload_report(cluster, hub.clock.time(), {WEB: web, "Deployment shop/api": api}))
+
+    await hub.start(*secrets("ab"), policy(placement=[{"cluster": "a"}]), placement(replicas=2))
+    await hub.change(beside("a", 2), application("a", 2, lists=AUTOSCALED))
+    await finds("a", pods(5, bounds=(2, 20)), pods(2, 0))
+    await hub.change(policy(placement=[{"cluster": "b"}]))
+    assert await hub.decisions() == {"a": 2, "b": 5}
+    await hub.change(beside("b", 5, lists=[], sync="Unknown"), application("b", 5, lists=AUTOSCALED))
+    await finds("b", pods(5, bounds=(5, 20)), pods(5))
+    await finds("b", pods(6, bounds=(5, 20)), pods(5, 4))
+    await hub.change(beside("b", 5))
+    assert await hub.decisions() == {"a": 2, "b": 5}
+    await finds("b", pods(6, bounds=(5, 20)), pods(5))
+    assert await hub.decisions() == {"b": 5}
+
+
+async def test_an_application_that_is_scaled_to_0_stays_for_its_other_workloads(hub):
+    lists = [{"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "api"}, *SERVICE]
+    await hub.start(*secrets("ab"), policy(placement=[{"cluster": "a"}]), placement(replicas=1))
+    await hub.respecify(replicas=0)
+    await hub.change(application("a", 0, lists=lists))
+    await hub.change(policy(placement=[{"cluster": "b"}]))
+    await hub.change(application("b", 0, lists=lists, health="Progressing"))
+    assert await hub.decisions() == {"a": 0, "b": 0}
+    await hub.change(application("b", 0, lists=lists))
+    assert await hub.decisions() == {"b": 0}
+
+
+async def test_a_placement_that_is_applied_again_during_a_move_keeps_its_raised_floor(hub):
+    await hub.start(*secrets("ab"), policy(), placement(replicas=10))
+    await hub.change(*(application(cluster, 5, lists=AUTOSCALED) for cluster in "ab"))
+    await hub.report(a=pods(8, bounds=(5, 30)), b=pods(8, bounds=(5, 30)))
+    await hub.taint("a", build.DRAIN)
+    await hub.advance(1)
+    assert await hub.decisions() == {"a": 5, "b": 16}
+    await hub.change(application("b", 16, lists=AUTOSCALED))
+    await hub.report(b=pods(16, 13, bounds=(16, 30)))
+    await hub.delete(kinds.PLACEMENT, "web")
+    published = await hub.published()
+    await hub.change(placement(replicas=10))
+    await hub.advance(60)
+    assert published[0] == {"a": 5, "b": 16} and all(each["b"] >= 16 and each.get("a") for each in published)
+
+
 async def test_a_silent_agent_is_no_outage_while_argo_cd_shows_that_it_reaches_the_cluster(hub):
     async def after(seconds, status):
         await hub.advance(seconds)

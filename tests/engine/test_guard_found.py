@@ -462,3 +462,11 @@ def test_an_application_stays_for_its_other_workloads_though_the_counted_one_has
     scene.apply(reported(a=(0, 0, beside), b=(replicas, replicas, beside)))
     assert scene.edit(delivered("a", synced=99)).run() == {"a": 0, "b": replicas}
     assert scene.edit(delivered("a", "b", synced=99)).run() == {"b": replicas}
+
+
+def test_an_autoscaler_that_runs_pods_at_a_count_of_0_keeps_its_cluster_until_they_are_replaced():
+    bounds = {"autoscaler": {"minReplicas": 1, "maxReplicas": 20}}
+    scene = serving("a", 2, config={}, placement=listed(a={})).edit(scaled(0))
+    assert scene.run() == {"a": 0}
+    scene.apply(reported(a=(8, 8, bounds)), cluster("b"), under_service(placement=listed(b={}))).edit(scaled(2))
+    assert scene.run()["a"] == 0

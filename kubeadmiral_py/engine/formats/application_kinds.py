@@ -14,6 +14,10 @@ class Contents(NamedTuple):
     namespaces: frozenset[str] = frozenset()  # those that its resources are in
     containers: frozenset[str] = frozenset()  # its Namespaces, and the API groups of its CRDs, which have a dot
 
+    @property
+    def has_autoscaler(self) -> bool:
+        return not self.kinds.isdisjoint(("autoscaling/HorizontalPodAutoscaler", "keda.sh/ScaledObject"))
+
     def union(self, *others: "Contents") -> "Contents":
         return Contents(*(frozenset().union(*parts) for parts in zip(self, *others, strict=True)))
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.text import names_text, placement_text
-from kubeadmiral_py.engine.formats import moves
+from kubeadmiral_py.engine.formats import application_kinds, moves
 from kubeadmiral_py.engine.formats.moves import Move, RaisedFloors
+from kubeadmiral_py.engine.framework.apportion import apportion
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.guard.availability import Availability
@@ -45,9 +46,27 @@ def shares_of(obj: FederatedObject, written: Counts) -> Counts:
     }
 
 
+def guessed_shares(workload: Workload) -> Counts | None:
+    """With every record lost, as when a Placement is created again, a surplus may be the floors that a move raised."""
+    obj = workload.source
+    if obj.stored or keys.MOVE in obj.annotations or not workload.whole:
+        return None
+    if not application_kinds.read(obj.annotations.get(keys.APPLICATION_KINDS)).has_autoscaler:
+        return None
+    written = obj.entries.written_counts()
+    counts = {name: count for name, count in written.items() if count}
+    if workload.total is None:
+        shares = written | {name: None for name, count in counts.items() if count > workload.whole}
+    else:
+        sizes = list(counts.values())
+        total = min(sum(sizes), max(workload.total, len(sizes)))
+        shares = written | dict(zip(counts, apportion(total, sizes, [1] * len(sizes), sizes), strict=True))
+    return None if shares == written else shares
+
+
 def apply_to(workload: Workload) -> bool:
     has_autoscaler = workload.status is not None and workload.status.has_autoscaler
-    return has_autoscaler or keys.RAISED_FLOORS in workload.source.annotations
+    return has_autoscaler or keys.RAISED_FLOORS in workload.source.annotations or bool(guessed_shares(workload))
 
 
 def plan(cycle: CycleState, move: Move) -> Plan | None:

@@ -13,7 +13,9 @@ def keep(
 ) -> tuple[Counts, set[str]]:
     """Counts in which only scaling down takes anything from the protected clusters, and those that this holds."""
     had, wanted = situation.replicas(before), situation.replicas(counts)
-    if counts and not any(count > had.get(name, -1) for name, count in wanted.items()):
+    # Argo CD deletes nothing from a cluster that it has lost, and must take the copy up again if that comes back.
+    may_forget = not situation.workload.config.reaches_unready_clusters
+    if may_forget and counts and not any(count > had.get(name, -1) for name, count in wanted.items()):
         protected = {name for name in protected if not situation.is_gone(name)}  # no replacement would start
     leaving = {name for name in protected if name in had and wanted.get(name, -1) < had[name]}
     leaving -= {name for name, count in counts.items() if count is None}  # a whole copy is smaller only by scaling down

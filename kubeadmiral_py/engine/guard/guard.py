@@ -43,6 +43,8 @@ def as_plugins_see_it(workload: Workload, index: FleetIndex, now: float, rules: 
     if keys.RAISED_FLOORS in obj.annotations:
         shares = autoscalers.shares_of(obj, workload.written)
         workload = replace(workload, current=shares, written=shares)
+    elif guessed := autoscalers.guessed_shares(workload):
+        workload = replace(workload, current=guessed, written=guessed)
     if keys.MOVE in obj.annotations and (move := stepping.believable_move(workload, now, rules)):
         closed = [name for name in move.target if Rule.LIVE_PODS_FIRST in rules and is_closed(index, name)]
         workload = replace(workload, move=move, current=capped(obj, move.target, workload.written, closed))

@@ -113,8 +113,11 @@ def _lacks_pods(situation: Situation, result: ScheduleResult, known: Mapping[str
         available = {name: had[name] for name, each in known.items() if not each.doubt}
     else:  # the pods that an autoscaler added in one cluster do not stand in for those that another cluster lacks
         available = {name: min(each.available, had[name]) for name, each in known.items()}
+    running = {
+        name: min(count, known[name].available) for name, count in available.items()
+    }  # an autoscaler's may be fewer
     return sum(available.values()) < min(needed, result.most_replicas or needed) or any(
-        floor.worst_case(available) < min(floor.least, floor.worst_case(had))
+        floor.worst_case(running) < min(floor.least, floor.worst_case(had))
         for floor in situation.cycle.constraints.floors
     )
 

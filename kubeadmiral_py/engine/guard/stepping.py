@@ -231,11 +231,16 @@ def _kept_running_by_override(situation: Situation, target: ScheduleResult) -> l
 
 
 def _with_other_workloads(situation: Situation, target: ScheduleResult) -> list[str]:
-    """The clusters that the target drops, and whose Applications serve even when the counted workload has no pod."""
+    """The clusters that the target drops, and whose Applications have pods that our count does not stand for."""
     dropped, status = situation.written.keys() - target.counts.keys(), situation.workload.status
     if not (dropped and status and target.counts and _moves_gradually(situation, target)):
         return []
-    serving = (name for name, member in status.members().items() if member.has_other_workloads)
+    serving = (
+        name
+        for name, member in status.members().items()
+        # An autoscaler's minimum cannot be 0.
+        if member.has_other_workloads or (member.autoscaler_maximum and member.pods and not situation.had.get(name))
+    )
     return [name for name in sorted(dropped.intersection(serving) - situation.consent) if not situation.is_gone(name)]
 
 
@@ -245,8 +250,9 @@ def _is_awaited(situation: Situation, counts: Counts, known: Mapping[str, Availa
 
 def _is_delivered(situation: Situation, counts: Counts) -> bool:
     """A count of 0 is available at once, even in an Application that has not been synced."""
-    entries = Delivery.decode(situation.obj.delivery).by_cluster()
-    return all(name in entries and entries[name].status == DELIVERED for name in counts)
+    delivery = Delivery.decode(situation.obj.delivery)
+    done = {name for name, entry in delivery.by_cluster().items() if entry.status == DELIVERED}
+    return delivery.has_reached(situation.obj.generation) and done >= counts.keys()
 
 
 def _postponed(situation: Situation, target: ScheduleResult, known: Mapping[str, Availability]) -> Counts | None:
