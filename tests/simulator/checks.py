@@ -126,7 +126,12 @@ def ready_pods_stay(write):
         old, new = (writes.replicas_in_the_end(sim, copy, name, each) for each in (write.old, write.new))
         new = None if name in write.dropped else new
         before, after = writes.ready_under(copy, old), writes.ready_under(copy, new)
-        if is_scaling_down and new and copy.pods.is_rolling:
+        # Allowance: a cluster gets its override only once it is listed, so nothing tells what that does to an old copy.
+        if name in obj.overrides and name not in write.before:
+            after = writes.Ready(*map(max, before, after))
+        # Allowance: Argo CD takes images from Git, so only a report tells of a rollout.
+        is_unforeseen = obj.by_argocd and copy.reported_image != copy.pods.image
+        if (is_scaling_down or is_unforeseen) and new and copy.pods.is_rolling:
             # The user's own scaling down, in a rollout, loses what it would lose under Kubernetes alone.
             after = writes.Ready(*(min(count, new) for count in before))
         # Allowance: pods that have died since the last collection count as left, and those that have become ready

@@ -28,6 +28,8 @@ def no_member_leaves_before_the_others_have_arrived(write):
     copies = (write.copy_on(name) for name in stopped if sim.members[name].is_ready)
     if not any(copy and writes.ready_under(copy, copy.pods.replicas).reported for copy in copies):
         return
+    if not write.obj.replicas:
+        return  # it is the user's scaling that stops its pods
     for other in _others(sim, write.obj):
         theirs = _domains(sim, other.written(sim.hub.object(other.key)))
         if theirs & left and not theirs & _domains(sim, write.after):

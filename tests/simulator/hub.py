@@ -28,6 +28,7 @@ class Hub:
         key, version = kinds.key_of(manifest), str(next(self._versions))
         if old := self.get(kind, key):
             own = {"generation": old["metadata"]["generation"] + (old.get("spec") != manifest.get("spec"))}
+            own["uid"] = old["metadata"]["uid"]
         else:
             own = {"generation": 1, "uid": version, "creationTimestamp": times.format_time(self._clock.time())}
         stored = manifest | {"metadata": manifest["metadata"] | own | {"resourceVersion": version}}

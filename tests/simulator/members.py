@@ -19,6 +19,7 @@ class Copy:
         self.pods = Pods(obj.image, 0)
         self.ends_at, self.has_ended = math.inf, False
         self.believed_ready = 0  # at the last collection, less those that a delivery has stopped since
+        self.reported_image = obj.image
 
     def __str__(self):
         state = " ended" if self.has_ended else " rolling" if self.pods.is_rolling else ""
@@ -28,7 +29,7 @@ class Copy:
         for pod in self.pods:
             if pod.state == READY:
                 pod.state = REPORTED
-        self.believed_ready = self.pods.count(READY)
+        self.believed_ready, self.reported_image = self.pods.count(READY), self.pods.image
 
 
 class Member:

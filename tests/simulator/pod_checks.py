@@ -25,7 +25,10 @@ class PodWatch:
         if not writes.record(write.new, keys.MOVE):
             self.before_move.pop(key, None)
         elif not writes.record(write.old, keys.MOVE):
-            self.before_move[key] = write.obj.replicas, write.before, _reported_ready(self._sim, write.obj)
+            # A copy that has just been dropped, and is listed again before it is deleted, is a gain.
+            own = {*write.before, *write.obj.left_on}
+            ready = {name: count for name, count in _reported_ready(self._sim, write.obj).items() if name in own}
+            self.before_move[key] = write.obj.replicas, write.before, ready
 
     def sample(self):
         """Read the weights as a load balancer would, whenever the hub has changed."""

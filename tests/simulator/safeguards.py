@@ -3,17 +3,37 @@
 from contextlib import nullcontext
 from unittest import mock
 
-from kubeadmiral_py.argocd import copies, recovery
+import msgspec
+
+from kubeadmiral_py.argocd import adoption, clusters, copies, recovery
 from kubeadmiral_py.argocd.clusters import Clusters
+from kubeadmiral_py.argocd.placements import Placements
 from kubeadmiral_py.controller.reconciler import Reconciler
-from kubeadmiral_py.engine.guard import dependents, followed_claims, supporting
+from kubeadmiral_py.engine.guard import autoscalers, dependents, followed_claims, supporting
 
 
 def _trusting(recorded, generated, wanted):
     return generated | {cluster: wanted if count is None else count for cluster, count in recorded.items()}
 
 
-# Each has the owner and the name of a function, and what replaces it.
+def _blind_to_autoscalers(application, names, report, before, counted=copies._counted):  # noqa: SLF001
+    floors = {
+        name: msgspec.structs.replace(each, desired=each.autoscaler.min_replicas, autoscaler=None)
+        for name, each in report.workloads.items()
+        if each.autoscaler
+    }
+    return counted(application, names, report._replace(workloads=report.workloads | floors), before)
+
+
+def _whatever_is_generated(copy, trouble, incomplete=copies.incomplete):
+    return copy if trouble.message.startswith("ApplicationSet") else incomplete(copy, trouble)
+
+
+async def _nothing(*_):
+    return None
+
+
+# Each has the owner and the name of a function or a constant, and what replaces it.
 SAFEGUARDS = {
     "KEPT_CLAIMS": (followed_claims, "keeping", lambda *_: None),
     "CLAIMS_IN_NAMESPACES": (followed_claims, "is_kept_on", lambda *_: False),
@@ -23,6 +43,15 @@ SAFEGUARDS = {
     "OTHER_PLACEMENTS": (dependents, "keep", lambda _, counts: (counts, set())),
     "OLD_RECORDS": (recovery, "_without_trusting", _trusting),
     "ONE_NAME": (Clusters, "_why_ignored", lambda *_: ""),
+    "INHERITED": (adoption, "inherited", lambda *_: []),
+    "UNCLAIMED": (adoption, "is_unclaimed", lambda *_: False),
+    "UNCLAIMED_BY_NAME": (adoption, "check_may_decide", lambda *_: None),
+    "TIME_TO_REPLACE": (clusters, "TIME_TO_REPLACE", 10),
+    "WITHOUT_SECRETS": (Placements, "_without_secrets", lambda *_: {}),
+    "TIED_COUNT": (copies, "_counted", _blind_to_autoscalers),
+    "SLOWER_SET": (copies, "incomplete", _whatever_is_generated),
+    "LOST_FLOORS": (autoscalers, "guessed_shares", lambda _: None),
+    "STAND_IN": (Placements, "_keep_stand_in", _nothing),
 }
 
 

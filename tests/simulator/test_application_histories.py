@@ -9,10 +9,19 @@ NEEDED_BY = {
     "CLAIMS_IN_NAMESPACES": ("followers", "data", 223),
     "SHARED_EDITS": ("followers", "shared edit", 13),
     "REST_OF_AN_APPLY": ("followers", "shared edit", 1),
-    "OTHER_WORKLOADS": ("bridge", "ready pods", 84),
-    "OTHER_PLACEMENTS": ("bridge", "needed", 14),
-    "OLD_RECORDS": ("bridge", "ready pods", 269),
-    "ONE_NAME": ("bridge", "ready pods", 16),
+    "OTHER_WORKLOADS": ("bridge", "ready pods", 69),
+    "OTHER_PLACEMENTS": ("bridge", "needed", 8),
+    "OLD_RECORDS": ("bridge", "ready pods", 310),
+    "ONE_NAME": ("bridge", "ready pods", 75),
+    "INHERITED": ("bridge", "ready pods", 18),
+    "UNCLAIMED": ("bridge", "ready pods", 18),
+    "UNCLAIMED_BY_NAME": ("bridge", "ready pods", 18),
+    "TIME_TO_REPLACE": ("bridge", "drain", 15),
+    "WITHOUT_SECRETS": ("bridge", "ready pods", 116),
+    "TIED_COUNT": ("bridge", "autoscaled pods", 787),
+    "SLOWER_SET": ("bridge", "ready pods", 27),
+    "LOST_FLOORS": ("bridge", "autoscaled pods", 96),
+    "STAND_IN": ("bridge", "drain", 1544),
 }
 
 

@@ -9,6 +9,7 @@ from collections import Counter
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine import ProblemKind, Rule, parsing
+from kubeadmiral_py.inspect import drain_record
 from kubeadmiral_py.inspect.fleet_state import survey
 from kubeadmiral_py.inspect.input_state import InputState
 from kubeadmiral_py.whatif import edits, failing_copies, simulation, summary
@@ -42,10 +43,11 @@ class ViewWatch:
         """Called once a minute."""
         sim, is_blind = self._sim, any(self._sim.delivery.faults.values())
         for key, obj in sim.objects.items():
-            # Allowance: pods get their start-up time again when their cluster comes back, and when a restore has
-            # wiped the status that dated their absence.
+            # Allowance: pods get their start-up time again when their cluster comes back, and when the status that
+            # dated their absence has been wiped.
             reach = [(each.is_reachable, each.is_ready) for each in sim.members.values() if key in each.copies]
-            pods = sim.truth(key), obj.replicas, obj.image, reach, sim.hub.object(key)["metadata"]["uid"]
+            uids = [each and each["metadata"]["uid"] for each in (sim.hub.object(key), sim.hub.get(kinds.STATUS, key))]
+            pods = sim.truth(key), obj.replicas, obj.image, reach, uids
             before, ticks = self._lacking.pop(key, (None, 0))
             # Allowance: with no status, nothing tells of the pods. Without agents, Argo CD gives no count.
             if _lacks_pods(sim, obj) and not is_blind and (sim.has_agents or not sim.by_argocd):
@@ -65,13 +67,17 @@ class ViewWatch:
                 checks.run(checks.ON_POWER_OFF, sim, member, deleted.union(drain.down))
 
     def drain_succeeded(self, cluster, named):
-        self._named[cluster] = named
+        # Allowance: a finished drain keeps no list of the copies that an unready cluster has yet to delete.
+        member = self._sim.members[cluster]
+        self._named[cluster] = named if member.is_ready else named | member.copies.keys()
 
     def drain_ended(self, cluster, waits):
         """Two runs at once may have different flags, and `status` goes by the later one's."""
         sim = self._sim
         if sum(getattr(each, "name", "") == f"drain {cluster}" for each in sim.hub.watchers) > 1:
             return
+        if waits and drain_record.read(sim.hub.get(kinds.CLUSTER, cluster)).finished:
+            return  # a later run, which had less to follow, has ended before this one
         (shown,) = (each for each in status(sim).drains if each.cluster == cluster)
         if shown.is_safe != (not waits) and not (waits and all("s to stop" in each.why for each in waits.values())):
             raise Violation("status", cluster, f"`drain` ends with {waits or 'exit 0'}, and `status` shows {shown!r}")

@@ -6,7 +6,7 @@ from kubeadmiral_py.api import kinds
 from kubeadmiral_py.kube.transport import ApiError
 from tests.simulator.hub import Hub
 
-_STORED_APART = (kinds.PLACEMENT, kinds.APPLICATION, kinds.SECRET, kinds.WORKLOAD_REPORT)
+_STORED_APART = (kinds.PLACEMENT, kinds.APPLICATION, kinds.APPLICATION_SET, kinds.SECRET, kinds.WORKLOAD_REPORT)
 
 
 class Client:

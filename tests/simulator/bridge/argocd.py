@@ -1,4 +1,4 @@
-"""Argo CD: an ApplicationSet for each Placement, and the controller that syncs and deletes their Applications."""
+"""Argo CD: the ApplicationSets of each Placement, and the controller that syncs and deletes their Applications."""
 
 import math
 from collections import Counter
@@ -12,28 +12,47 @@ from tests.simulator.bridge.objects import NAMESPACE, Placement
 from tests.simulator.bridge.servers import Server
 from tests.simulator.objects import GRACE_PERIOD
 from tests.simulator.rollouts import READY
+from tests.support.argocd import by_label, by_name
+
+_AUTOSCALER = {"group": "autoscaling", "kind": "HorizontalPodAutoscaler", "namespace": "shop"}
+
+
+@dataclass(eq=False)
+class ApplicationSet:
+    name: str
+    obj: Placement
+    parts: list
+    delay: int  # until its generator's next poll
 
 
 @dataclass(eq=False)
 class Application:
-    obj: Placement
+    owner: ApplicationSet
     cluster: str
     server: Server
     replicas: int
+    placement: str  # its label
     status: dict = field(default_factory=dict)
     is_deleting: bool = False
     gone_at: float = math.inf  # when its last pods will have stopped
 
     @property
+    def obj(self):
+        return self.owner.obj
+
+    @property
     def name(self):
-        return f"{self.obj.name}-{self.cluster}"
+        return f"{self.owner.name}-{self.cluster}"
 
     def source(self):
-        counted = [{"name": self.obj.parts[0].name, "count": self.replicas}]
-        return {"kustomize": {"namespace": "shop", "replicas": counted}}
+        if (counted := self.owner.parts[0]).maximum:
+            return {"kustomize": {"patches": [{"patch": f"minReplicas: {self.replicas}"}]}}
+        return {"kustomize": {"namespace": "shop", "replicas": [{"name": counted.name, "count": self.replicas}]}}
 
     def manifest(self):
-        metadata = {"labels": {keys.PLACEMENT_LABEL: self.obj.name}}
+        metadata = {"labels": {keys.PLACEMENT_LABEL: self.placement}}
+        metadata["ownerReferences"] = [{"kind": kinds.APPLICATION_SET.name, "name": self.owner.name}]
+        metadata["finalizers"] = ["resources-finalizer.argocd.argoproj.io"]
         metadata["annotations"] = {keys.APPLICATION_REPLICAS: str(self.replicas)}
         metadata |= {"deletionTimestamp": times.format_time(0)} if self.is_deleting else {}
         spec = {"destination": {"name": self.cluster}, "source": self.source()}
@@ -43,25 +62,56 @@ class Application:
 class ArgoCDControllers:
     """It creates a missing namespace, heals what was deleted, and reports from its cache on a dead cluster."""
 
-    def __init__(self, sim):
+    def __init__(self, sim, selects_by_name):
         self._sim, self._clock, self._hub = sim, sim.clock, sim.client.apart
-        self.faults = Counter()  # "stalled"
-        self.applications = {}  # by Placement and cluster
+        self.faults = Counter()  # "stalled" or "not generating"
+        self._selects_by_name, self._sets = selects_by_name, []
+        self.applications = {}  # by ApplicationSet and cluster
         self._hub.watchers.append(self)
 
+    def add(self, application_set):
+        self._sets.append(application_set)
+        self.select(application_set.obj)
+
+    def select(self, obj):
+        """Point its ApplicationSets at the Placement's present name."""
+        spec = {"generators": [(by_name if self._selects_by_name else by_label)(obj.name)]}
+        for each in (each for each in self._sets if each.obj is obj):
+            self._hub.put(kinds.APPLICATION_SET, kinds.APPLICATION_SET.manifest(each.name, NAMESPACE, spec=spec))
+        self._read(obj)
+
     def changed(self, kind, key):
-        if kind is not kinds.PLACEMENT or not (manifest := self._hub.get(kind, key)):
-            return
-        (obj,) = (each for each in self._sim.objects.values() if each.own_key == key)
-        obj.exports.append(manifest)
-        if "decisions" in manifest["status"] and (decided := placements.decisions(manifest)) != obj.decisions:
-            self._sim.note(f"  {key} is decided: {obj.decisions} -> {decided}; {self._sim.truth(obj.key)}", obj.key)
+        if kind is kinds.SECRET:
+            self._poll()
+            self.look_again()
+        for obj in self._sim.objects.values() if kind is kinds.PLACEMENT else ():
+            if obj.own_key == key and (manifest := self._hub.get(kind, key)):
+                obj.exports.append(manifest)
+                self._read(obj)
+
+    def _decisions(self, obj):
+        """None if the generator fails, which changes nothing."""
+        manifest = self._hub.get(kinds.PLACEMENT, obj.own_key)
+        if not (manifest and "decisions" in manifest["status"]):
+            return None
+        is_selected = self._selects_by_name or keys.DECIDED_LABEL in manifest["metadata"].get("labels", {})
+        return placements.decisions(manifest) if is_selected else None
+
+    def _read(self, obj):
+        if (decided := self._decisions(obj)) not in (None, obj.decisions):
+            truth = self._sim.truth(obj.key)
+            self._sim.note(f"  {obj.own_key} is decided: {obj.decisions} -> {decided}; {truth}", obj.key)
             checks.run(ON_DECISION, Change(self._sim, obj, decided))
             obj.decisions, obj.used_consent = decided, set()
-        self._clock.call_once(self._sim.lags.delivery, self._generate)
+        self._poll()
+
+    def _poll(self):
+        for each in self._sets:
+            self._clock.call_once(each.delay, self._generate, each)
 
     def fault(self, name, change):
         self.faults[name] += change
+        self._poll()
         self.look_again()
 
     def look_again(self):
@@ -73,31 +123,34 @@ class ArgoCDControllers:
 
     collect_soon = sync_soon
 
-    def _generate(self):
-        """A generator that finds no labelled list of decisions fails, which changes nothing."""
-        for obj in self._sim.objects.values():
-            manifest = self._hub.get(kinds.PLACEMENT, obj.own_key)
-            if not (manifest and keys.DECIDED_LABEL in manifest["metadata"].get("labels", {})):
+    def _generate(self, owner):
+        """A cluster that has no Secret gets no Application, and what the deleted one delivered is left running."""
+        if self.faults["not generating"] or (decided := self._decisions(owner.obj)) is None:
+            return
+        for name, count in decided.items():
+            if (server := self._sim.server(name)).has_secret:
+                self.applications.setdefault((owner, name), Application(owner, name, server, count, owner.obj.name))
+        for application in [each for each in self.applications.values() if each.owner is owner]:
+            if not application.server.has_secret:
+                self._forget(application)
                 continue
-            for name, count in obj.decisions.items():
-                self.applications.setdefault((obj, name), Application(obj, name, self._sim.server(name), count))
-            for application in (each for each in self.applications.values() if each.obj is obj):
-                application.is_deleting |= application.cluster not in obj.decisions
-                if not application.is_deleting:
-                    application.replicas = obj.decisions[application.cluster]
-                self._store(application)
+            application.is_deleting |= application.cluster not in decided
+            if not application.is_deleting:
+                application.replicas, application.placement = decided[application.cluster], owner.obj.name
+            self._store(application)
 
     def _sync(self):
         for application in [] if self.faults["stalled"] else list(self.applications.values()):
-            if application.server.is_reachable:
+            if application.server.is_reachable and application.server.has_secret:
                 (self._delete if application.is_deleting else self._apply)(application)
 
     def _apply(self, application):
         obj, server, compared = application.obj, application.server, {"source": application.source()}
+        parts = sorted(application.owner.parts, key=lambda part: part.name)
         is_synced = application.status.get("sync", {}).get("comparedTo") == compared
-        if is_synced and all(part.key in server.copies for part in obj.parts):
+        if is_synced and all(part.key in server.copies for part in parts):
             return
-        for part in obj.parts:
+        for part in parts:
             server.apply(part, obj.count_of(part, application.replicas))
         application.status = {
             "sync": {"status": "Synced", "comparedTo": compared},
@@ -105,29 +158,33 @@ class ArgoCDControllers:
             "resources": [
                 {"group": part.sort.resource["group"], "kind": part.sort.kind}
                 | {"namespace": part.namespace, "name": part.name}
-                for part in obj.parts
-            ],
+                for part in parts
+            ]
+            + [_AUTOSCALER | {"name": part.name} for part in parts if part.maximum],
         }
         self._assess(application)
 
     def _delete(self, application):
         if application.gone_at == math.inf:
-            for part in application.obj.parts:
+            for part in application.owner.parts:
                 application.server.delete(part)
             application.gone_at = self._clock.now + GRACE_PERIOD
             self._clock.call_later(GRACE_PERIOD, self.look_again)
         elif self._clock.now >= application.gone_at:
-            del self.applications[application.obj, application.cluster]
-            self._hub.delete(kinds.APPLICATION, kinds.make_key(NAMESPACE, application.name))
-            self._clock.call_once(self._sim.lags.delivery, self._generate)
+            self._forget(application)
+            self._poll()
+
+    def _forget(self, application):
+        del self.applications[application.owner, application.cluster]
+        self._hub.delete(kinds.APPLICATION, kinds.make_key(NAMESPACE, application.name))
 
     def _refresh(self):
         for application in self.applications.values():
-            if application.server.is_reachable and application.status:
+            if application.server.is_reachable and application.server.has_secret and application.status:
                 self._assess(application)
 
     def _assess(self, application):
-        copies = [application.server.copies.get(part.key) for part in application.obj.parts]
+        copies = [application.server.copies.get(part.key) for part in application.owner.parts]
         for copy in () if self._sim.has_agents else filter(None, copies):
             copy.collected()
         is_healthy = all(copy and copy.pods.count(READY) >= copy.pods.replicas for copy in copies)

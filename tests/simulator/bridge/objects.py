@@ -14,18 +14,33 @@ NAMESPACE = "argocd"
 class Placement(Object):
     """Its `key` is its federated object's."""
 
-    parts: list[Object] = field(default_factory=list)  # the first gets the count, and the others keep their own
+    parts: list[Object] = field(default_factory=list)
+    counted: list[Object] = field(default_factory=list)  # the first part of each ApplicationSet gets the count
     decisions: dict[str, int] = field(default_factory=dict)  # the last list that was published
     exports: list[dict] = field(default_factory=list)  # every version of it, as a user might have saved it
+    after_floors: dict | None = None  # the scheduler's last write, if that only ended its raised floors
+    is_renamed: bool = False
+    ready_at_rest: dict = field(default_factory=dict)  # by server, when it last had no more than its replicas
+    given_up: set = field(default_factory=set)  # the servers for which it has had consent
     used_consent: set[str] = field(default_factory=set)  # by the scheduler, since the decisions last changed
 
     def __post_init__(self):
         super().__post_init__()
-        self.own_key, self.key = self.key, self.key + OBJECT_SUFFIX
+        self.set_keys()
+
+    def set_keys(self):
+        self.own_key = kinds.make_key(NAMESPACE, self.name)
+        self.key = self.own_key + OBJECT_SUFFIX
 
     def count_of(self, part, decided):
-        """A part's replicas under this decision. None stands for a deleted Application."""
-        return decided if decided is None or part is self.parts[0] else part.replicas
+        """What a part is sent under this decision. None stands for a deleted Application."""
+        if decided is None or part not in self.counted:
+            return None if decided is None else part.replicas
+        return max(1, decided) if part.maximum else decided
+
+    def pods_of(self, part, server, decided):
+        """What it then runs there."""
+        return None if decided is None else part.autoscaled(server.name, self.count_of(part, decided))
 
     def manifest(self):
         spec = {"clusterPolicy": self.policy, "replicas": self.replicas}
@@ -46,6 +61,9 @@ def some_placements(sim, rng):
         sort_name = rng.choice(("web", "web", "web", "db"))
         name = f"{sort_name}{number}"
         parts = [part(sort_name, name), part("service", f"{name}-service")]
+        if sort_name == "web" and sim.has_agents and rng.random() < 0.4:
+            load = {cluster: rng.choice((0, 2, 5, 8)) for cluster in "abc"}
+            parts[0] = part(sort_name, f"{name}-front", maximum=50, load=load)
         if rng.random() < 0.5:
             parts.append(part("web", f"{name}-api", rng.choice((1, 2, 4)), slowness=rng.choice((1, 3))))
         dealt.append(placement(name, rng.choice((1, 2, 4, 6, 12) if sort_name == "web" else (1, 2, 4)), parts))

@@ -1,11 +1,11 @@
 """`--bridge`: Placements, with the real bridge between the scheduler and Argo CD."""
 
-from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.argocd import clusters
-from tests.simulator import catalog, fleets
+from tests.simulator import catalog, fleets, writes
 from tests.simulator.bridge import checks, events
 from tests.simulator.bridge.api import Client
-from tests.simulator.bridge.argocd import ArgoCDControllers
+from tests.simulator.bridge.argocd import ApplicationSet, ArgoCDControllers
 from tests.simulator.bridge.objects import some_placements
 from tests.simulator.bridge.process import Bridge
 from tests.simulator.bridge.servers import Server
@@ -14,6 +14,7 @@ from tests.simulator.simulation import Simulation
 
 _PROFILES = ("service", "service", "service", "", "proportional", "failover")
 _MOST_PASSES = 1000
+_SLOW_POLL = 45
 
 
 class WithBridge(Simulation):
@@ -26,7 +27,7 @@ class WithBridge(Simulation):
 
     def _choose_delivery(self, rng):
         self.by_argocd, self.has_agents, self.client = True, rng.random() < 0.75, Client(self.hub, self.clock)
-        return ArgoCDControllers(self)
+        return ArgoCDControllers(self, selects_by_name=rng.random() < 0.3)
 
     def _deal(self, rng):
         names = "abcd"[: rng.choice((2, 3, 3))]
@@ -45,9 +46,29 @@ class WithBridge(Simulation):
             self.note(f"cluster {name}: {cpus} CPUs, {labels}")
         for obj in some_placements(self, rng):
             self.objects[obj.key] = obj
+            self.note(f"{obj.own_key}: {obj.replicas} under {obj.policy}", obj.key)
+            apart = [part for part in obj.parts[1:] if part.sort.has_pods and rng.random() < 0.4]
+            self._add_set(obj.name, obj, [part for part in obj.parts if part not in apart], self.lags.delivery)
+            if apart:
+                self._add_set(f"{obj.name}-slow", obj, apart, _SLOW_POLL)
             self.create(obj.manifest())
-            parts = ", ".join(f"{part.sort.kind} {part.name}" for part in obj.parts)
-            self.note(f"{obj.own_key}: {obj.replicas} under {obj.policy}, with {parts}", obj.key)
+
+    def _add_set(self, name, obj, parts, delay):
+        obj.counted.append(parts[0])
+        self.delivery.add(ApplicationSet(name, obj, parts, delay))
+        listed = ", ".join(f"{part.sort.kind} {part.name} {part.load or ''}".strip() for part in parts)
+        self.note(f"ApplicationSet {name}: {listed}", obj.key)
+
+    def later(self, seconds, action):
+        """Events need every FederatedCluster, so they wait while one is missing."""
+
+        def when_whole():
+            if all(self.hub.get(kinds.CLUSTER, name) for name in self.members):
+                action()
+            else:
+                self.later(30, action)
+
+        super().later(seconds, when_whole)
 
     def server(self, name):
         return next(each for each in self.members.values() if name in each.names)
@@ -63,16 +84,31 @@ class WithBridge(Simulation):
         if self.client.apart.get(kinds.PLACEMENT, obj.own_key):
             self.client.apart.patch(kinds.PLACEMENT, obj.own_key, {"spec": obj.manifest()["spec"]})
 
+    def rename(self, obj, name):
+        """Switch its ApplicationSets to the Placement of this name."""
+        was_scaled_down = obj.key in self.scaled_down
+        del self.objects[obj.key]
+        obj.name, obj.exports = name, []
+        obj.set_keys()
+        self.objects[obj.key] = obj
+        self.scaled_down |= {obj.key} if was_scaled_down else set()
+        self.edit(obj)
+        self.delivery.select(obj)
+
     def restart_bridge(self):
         self._bridge.stop()
         self._bridge = Bridge(self.client, (self.hub, self.client.apart))
 
     def wrote(self, key, before, after, cause):
-        obj, moves = self.objects[key], before["spec"] != after["spec"]
         self.busy_until = max(self.busy_until, self.clock.now)
+        if key not in self.objects:
+            return  # no ApplicationSet selects it
+        obj, moves = self.objects[key], before["spec"] != after["spec"]
         self.note(f"  {obj.own_key} is written: {obj.written(after)} ({cause})", key, is_detail=not moves)
         if moves:
             obj.used_consent |= checks.consent_in(before)
+            shares, was_raised = writes.shares(obj, before), writes.record(before, keys.RAISED_FLOORS).get("until")
+            obj.after_floors = shares if was_raised and shares == obj.written(after) else None
 
     def truth(self, key):
         def copies(part):
