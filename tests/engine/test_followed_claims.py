@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kubeadmiral_py.api import keys
+from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.mergepatch import merge
 from tests.support.build import NAMESPACE, annotation, app
 from tests.support.guarded import Application, of_kind
@@ -98,3 +98,50 @@ def test_its_namespace_takes_it_along_only_if_its_workloads_consent_covers_it(st
     assert scene.placements()[NAMESPACE] == ("ab" if stays else "b")
     if state == "unfollowed":
         assert scene.discard("a").placements()[NAMESPACE] == "b"
+
+
+def mounting(uid="first", name="db"):
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "web"}}]
+    pods = {"spec": {"template": {"spec": {"template": {"spec": {"volumes": volumes}}}}}}
+    return merge(app(name), pods | {"metadata": {"uid": uid}})
+
+
+def database_on_c(**spec):
+    """The workload runs on c, which the policy then no longer prefers."""
+    scene = Application(UNLABELLED, mounting(), on="abc", placement=[{"cluster": "c"}])
+    assert follow(scene, db="c") == "c"
+    return scene.delete(kinds.OBJECT, "db").policies(**spec)
+
+
+@pytest.mark.parametrize("sees_the_gap", [True, False])
+@pytest.mark.parametrize("spec", [{"maxClusters": 1}, {"mode": "Divide", "maxClusters": 2}])
+def test_a_workload_that_is_created_again_goes_back_to_its_data(spec, sees_the_gap):
+    scene = database_on_c(**spec)
+    if sees_the_gap:
+        follow(scene)
+    assert scene.apply(mounting("second")).placements()["db"] == "c"
+    assert follow(scene, db="c") == "c"
+    assert "unmounted" not in annotation(scene.object(), keys.KEPT_CLAIM)
+
+
+@pytest.mark.parametrize("sees_the_gap", [True, False])
+def test_if_it_may_not_go_back_it_waits_for_consent_and_the_claim_stays(sees_the_gap):
+    scene = database_on_c(placement=[{"cluster": "a"}])
+    if sees_the_gap:
+        follow(scene)
+    assert scene.apply(mounting("second")).placements()["db"] == ""
+    assert "discard shop/web --from c" in scene.decisions["db"].message
+    assert follow(scene, db="") == "c"
+    assert scene.discard("c").placements()["db"] == "a"
+    assert follow(scene, db="a") == "a"
+
+
+def test_a_second_workload_of_a_claim_that_is_in_use_goes_by_its_policy():
+    scene = Application(UNLABELLED, mounting(), on="abc", placement=[{"cluster": "c"}])
+    follow(scene, db="c")
+    scene.policies(placement=[{"cluster": "a"}]).apply(mounting("other", "wiki"))
+    assert scene.placements()["wiki"] == "a"
+
+
+def test_it_goes_everywhere_if_its_data_is_among_that():
+    assert database_on_c().apply(mounting("second")).placements()["db"] == "abc"

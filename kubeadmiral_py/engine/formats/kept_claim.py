@@ -9,7 +9,7 @@ from kubeadmiral_py.api import gojson, keys
 
 class KeptClaim(msgspec.Struct, omit_defaults=True):
     version: int
-    leaders: tuple[str, ...] = ()  # each as Kind/name
+    leaders: tuple[str, ...] = ()  # each as Kind/name/UID, or as Kind/name if it was not found
     unmounted: tuple[str, ...] = ()  # clusters
 
 

@@ -8,12 +8,22 @@ from kubeadmiral_py.api.text import few
 from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats import held, moves
 from kubeadmiral_py.engine.formats.held import Rule
-from kubeadmiral_py.engine.framework.constraints import PlacementConstraints
+from kubeadmiral_py.engine.framework.constraints import PlacementConstraints, Verdict
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Trigger, Workload
 from kubeadmiral_py.engine.framework.hooks import Proposal
 from kubeadmiral_py.engine.framework.profile import Profile
 from kubeadmiral_py.engine.framework.result import ScheduleResult
-from kubeadmiral_py.engine.guard import arrivals, autoscalers, holds, jobs, left_behind, stepping, supporting, volumes
+from kubeadmiral_py.engine.guard import (
+    arrivals,
+    autoscalers,
+    followed_claims,
+    holds,
+    jobs,
+    left_behind,
+    stepping,
+    supporting,
+    volumes,
+)
 from kubeadmiral_py.engine.guard.situation import Situation, capped, is_closed
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.finished import finished_record
@@ -57,6 +67,7 @@ class Guard:
     def __init__(self, cycle: CycleState, rules: frozenset[Rule], profile: Profile) -> None:
         self._cycle, self._rules, self._profile = cycle, rules, profile
         self._situation = Situation(cycle, rules)
+        self._why_confined = ""
 
     def review(self) -> Trigger | None:
         """Why the target must be worked out again though nothing has triggered, if it must."""
@@ -118,7 +129,9 @@ class Guard:
     def caution(self, target: ScheduleResult) -> PlacementConstraints | None:
         """Constraints for a second cycle, if the rules would undo part of this target that the plugins can avoid."""
         situation, given = self._situation, self._cycle.constraints
-        if not (situation.written and self._rules) or target.feasible is None:
+        if not situation.written:
+            return self._back_to_its_claims(target)
+        if not self._rules or target.feasible is None:
             return None
         losing, pinned, keeps = situation.losing(target.counts), set(given.pinned), given.keeps
         if Rule.LIVE_PODS_FIRST in self._rules and (unready := situation.index.unready.intersection(target.counts)):
@@ -132,9 +145,27 @@ class Guard:
         made = replace(given, pinned=frozenset(pinned), keeps=keeps)
         return None if made == given else made
 
+    def _back_to_its_claims(self, target: ScheduleResult) -> PlacementConstraints | None:
+        """A workload that was created again starts where its claims were kept, and not on empty ones elsewhere."""
+        cycle, situation = self._cycle, self._situation
+        kept = followed_claims.awaiting(situation.obj, cycle.assume_cache) if Rule.DATA in self._rules else {}
+        clusters = sorted(kept.keys() & cycle.index.positions.keys())
+        if target.counts.keys() >= set(clusters) or not situation.classification.is_stateful:
+            return None
+        claim = kept[clusters[0]]
+        self._why_confined = (
+            f"its claim {claim.template.key} is kept with its data on {few(clusters)}; "
+            f"to start elsewhere on an empty one, run `kubeadmiral-py discard {claim.key} --from {clusters[0]}`"
+        )
+        verdict = Verdict(cycle.index.named(clusters), f"is ruled out, since {self._why_confined}")
+        return cycle.constraints.merged(PlacementConstraints(verdicts=(("KeptClaim", verdict),)))
+
     def hold(self, target: ScheduleResult) -> ScheduleResult:
         """Where the workload may end up: the target, less every removal that the rules forbid."""
         situation = self._situation
+        if self._why_confined and not (target.counts or target.pending):
+            # A failure is retried, whereas a change to the claim would trigger nothing.
+            raise SchedulingError(f"it cannot start where its data is: {self._why_confined}")
         situation.count_spares(target)
         if situation.workload.frozen and not situation.written:
             return ScheduleResult({}, f"it is {situation.workload.frozen}, so it is given no cluster")

@@ -74,7 +74,7 @@ def with_contents(situation: Situation, clusters: Iterable[str]) -> set[str]:
         exists = obj.takes_room or keys.FINISHED in obj.annotations
         if not (is_inside and exists) or consent(obj, (cluster,)):
             return False
-        if followed_claims.goes_with_its_leaders(obj, cluster, situation.cycle.assume_cache.objects()):
+        if followed_claims.goes_with_its_leaders(obj, cluster, situation.cycle.assume_cache):
             return False
         return classify(obj, None).object_class is not ObjectClass.SUPPORTING
 

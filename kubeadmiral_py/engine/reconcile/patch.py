@@ -65,8 +65,8 @@ class PatchBuilder:
 
     def keep_claim(self) -> None:
         """Update the placement entry that keeps a follower PersistentVolumeClaim on its clusters."""
-        obj = self._resolved.obj
-        if keeping := followed_claims.keeping(obj, self._resolved.world.options.guard):
+        obj, world = self._resolved.obj, self._resolved.world
+        if keeping := followed_claims.keeping(obj, world.options.guard, world.assume_cache):
             self._spec = obj.entries.with_entry(self._spec, keys.CLAIM_KEEPER, keeping.clusters)
             for name, text in keeping.annotations.items():
                 self._annotate(name, text)
