@@ -91,10 +91,10 @@ class Reconciler:
         return await self.plugins.drive(key, queue_class, lambda: decide(self.world, key, self.clock.time(), options))
 
     def _pauses(self, key: str, decision: Decision) -> bool:
-        """An apply edits a Service before its Deployment, so an edit that seems to be for it alone waits a little."""
+        """An apply edits a Service or a policy before the Deployment, so an edit that harms alone waits a little."""
         now = self.clock.time()
         until = self._paused_until.pop(key, now + _REST_OF_AN_APPLY)
-        if not (decision.result and decision.result.leaves_before_workloads):
+        if not (decision.result and decision.result.may_be_half_an_apply):
             return False
         self._paused_until[key] = until
         if now < until:

@@ -470,3 +470,12 @@ def test_an_autoscaler_that_runs_pods_at_a_count_of_0_keeps_its_cluster_until_th
     assert scene.run() == {"a": 0}
     scene.apply(reported(a=(8, 8, bounds)), cluster("b"), under_service(placement=listed(b={}))).edit(scaled(2))
     assert scene.run()["a"] == 0
+
+
+@pytest.mark.parametrize(("replicas", "waits"), [(4, True), (12, False)])
+def test_a_change_to_divide_waits_for_the_replica_count_that_goes_with_it(replicas, waits):
+    scene = Scene(*clusters("abc"), policy(mode="Duplicate"), app(replicas=4))
+    assert scene.run() == dict.fromkeys("abc")
+    scene.apply(policy(mode="Divide")).edit(scaled(replicas))
+    assert sum(scene.run().values()) == replicas
+    assert scene.decision.result.may_be_half_an_apply is waits

@@ -93,4 +93,4 @@ class ScheduleResult:
     waits_for: str = ""  # what the next step waits for
     wanted: Mapping[str, int | None] | None = None  # the plugins' own target, if the guard aims elsewhere
     hold: Hold | None = None
-    leaves_before_workloads: bool = False  # an edit for this supporting object alone takes it from under workloads
+    may_be_half_an_apply: bool = False  # it stops or strands pods, which an edit that is about to arrive would spare

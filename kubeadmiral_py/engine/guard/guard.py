@@ -199,7 +199,7 @@ class Guard:
         }
         result.annotations = {**result.annotations, **{name: text for name, text in records.items() if text}}
         arrivals.announce(situation, result)
-        result.leaves_before_workloads = situation.leaves_before_workloads
+        result.may_be_half_an_apply = situation.leaves_before_workloads or situation.starts_dividing(result)
         return autoscalers.with_floors(situation, result)
 
     def describe(self) -> list[str]:

@@ -26,7 +26,7 @@ class Situation:
         self.workload, self.obj, self.index = cycle.workload, cycle.workload.source, cycle.index
         self.written, self.total = cycle.workload.written, cycle.workload.total
         self.is_review = False  # nothing has triggered, and the guard is only looking at its records again
-        self.leaves_before_workloads = False  # see `ScheduleResult`
+        self.leaves_before_workloads = False  # an edit for this supporting object alone takes it from under workloads
 
     def count_spares(self, target: ScheduleResult) -> None:
         """Treat spare replicas as wanted: the target's, or the present ones if the target has nowhere to go."""
@@ -84,6 +84,13 @@ class Situation:
             return 0  # it counts as stateful for now, but its surplus may be the surge of a stateless move
         # With no trigger record, only a move's target tells its surge from what the user has given up.
         return max(0, min(surplus, sum(self.replicas(move.target).values()) - self.total) if move else surplus)
+
+    def starts_dividing(self, result: ScheduleResult) -> bool:
+        """Whether a change from Duplicate to Divide cuts its copies down, with the replica count still as it was."""
+        is_switch = None in self.written.values() and self.total is not None and not self.workload.move
+        if not (is_switch and Rule.NEW_PODS_FIRST in self.rules and self.obj.stored):
+            return False
+        return self.obj.stored.record.replicas == self.workload.total and bool(self.losing(result.counts))
 
     def replicas(self, counts: Mapping[str, int | None]) -> dict[str, int]:
         return self.obj.running(dict(counts))
