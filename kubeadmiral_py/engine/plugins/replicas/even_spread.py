@@ -80,13 +80,10 @@ class EvenSpread(Sharing, ReportsProblems):
         pinned = np.array([index.positions[name] for name in inputs.pinned], np.intp)
         everyone = np.concatenate((pinned, clusters))
         tier = np.concatenate((np.zeros(len(pinned), np.int16), np.where(is_current, np.int16(1), np.int16(2))))
-        places = np.argsort(tier, kind="stable")
+        places = tier.argsort(kind="stable")
+        floors = tier.take(places) * np.int64(len(places))  # no sort below moves a cluster out of its tier
         for domains in self._domains(index)[::-1]:
-            places = places[
-                np.argsort(
-                    tier[places].astype(np.int64) * len(places) + turns(domains[everyone[places]]), kind="stable"
-                )
-            ]
+            places = places.take(_stable_order(floors + turns(domains.take(everyone.take(places))), 3 * len(places)))
         return places[len(pinned) :] - len(pinned)
 
     def share(self, inputs: AssignmentInput, window: Window, assignment: Assignment) -> list[int]:
@@ -114,13 +111,14 @@ class EvenSpread(Sharing, ReportsProblems):
 
 def turns(domains: Column) -> Column:
     """For each entry, how many earlier entries are in the same domain."""
-    grouped = np.argsort(
-        domains.astype(np.uint16) if len(domains) and domains.max() < 2**16 else domains, kind="stable"
-    )
-    sizes = np.bincount(domains)
-    turns = np.empty(len(domains), np.int64)
-    turns[grouped] = np.arange(len(domains)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    sizes, turns = np.bincount(domains), np.empty(len(domains), np.int64)
+    turns[_stable_order(domains, len(sizes))] = np.arange(len(domains)) - (sizes.cumsum() - sizes).repeat(sizes)
     return turns
+
+
+def _stable_order(numbers: Column, bound: int) -> Indices:
+    """NumPy sorts integers of up to 16 bits in linear time."""
+    return numbers.astype(np.min_scalar_type(bound)).argsort(kind="stable")
 
 
 def _spread(total: int, members: list[_Member], level: int, counts: list[int]) -> None:
