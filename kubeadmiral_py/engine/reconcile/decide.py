@@ -78,7 +78,7 @@ def _decide(
     patch.defer(trigger.deferred)
     patch.sign_off(in_line)
     decision.skippable = patch.record(trigger, basis)
-    decision.patch, decision.revision = patch.build(), patch.revision
+    decision.patch, decision.revision, decision.moves = patch.build(), patch.revision, patch.moves
     return decision
 
 

@@ -66,6 +66,7 @@ class Decision:
     held: bool = False  # a permit made the move wait
 
     patch: Manifest | None = None  # the one write, as a JSON merge patch
+    moves: bool = False  # the patch changes the scheduler's own placement or overrides
     binds: Sequence[Call] = ()  # remote calls that only the live controller makes, before the write
     revision: FleetRevision | None = None  # a fleet revision that the patch refers to, and that must be stored first
     skippable: bool = False  # the patch only records new taints, so a checkpoint can replace the write
@@ -74,13 +75,6 @@ class Decision:
     wait: Wait | None = None  # what else may change the answer
     is_anchored: bool = False  # no change to a cluster that it is not on could alter the placement
     waits_for_clusters: bool = False  # the answer may change with any cluster's readiness
-
-    @property
-    def moves(self) -> bool:
-        """Whether the scheduler's own entries change. The summary is written with them, and at no other time."""
-        return (
-            self.patch is not None and "spec" in self.patch and keys.SCHEDULING in self.patch["metadata"]["annotations"]
-        )
 
     @property
     def affects_others(self) -> bool:

@@ -25,14 +25,10 @@ class PatchBuilder:
         self._annotations: dict[str, str | None] = {}
         self._spec: Manifest | None = None
         self._summary: Manifest = {}  # the `scheduling` annotation without the placement
-        self._is_placed = self._keeps_turn = False
+        self.moves = self._is_placed = self._keeps_turn = False
         self._concerns_others = False  # the controllers after ours must run again
         # The digest of the clusters whose id the patch writes. Its ConfigMap must be stored before the patch.
         self.revision: FleetRevision | None = None
-
-    @property
-    def moves(self) -> bool:
-        return self._spec is not None
 
     def place(self, result: ScheduleResult, cycle: CycleState | None) -> None:
         """Set our placement and overrides, and the annotations that go with them."""
@@ -40,12 +36,13 @@ class PatchBuilder:
         self._spec = obj.entries.spec_patch(
             result.counts, self._resolved.config.replicas_pointer, result.starts, result.completions
         )
-        if self._spec:
+        self.moves = bool(self._spec)
+        if self.moves:
             self._summary = {"sourceGeneration": obj.template.generation, "fedGeneration": obj.generation}
             placement = {"placement": dict(sorted(result.counts.items()))} if result.counts else {}
             self._annotations[keys.SCHEDULING] = gojson.encode(self._summary | placement)
             self._concerns_others = True
-        if self._spec or (keys.SUSPENDED in obj.annotations and keys.SUSPENDED not in result.annotations):
+        if self.moves or (keys.SUSPENDED in obj.annotations and keys.SUSPENDED not in result.annotations):
             self._annotate(keys.RESERVED_REPLICAS, self._reserved(result, cycle) if result.reserves and cycle else None)
         self._keeps_turn = result.keeps_turn
         self._annotate(keys.PENDING_REPLICAS, str(result.pending) if result.pending else None)
