@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.engine import WATCHED_KINDS
 from tests.support.build import NAMESPACE, annotation, app
 from tests.support.guarded import Application, of_kind
 
@@ -134,6 +135,67 @@ def test_if_it_may_not_go_back_it_waits_for_consent_and_the_claim_stays(sees_the
     assert follow(scene, db="") == "c"
     assert scene.discard("c").placements()["db"] == "a"
     assert follow(scene, db="a") == "a"
+
+
+def without_its_volume():
+    return merge(mounting(), {"spec": {"template": {"spec": {"template": {"spec": {"volumes": None}}}}}})
+
+
+def moved_without_its_volume():
+    scene = Application(UNLABELLED, mounting(), on="abc", placement=[{"cluster": "c"}])
+    follow(scene, db="c")
+    set_template(scene, without_its_volume())
+    follow(scene)
+    scene.discard("c", "db").policies(placement=[{"cluster": "a"}])
+    assert scene.placements()["db"] == "a"
+    return scene
+
+
+def set_template(scene, manifest):
+    """Edit the workload, and say whether the scheduler lets that be delivered."""
+    volumes = manifest["spec"]["template"]["spec"]["template"]["spec"].get("volumes")
+    pods = {"spec": {"template": {"spec": {"template": {"spec": {"volumes": volumes}}}}}}
+    turn = {"metadata": {"annotations": {keys.PENDING_CONTROLLERS: f'[["{keys.SCHEDULER}"]]'}}}
+    scene.edit(pods | turn, "db").run()
+    return scene.decisions["db"].error is None
+
+
+@pytest.mark.parametrize("attempts", [1, 2])
+def test_a_volume_that_is_put_back_is_not_delivered_away_from_its_data(attempts):
+    scene = moved_without_its_volume()
+    for _ in range(attempts):
+        assert set_template(scene, without_its_volume())
+        follow(scene)
+        assert not set_template(scene, mounting())
+        assert follow(scene, db="a") == "ac"
+        assert not set_template(scene, mounting())
+    assert "discard shop/web --from c" in scene.decisions["db"].message
+    assert set_template(scene.discard("c"), mounting())
+    assert "empty" not in annotation(scene.object(), keys.KEPT_CLAIM)
+
+
+def test_a_volume_is_put_back_once_the_workload_has_returned():
+    scene = moved_without_its_volume()
+    scene.discard("a", "db").policies(placement=[{"cluster": "c"}]).run()
+    assert set_template(scene, mounting())
+
+
+def test_it_stays_where_a_workload_left_between_two_looks_of_the_follower_controller():
+    scene = Application(UNLABELLED, mounting())
+    follow(scene, db="ab")
+    before = scene.inventory().world.object("shop/db")
+    set_template(scene, without_its_volume())
+    world = scene.inventory().world
+    assert "shop/web" in WATCHED_KINDS[kinds.OBJECT].affects(world, "shop/db", before, world.object("shop/db")).keys
+    scene.discard("b", "db").policies(placement=[{"cluster": "a"}]).run()
+    assert set_template(scene, mounting())
+    assert follow(scene, db="a") == "ab"
+
+
+def test_edits_reach_a_workload_whose_claim_another_has_left_elsewhere():
+    scene = Application(UNLABELLED, mounting(), on="abc", placement=[{"cluster": "a"}])
+    assert follow(scene, db="a", wiki="c") == follow(scene, db="a") == "ac"
+    assert set_template(scene, mounting())
 
 
 def test_a_second_workload_of_a_claim_that_is_in_use_goes_by_its_policy():

@@ -376,13 +376,14 @@ def test_the_grace_period_begins_again_when_the_cluster_comes_back():
 
 
 @pytest.mark.parametrize("is_ready", [True, False])
-def test_pods_whose_count_of_0_has_not_arrived_are_awaited_or_named(is_ready):
+@pytest.mark.parametrize("status", ["NotSynced: waiting", "ClusterNotReady"])
+def test_pods_whose_count_of_0_has_not_arrived_are_awaited_or_named(is_ready, status):
     fleet = Fleet(database())
     fleet.scene.edit(scaled(0), "db")
     fleet.watch(member("a", ready=is_ready))
     fleet.settle()
     drain, plan = fleet.begin()
     fleet.settle()
-    fleet.scene.edit(delivered("a", status="NotSynced: waiting"), "db")
+    fleet.scene.edit(delivered("a", status=status), "db")
     fleet.watch()
     assert (list(fleet.verdict(drain)), list(plan.down)) == (([DB], []) if is_ready else ([], [DB]))

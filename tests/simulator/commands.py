@@ -7,6 +7,7 @@ import msgspec
 
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.inspect.runner import Runner
+from kubeadmiral_py.kube.transport import ApiError
 from kubeadmiral_py.maintenance import cordon
 from kubeadmiral_py.maintenance.drain import Drain, DrainLiftedError
 from kubeadmiral_py.maintenance.rebalance import Choice, Rebalance
@@ -24,7 +25,9 @@ class _Client:
         self.on_patch = lambda key: None
 
     async def get(self, kind, key):
-        return self._hub.get(kind, key)
+        if (stored := self._hub.get(kind, key)) is None:
+            raise ApiError(404, f"{key} is not found")
+        return stored
 
     async def patch(self, kind, key, patch):
         self.on_patch(key)

@@ -10,6 +10,7 @@ from kubeadmiral_py.argocd.clusters import Clusters
 from kubeadmiral_py.argocd.placements import Placements
 from kubeadmiral_py.controller.reconciler import Reconciler
 from kubeadmiral_py.engine.guard import autoscalers, dependents, followed_claims, supporting
+from kubeadmiral_py.engine.guard.guard import Guard
 
 
 def _trusting(recorded, generated, wanted):
@@ -36,6 +37,8 @@ async def _nothing(*_):
 # Each has the owner and the name of a function or a constant, and what replaces it.
 SAFEGUARDS = {
     "KEPT_CLAIMS": (followed_claims, "keeping", lambda *_: None),
+    "BACK_TO_CLAIMS": (Guard, "_back_to_its_claims", lambda *_: None),
+    "VOLUMES_PUT_BACK": (followed_claims, "check_edit", lambda *_: None),
     "CLAIMS_IN_NAMESPACES": (followed_claims, "is_kept_on", lambda *_: False),
     "SHARED_EDITS": (supporting, "_is_shared", lambda *_: False),
     "REST_OF_AN_APPLY": (Reconciler, "_pauses", lambda *_: False),

@@ -6,7 +6,9 @@ from tests.simulator.safeguards import SAFEGUARDS
 # For each safeguard: the kind of history, the check that stands for it, and the seed from which to search.
 NEEDED_BY = {
     "KEPT_CLAIMS": ("followers", "claim", 2),
-    "CLAIMS_IN_NAMESPACES": ("followers", "data", 223),
+    "BACK_TO_CLAIMS": ("followers", "empty claim", 35),
+    "VOLUMES_PUT_BACK": ("followers", "empty claim", 69),
+    "CLAIMS_IN_NAMESPACES": ("followers", "data", 101),
     "SHARED_EDITS": ("followers", "shared edit", 13),
     "REST_OF_AN_APPLY": ("followers", "shared edit", 1),
     "OTHER_WORKLOADS": ("bridge", "ready pods", 69),

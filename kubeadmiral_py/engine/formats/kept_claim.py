@@ -9,8 +9,9 @@ from kubeadmiral_py.api import gojson, keys
 
 class KeptClaim(msgspec.Struct, omit_defaults=True):
     version: int
-    leaders: tuple[str, ...] = ()  # each as Kind/name/UID, or as Kind/name if it was not found
+    leaders: tuple[str, ...] = ()  # Kind/name, then /UID if it was found, then / if it has no volume for the claim
     unmounted: tuple[str, ...] = ()  # clusters
+    empty: tuple[str, ...] = ()  # clusters to which it followed a new leader, while its data was unmounted elsewhere
 
 
 def read(annotations: Mapping[str, str]) -> KeptClaim | None:

@@ -5,17 +5,20 @@ workload is deleted, or following is switched off. KubeAdmiral delivers to the u
 an entry of our own, made beforehand, keeps the claim where it is.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.kinds import TypeId
+from kubeadmiral_py.api.text import few
 from kubeadmiral_py.engine.formats import kept_claim
 from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.formats.kept_claim import KeptClaim
-from kubeadmiral_py.engine.model.classes import consent, mounted_claims
+from kubeadmiral_py.engine.model.classes import classify, consent, mounted_claims
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
+from kubeadmiral_py.engine.model.type_config import TypeConfig
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache, Tracker
+from kubeadmiral_py.errors import SchedulingError
 
 CLAIM = TypeId("v1", "PersistentVolumeClaim")
 
@@ -62,15 +65,26 @@ def keeping(obj: FederatedObject, rules: frozenset[Rule], cache: AssumeCache) ->
     followed, leaders = obj.entries.by_controller().get(keys.FOLLOWER_CONTROLLER, ()), _leaders(obj, cache)
     unmounted = _unmounted(obj, leaders)
     discarded = consent(obj, unmounted)
-    written = kept_claim.write(KeptClaim(1, tuple(sorted(leaders)), tuple(sorted(unmounted - discarded))))
+    kept, record = unmounted - discarded, kept_claim.read(obj.annotations) or KeptClaim(1, tuple(leaders))
+    empty = set(record.empty) & {*followed, *kept}
+    if not leaders.keys() <= set(record.leaders):
+        empty |= set(followed) - _with_data(obj)
+    lists = (leaders, kept, empty if kept - empty else ())
+    written = kept_claim.write(KeptClaim(1, *(tuple(sorted(each)) for each in lists)))
     used_consent = {keys.DISCARD_COPIES: None} if discarded and not obj.entries.placed else {}
-    return Keeping(sorted({*followed, *(unmounted - discarded)}), {keys.KEPT_CLAIM: written, **used_consent})
+    return Keeping(sorted({*followed, *kept}), {keys.KEPT_CLAIM: written, **used_consent})
 
 
 def _leaders(claim: FederatedObject, cache: AssumeCache) -> dict[str, FederatedObject | None]:
-    """Each is named with its UID, since a workload that was created again has given no consent for the old one."""
+    """One that is created again, or drops its volume, gets another name: it may have left a cluster with no consent."""
     found = {f"{kind}/{name}": cache.of(_ByTemplate).beside(claim, kind, name) for kind, name in claim.follows}
-    return {f"{name}/{obj.uid}" if obj else name: obj for name, obj in found.items()}
+    return {
+        f"{name}/{obj.uid}{'' if _mounts(obj, claim) else '/'}" if obj else name: obj for name, obj in found.items()
+    }
+
+
+def _mounts(workload: FederatedObject, claim: FederatedObject) -> bool:
+    return kinds.split_key(claim.template.key)[1] in mounted_claims(workload.template)
 
 
 def _unmounted(claim: FederatedObject, leaders: Mapping[str, FederatedObject | None]) -> set[str]:
@@ -86,14 +100,40 @@ def _unmounted(claim: FederatedObject, leaders: Mapping[str, FederatedObject | N
     return unmounted
 
 
+def _with_data(claim: FederatedObject) -> set[str]:
+    record, kept = kept_claim.read(claim.annotations), claim.entries.by_controller().get(keys.CLAIM_KEEPER, ())
+    return {*kept, *claim.entries.placed}.difference(record.empty if record else ())
+
+
+def mounted_by(workload: FederatedObject, cache: AssumeCache) -> list[FederatedObject]:
+    claims = cache.of(_Claims)
+    names = sorted(mounted_claims(workload.template)) if claims.keys else ()
+    return [claim for name in names if (claim := claims.beside(workload, CLAIM.kind, name))]
+
+
 def awaiting(workload: FederatedObject, cache: AssumeCache) -> dict[str, FederatedObject]:
     """The clusters on which a claim that the workload mounts is kept with its data, each with such a claim."""
-    claims, found = cache.of(_Claims), dict[str, FederatedObject]()
-    for name in sorted(mounted_claims(workload.template)) if claims.keys else ():
-        if claim := claims.beside(workload, CLAIM.kind, name):
-            clusters = _unmounted(claim, _leaders(claim, cache))
-            found |= dict.fromkeys(clusters - consent(claim, clusters) - consent(workload, clusters), claim)
+    found: dict[str, FederatedObject] = {}
+    for claim in mounted_by(workload, cache):
+        clusters = _unmounted(claim, _leaders(claim, cache)) & _with_data(claim)
+        found |= dict.fromkeys(clusters - consent(claim, clusters) - consent(workload, clusters), claim)
     return found
+
+
+def why_awaited(claim: FederatedObject, clusters: Sequence[str]) -> str:
+    return (
+        f"its claim {claim.template.key} is kept with its data on {few(clusters)}; "
+        f"to start elsewhere on an empty one, run `kubeadmiral-py discard {claim.key} --from {clusters[0]}`"
+    )
+
+
+def check_edit(workload: FederatedObject, config: TypeConfig, cache: AssumeCache, fleet: Container[str]) -> None:
+    """A workload that moved while it mounted no claim must not be delivered with it again, away from the data."""
+    for cluster, claim in sorted(awaiting(workload, cache).items()):
+        is_astray = cluster in fleet and _with_data(claim).isdisjoint(workload.entries.placed)
+        if is_astray and classify(workload, config).is_stateful:
+            advice = f"take the volume out until the workload is back on {cluster}"
+            raise SchedulingError(f"its edit is not delivered: {advice}, since {why_awaited(claim, [cluster])}")
 
 
 def is_kept_on(obj: FederatedObject, cluster: str) -> bool:
@@ -110,5 +150,4 @@ def goes_with_its_leaders(obj: FederatedObject, cluster: str, cache: AssumeCache
         return False
     if cluster not in obj.entries.by_controller().get(keys.FOLLOWER_CONTROLLER, ()):
         return False
-    name = kinds.split_key(obj.template.key)[1]
-    return all(each and name in mounted_claims(each.template) for each in _leaders(obj, cache).values())
+    return all(each and _mounts(each, obj) for each in _leaders(obj, cache).values())

@@ -152,11 +152,7 @@ class Guard:
         clusters = sorted(kept.keys() & cycle.index.positions.keys())
         if target.counts.keys() >= set(clusters) or not situation.classification.is_stateful:
             return None
-        claim = kept[clusters[0]]
-        self._why_confined = (
-            f"its claim {claim.template.key} is kept with its data on {few(clusters)}; "
-            f"to start elsewhere on an empty one, run `kubeadmiral-py discard {claim.key} --from {clusters[0]}`"
-        )
+        self._why_confined = followed_claims.why_awaited(kept[clusters[0]], clusters)
         verdict = Verdict(cycle.index.named(clusters), f"is ruled out, since {self._why_confined}")
         return cycle.constraints.merged(PlacementConstraints(verdicts=(("KeptClaim", verdict),)))
 

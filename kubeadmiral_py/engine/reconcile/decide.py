@@ -3,8 +3,10 @@
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.text import few
 from kubeadmiral_py.engine.formats import pending_controllers
+from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.framework.result import HELD_REASON, Notice
+from kubeadmiral_py.engine.guard import followed_claims
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.reconcile import evidence, triggers
 from kubeadmiral_py.engine.reconcile.attempt import Attempt
@@ -50,6 +52,8 @@ def _decide(
     resolved = ResolvedObject.of(world, obj, config)
     evidence.check_default_profile(world, obj, resolved.policy)
     evidence.check_clusters(world, obj, now)
+    if in_line and obj.entries.placed and Rule.DATA in world.options.guard:
+        followed_claims.check_edit(obj, config, world.assume_cache, world.fleet.index.positions)
     attempt, patch = Attempt(resolved, now, options, decision), PatchBuilder(resolved)
 
     # 3. Compare what its last decision was based on with the present.

@@ -11,6 +11,7 @@ from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.engine.formats import stored_annotations
 from kubeadmiral_py.engine.formats.stored_annotations import Lifetime
 from kubeadmiral_py.engine.framework.hooks import TracksHealth
+from kubeadmiral_py.engine.guard import followed_claims
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.finished import finished_record
 from kubeadmiral_py.engine.model.status import USUAL_COUNTS
@@ -43,7 +44,10 @@ def by_object(world: Stores, key: str, old: Any, new: Any) -> Affected:
         return NOBODY
     new = world.objects.get(key, new)  # the stored version, which has its pod sets filled in
     if not (isinstance(old, FederatedObject) and isinstance(new, FederatedObject)) or _was_edited(old, new):
-        return Affected((key,), QueueClass.EDIT)
+        # A claim must note at once that a workload is new or has let go of it. The follower controller may miss that.
+        versions = (each for each in (old, new) if isinstance(each, FederatedObject))
+        claims = {claim.key for each in versions for claim in followed_claims.mounted_by(each, world.assume_cache)}
+        return Affected((key, *sorted(claims)), QueueClass.EDIT)
     if not _waits_for_members(new):
         old = replace(old, delivery=new.delivery)
     if replace(old, resource_version=new.resource_version, generation=new.generation, remainder=new.remainder) == new:

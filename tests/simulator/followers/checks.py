@@ -52,6 +52,27 @@ def no_running_pod_loses_what_it_mounts(sim, member, obj):
             yield obj, f"it is deleted from {member.name}, where pods of {leader.key} mount it"
 
 
+def hands_on(write):
+    is_ours = write.new["metadata"]["annotations"][keys.PENDING_CONTROLLERS] != "[]"
+    return isinstance(write.obj, Leader) and write.after and not is_ours
+
+
+@promise(ON_WRITE, "empty claim")
+def no_workload_takes_up_a_claim_away_from_its_data(write):
+    sim, obj = write.sim, write.obj
+    for claim in (
+        (each for each in obj.mounts if each.is_claim and each not in obj.handed_on) if hands_on(write) else ()
+    ):
+        manifest, others = sim.hub.object(claim.key), [each for each in _mounting(sim, claim) if each is not obj]
+        listed = claim.delivered(manifest).keys()
+        idle = (claim.data_on & listed).difference(*(each.written(sim.hub.object(each.key)) for each in others))
+        idle = {
+            name for name in idle if not (write.has_consent(name) or writes.has_consent(sim, claim, manifest, name))
+        }
+        if idle and claim.sent_to.isdisjoint(write.after):
+            yield obj, f"it starts on an empty {claim.key}, whose data is on {sorted(idle)}"
+
+
 @promise(ON_WRITE, "shared edit")
 def a_service_stays_under_workloads_whose_own_policy_rules_the_cluster_out(write):
     """An edit that takes a Service off a cluster is not meant for it alone if its workloads are to leave too."""

@@ -39,11 +39,11 @@ class KubeAdmiralWithFollowers(KubeAdmiral):
         return self._hub.object(leader.key)["metadata"]["annotations"].get(keys.FOLLOWER_SCHEDULING) == "true"
 
     def _sync(self, obj):
-        if obj.key in self._sim.objects:
+        if self._sim.objects.get(obj.key) is obj:
             super()._sync(obj)
 
     def _collect(self, obj):
-        if obj.key in self._sim.objects:
+        if self._sim.objects.get(obj.key) is obj:
             super()._collect(obj)
 
     def _send_to(self, member, obj, replicas):
@@ -57,6 +57,6 @@ class KubeAdmiralWithFollowers(KubeAdmiral):
     def entries(self, obj):
         for name, member in self._sim.members.items():
             if obj in leaders(self._sim) and (copy := member.copies.get(obj.key)) and copy.pods.count(READY):
-                for each in obj.mounts:
+                for each in obj.handed_on:
                     each.data_on |= {name} if each.key in member.copies else set()
         return super().entries(obj)

@@ -6,28 +6,27 @@ from kubeadmiral_py.api import keys, kinds
 from tests.simulator import events
 from tests.simulator.events import do, edit_policy, for_a_while, set_in_policy, some_member
 from tests.simulator.fleets import REGIONS
-from tests.simulator.followers.objects import COPIES, followers, leaders
+from tests.simulator.followers.objects import COPIES, Leader, followers, leaders
 
 
 def _some_leader(sim, rng):
     return rng.sample(leaders(sim), min(1, len(leaders(sim))))
 
 
+def _mount(sim, obj, mounts):
+    obj.mount(mounts)
+    obj.image += 1 if obj.image > 0 else -1
+    sim.edit(obj)
+
+
 def volumes_edited(sim, rng):
     """A workload lets go of a follower, or mounts another."""
-
-    def put(obj, mounts):
-        obj.mount(mounts)
-        obj.image += 1 if obj.image > 0 else -1
-        sim.edit(obj)
-
     for obj in _some_leader(sim, rng):
         chosen = rng.choice((*obj.mounts, *followers(sim)))
         mounts = [each for each in followers(sim) if (each in obj.mounts) != (each is chosen)]
         text = f"{obj.key} mounts {[each.name for each in mounts]}"
-        for_a_while(
-            sim, rng, text, partial(put, obj, mounts), partial(put, obj, obj.mounts), may_last=True, key=obj.key
-        )
+        begin, end = (partial(_mount, sim, obj, each) for each in (mounts, obj.mounts))
+        for_a_while(sim, rng, text, begin, end, may_last=True, key=obj.key)
 
 
 def following_switched_off(sim, rng):
@@ -37,6 +36,25 @@ def following_switched_off(sim, rng):
 def workload_deleted(sim, rng):
     for obj in _some_leader(sim, rng):
         do(sim, f"{obj.key} is deleted", partial(sim.delete, obj), obj.key)
+
+
+def workload_recreated(sim, rng):
+    """It is applied again, at once or later, and may name another policy."""
+    for obj in _some_leader(sim, rng):
+        policy = rng.choice([each for each in sim.policies if not each.endswith(COPIES)])
+        again = Leader(obj.name, obj.namespace, obj.sort, policy, obj.replicas, mounts=obj.mounts)
+        do(sim, f"{obj.key} is deleted", partial(sim.delete, obj), obj.key)
+        text = f"{obj.key} is created again, under {policy}"
+        sim.later(rng.choice((0, 0.5, 20, 200)), partial(do, sim, text, partial(sim.create, again), obj.key))
+
+
+def moved_without_its_volumes(sim, rng):
+    """A typo makes it stateless, and is corrected once a taint may have moved it."""
+    for obj in _some_leader(sim, rng):
+        correct = partial(_mount, sim, obj, obj.mounts)
+        do(sim, f"{obj.key} mounts nothing", partial(_mount, sim, obj, ()), obj.key)
+        sim.later(5, partial(events.taint, sim, rng))
+        sim.later(200, partial(do, sim, f"{obj.key} has its volumes again", correct, obj.key))
 
 
 def both_policies_edited(sim, rng):
@@ -71,6 +89,8 @@ EVENTS = events.EVENTS | {
     volumes_edited: 16,
     following_switched_off: 6,
     workload_deleted: 4,
+    workload_recreated: 8,
+    moved_without_its_volumes: 6,
     both_policies_edited: 14,
     cluster_given_up: 8,
 }

@@ -16,6 +16,7 @@ class Follower(Object):
 
     has_label: bool = False
     data_on: set[str] = field(default_factory=set)  # where a ready pod has mounted it
+    sent_to: set[str] = field(default_factory=set)  # where a pod may have, for all that the hub shows
 
     @property
     def is_claim(self):
@@ -36,6 +37,7 @@ class Follower(Object):
 @dataclass(eq=False)
 class Leader(Object):
     mounts: tuple[Follower, ...] = ()
+    handed_on: tuple[Follower, ...] = ()  # its mounts, when the scheduler last let it be delivered somewhere
     just_discarded: set[str] = field(default_factory=set)  # clusters, until the follower controller next looks
 
     def mount(self, followers):

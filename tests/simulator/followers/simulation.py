@@ -27,10 +27,19 @@ class WithFollowers(Simulation):
         checks.note_consent(write)
         super().wrote(key, before, after, cause)
         run([] if self.is_predicted else checks.ON_WRITE, write)
+        if checks.hands_on(write):
+            write.obj.handed_on = write.obj.mounts
+            # Allowance: nothing tells whether a workload that was sent somewhere with its claim has written to it.
+            for each in write.obj.mounts:
+                each.sent_to |= write.after.keys()
 
     def edit(self, obj, **changes):
-        if obj.key in self.objects:
+        if self.objects.get(obj.key) is obj:
             super().edit(obj, **changes)
+
+    def create(self, obj):
+        self.objects[obj.key] = obj
+        self.hub.put(obj.kind, obj.manifest())
 
     def delete(self, obj):
         """Its user deletes a workload, which deletes it from every cluster."""
