@@ -25,13 +25,17 @@ def is_unclaimed(cache: Cache, placement: Manifest) -> bool:
     return bool(cache.application_sets) and not (cache.applications(name) or cache.selecting(name, _labels(placement)))
 
 
+def readers(cache: Cache, placement: Manifest) -> list[str]:
+    """The ApplicationSets that certainly select the Placement."""
+    owners = cache.selecting(placement["metadata"]["name"], _labels(placement))
+    return [owner for owner in owners if not any(each.is_templated for each in cache.application_sets[owner])]
+
+
 def inherited(cache: Cache, placement: Manifest) -> list[Application]:
     """The Applications that an ApplicationSet made before it was switched to this Placement."""
-    name = placement["metadata"]["name"]
     return [
         application
-        for owner in cache.selecting(name, _labels(placement))
-        if not any(generator.is_templated for generator in cache.application_sets[owner])
+        for owner in readers(cache, placement)
         for application in cache.generated_by(owner)
         if not (application.deleting or _is_still_selected(cache, application))
     ]

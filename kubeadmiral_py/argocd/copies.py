@@ -103,7 +103,8 @@ def of_applications(
     worst = min(found, key=badness)
     if autoscaled := [each for each in found if each.reported and each.reported.autoscaler]:
         worst = _held_back(min(autoscaled, key=badness), worst, count)
-    if worst.reported and len({min(each.available(count) or 0, count) for each in found}) > 1:
+    is_any_behind = any(each.reported and each.reported.is_behind for each in found)
+    if worst.reported and (is_any_behind or len({min(each.available(count) or 0, count) for each in found}) > 1):
         # The others have ready pods that a cut would stop, so its own shortfall must not pass for theirs.
         worst = worst._replace(reported=msgspec.structs.replace(worst.reported, is_behind=True))
     # One that has listed nothing was judged by the last known workload, which may be another Application's.

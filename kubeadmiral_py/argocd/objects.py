@@ -80,17 +80,20 @@ def _pods(manifest: Manifest) -> object:
     return dig(manifest, ("spec", "template", "spec", "template", "spec", "containers"))
 
 
-def kinds_of(cache: Cache, placement: str, decided: Collection[str], known: Contents) -> Contents:
+def kinds_of(cache: Cache, placement: Manifest, decided: Collection[str], known: Contents) -> Contents:
     """What a Placement delivers, which decides whether it is stateful, and whether others need it.
 
     `known` was stored before. An Application's list is incomplete while it is new, or Argo CD cannot reach
     its cluster or repository. So one Application can add a kind, but all must agree to remove one.
     """
-    applications = adoption.applications(cache, placement)
+    applications = adoption.applications(cache, placement["metadata"]["name"])
     listed = Contents().union(*(each.contents for each in applications))
     complete = {cache.destination(each) for each in applications if each.lists_everything}
     unreported = [name for name in decided if name not in complete]
-    if complete and not unreported:
+    # Argo CD drops and makes the Applications of each ApplicationSet at a different time, as around a lost Secret.
+    silent = set(adoption.readers(cache, placement))
+    silent -= {each.owner for each in applications if each.lists_everything}
+    if complete and not (unreported or silent):
         return listed
     if known.kinds:
         return known.union(listed)

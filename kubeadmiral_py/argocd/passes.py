@@ -100,6 +100,8 @@ class Passes:
         elif kind is kinds.APPLICATION:
             self._application_changed(old, new)
         elif kind is kinds.APPLICATION_SET:
+            if new is None:
+                self._placements.recovery.remembered.pop(name, None)
             self._application_set_changed((*(old or ()), *(new or ())))
         elif kind is kinds.WORKLOAD_REPORT:
             self._report_loop.add(name)

@@ -76,6 +76,7 @@ class Placements:
             return None
         found = _Pass(name, placement, placements.decisions(placement))
         found.is_discarded = placement["status"].get("decisions") == []
+        self.recovery.remember(placement)
 
         # 1. Bring the federated object up to date with the Placement.
         try:
@@ -127,7 +128,8 @@ class Placements:
     async def _keep_stand_in(self, found: _Pass) -> None:
         """With no federated object, `drain` would call a cluster safe while the Placement's pods run there."""
         running = (each for each in self.recovery.running(found.placement) if self.cache.destination(each))
-        placed = {self.cache.destination(each) or "": each.replicas or 1 for each in running}
+        placed = {name: count or 1 for name, count in self.recovery.recalled(found.placement).items()}
+        placed |= {self.cache.destination(each) or "": each.replicas or 1 for each in running}
         if not (stored := self.cache.objects.get(found.name + OBJECT_SUFFIX)):
             with suppress(ApiError):  # the Placement's status must still be written
                 if placed:
@@ -165,7 +167,9 @@ class Placements:
     def _must_adopt(self, found: _Pass) -> bool:
         """Whether an ApplicationSet with Applications has been switched to the Placement, and waits for its label."""
         is_unread = not (adoption.has_label(found.placement) or self.cache.applications(found.name))
-        return is_unread and bool(adoption.inherited(self.cache, found.placement))
+        return is_unread and bool(
+            self.recovery.recalled(found.placement) or adoption.inherited(self.cache, found.placement)
+        )
 
     async def _adopt(self, found: _Pass) -> bool:
         """Replace decisions that nothing has read with the Applications' own, and set the label. True if it wrote."""
@@ -213,7 +217,7 @@ class Placements:
 
     def _with_kinds(self, found: _Pass, manifest: Manifest) -> Manifest:
         known = objects.listed_kinds(manifest, found.placement)
-        return objects.with_kinds(manifest, objects.kinds_of(self.cache, found.name, found.decisions, known))
+        return objects.with_kinds(manifest, objects.kinds_of(self.cache, found.placement, found.decisions, known))
 
     def _missing_reference(self, placement: Manifest) -> State | None:
         spec, stores = placement["spec"], self.cache.stores

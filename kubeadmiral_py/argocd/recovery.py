@@ -20,12 +20,25 @@ class Recovery:
 
     def __init__(self, cache: Cache, clusters: Clusters, client: Client) -> None:
         self._cache, self._clusters, self._client, self._clock = cache, clusters, client, client.transport.clock
+        self.remembered: dict[str, dict[str, int]] = {}  # decisions, by the ApplicationSet that reads them
+
+    def remember(self, placement: Manifest) -> None:
+        """A cluster with no Secret has no Application, so only this tells a replacement of the Placement about it."""
+        decided = placements.decisions(placement)
+        for owner in adoption.readers(self._cache, placement) if adoption.has_label(placement) and decided else ():
+            self.remembered[owner] = decided
+            if all(self._cache.secret_name(placements.cluster_name(name)) for name in decided):
+                del self.remembered[owner]
+
+    def recalled(self, placement: Manifest) -> dict[str, int]:
+        return next(filter(None, map(self.remembered.get, adoption.readers(self._cache, placement))), {})
 
     async def decisions(self, placement: Manifest) -> dict[str, int]:
         """The decisions that would keep the Placement's Applications. Empty if there is no sign that it has any."""
         wanted = placement["spec"]["replicas"]
         await self._check_applications_are_known()
         recorded = record.read(placement).clusters
+        recorded = {**self.recalled(placement)} or recorded
         if not recorded:
             adoption.check_may_decide(self._cache, placement)
         found = {cluster: wanted if count is None else count for cluster, count in recorded.items()}

@@ -12,7 +12,9 @@ from tests.support.argocd import (
     EVEN,
     SERVICE,
     application,
+    application_set,
     applications,
+    by_label,
     object_key,
     placement,
     policy,
@@ -87,6 +89,14 @@ async def test_one_application_adds_a_kind_and_only_all_of_them_remove_it(hub):
     await hub.delete(kinds.APPLICATION, "web-a")
     assert await listed(hub) == sorted(STATELESS + STATEFUL)
     await hub.change(application("a", 4))
+    assert await listed(hub) == STATELESS
+
+
+async def test_a_kind_stays_while_an_application_set_has_no_application(hub):
+    await on_a(hub)
+    await hub.change(application_set(by_label("web"), "data"), application("a", 1))
+    assert await listed(hub) == sorted(STATELESS + STATEFUL)
+    await hub.delete(kinds.APPLICATION_SET, "data")
     assert await listed(hub) == STATELESS
 
 
@@ -254,8 +264,13 @@ async def test_a_namespace_leaves_once_the_database_in_it_has_consent(hub):
     assert await hub.decisions() == {"b": 1}
 
 
-async def test_a_config_map_leaves_once_the_application_that_may_use_it_is_deleted(hub):
-    await beside(hub, [listing("ConfigMap", "settings", "shop")], SERVICE)
+@pytest.mark.parametrize("own", [("ConfigMap", "settings", "shop"), ("Namespace", "shop")])
+async def test_it_leaves_once_the_application_that_may_use_it_is_deleted(hub, own):
+    await beside(hub, [listing(*own)], SERVICE)
+    await hub.respecify("db", replicas=0)  # an autoscaler, or another workload, would go on running pods
+    await hub.advance(11)
+    assert await hub.decisions() == {"a": 0, "b": 1}
+    await hub.respecify("db", replicas=1)
     await hub.change(policy("q", placement=[{"cluster": "b"}]), application("b", 1, of="db"))
     await hub.advance(11)
     assert (await hub.decisions("db"), await hub.decisions()) == ({"b": 1}, {"a": 0, "b": 1})

@@ -251,6 +251,17 @@ async def test_a_second_application_hides_no_autoscaler_and_is_awaited_until_it_
     assert await hub.decisions() == {"b": 5}
 
 
+async def test_a_move_waits_for_an_earlier_cut_that_only_one_application_has(hub):
+    await hub.start(*secrets("ab"), policy(), placement(replicas=4))
+    await hub.change(*(each(cluster, 2) for each in (beside, application) for cluster in "ab"))
+    for cluster in "ab":
+        await hub.change(workload_report(cluster, hub.clock.time(), {WEB: pods(2), "Deployment shop/api": pods(2)}))
+    await hub.respecify(replicas=2)
+    await hub.change(application("a", 1), application("b", 1))
+    await hub.change(policy(placement=[{"cluster": "a"}]))
+    assert await hub.decisions() == {"a": 2, "b": 1}
+
+
 async def test_an_application_that_is_scaled_to_0_stays_for_its_other_workloads(hub):
     lists = [{"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "api"}, *SERVICE]
     await hub.start(*secrets("ab"), policy(placement=[{"cluster": "a"}]), placement(replicas=1))

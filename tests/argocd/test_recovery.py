@@ -8,7 +8,18 @@ import pytest
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.kinds import Kind
 from kubeadmiral_py.api.mergepatch import merge
-from tests.support.argocd import application, applications, object_key, placement, policy, secret, secrets
+from tests.support.argocd import (
+    application,
+    application_set,
+    applications,
+    by_label,
+    object_key,
+    placement,
+    policy,
+    secret,
+    secrets,
+)
+from tests.support.build import counts_of
 from tests.support.live import until
 
 LOPSIDED = {"b": 6, "c": 6}
@@ -210,3 +221,19 @@ async def test_a_placement_from_an_old_export_takes_nothing_from_its_application
     exported = merge(placement(), {"metadata": {"annotations": {keys.LAST_DECISIONS: record}}})
     await hub.start(*secrets(), policy(), *applications(LOPSIDED), exported)
     assert published[0] == first
+
+
+@pytest.mark.parametrize("lost", [kinds.PLACEMENT, kinds.OBJECT])
+async def test_a_cluster_without_its_secret_and_application_is_not_forgotten(hub, lost):
+    await lopsided(hub)
+    await hub.change(application_set(by_label("web")))
+    await hub.delete(kinds.SECRET, "cluster-c")
+    await hub.advance(1)
+    await hub.delete(kinds.APPLICATION, "web-c")
+    await hub.client.delete(lost, object_key() if lost is kinds.OBJECT else "argocd/web")
+    await hub.change(placement())
+    await hub.advance(100)
+    assert counts_of(await hub.client.get(kinds.OBJECT, object_key())) == LOPSIDED  # which `drain` goes by
+    await hub.change(secret("c"))
+    await hub.advance(2)
+    assert (await hub.decisions(), (await hub.condition())[0]) == (LOPSIDED, "True")

@@ -51,6 +51,7 @@ SAFEGUARDS = {
     "UNCLAIMED_BY_NAME": (adoption, "check_may_decide", lambda *_: None),
     "TIME_TO_REPLACE": (clusters, "TIME_TO_REPLACE", 10),
     "WITHOUT_SECRETS": (Placements, "_without_secrets", lambda *_: {}),
+    "REMEMBERED": (recovery.Recovery, "remember", lambda *_: None),
     "TIED_COUNT": (copies, "_counted", _blind_to_autoscalers),
     "SLOWER_SET": (copies, "incomplete", _whatever_is_generated),
     "LOST_FLOORS": (autoscalers, "guessed_shares", lambda _: None),

@@ -20,6 +20,7 @@ NEEDED_BY = {
     "UNCLAIMED_BY_NAME": ("bridge", "ready pods", 18),
     "TIME_TO_REPLACE": ("bridge", "drain", 15),
     "WITHOUT_SECRETS": ("bridge", "ready pods", 116),
+    "REMEMBERED": ("bridge", "unmanaged", 2055),
     "TIED_COUNT": ("bridge", "autoscaled pods", 787),
     "SLOWER_SET": ("bridge", "ready pods", 27),
     "LOST_FLOORS": ("bridge", "autoscaled pods", 96),

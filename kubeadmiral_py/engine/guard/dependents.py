@@ -31,11 +31,11 @@ def _is_needed(situation: Situation, own: Contents, cluster: str) -> bool:
     others = (
         obj
         for obj in situation.cycle.assume_cache.objects()
-        if obj.template.type_id == placements.TYPE and obj.key != situation.obj.key
+        if obj.template.type_id == placements.TYPE and obj.key != situation.obj.key and _is_on(situation, obj, cluster)
     )
     if own.containers:
-        return any(cluster in obj.entries.placed and _is_lost_with(situation, own, obj, cluster) for obj in others)
-    return any(_is_on(situation, obj, cluster) and _may_use(_contents(obj), own) for obj in others)
+        return any(_is_lost_with(situation, own, obj, cluster) for obj in others)
+    return any(_may_use(_contents(obj), own) for obj in others)
 
 
 def _is_lost_with(situation: Situation, own: Contents, other: FederatedObject, cluster: str) -> bool:
@@ -45,7 +45,9 @@ def _is_lost_with(situation: Situation, own: Contents, other: FederatedObject, c
     is_inside = not theirs.kinds or not own.containers.isdisjoint((*theirs.namespaces, *groups))
     if not is_inside or _only_supports(theirs) or consent(other, (cluster,)):
         return False
-    return classify(other, config).is_stateful or other.entries.counts(config.replicas_pointer).get(cluster) != 0
+    # Pods may run at a count of 0, but two that each deliver a Namespace must not wait for one another.
+    has_replicas = other.entries.counts(config.replicas_pointer).get(cluster) != 0
+    return has_replicas or not theirs.containers or classify(other, config).is_stateful
 
 
 def _is_on(situation: Situation, obj: FederatedObject, cluster: str) -> bool:

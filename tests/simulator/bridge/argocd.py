@@ -102,7 +102,10 @@ class ArgoCDControllers:
             truth = self._sim.truth(obj.key)
             self._sim.note(f"  {obj.own_key} is decided: {obj.decisions} -> {decided}; {truth}", obj.key)
             checks.run(ON_DECISION, Change(self._sim, obj, decided))
-            obj.decisions, obj.used_consent = decided, set()
+            stored = self._sim.hub.get(obj.kind, obj.key)
+            unpublished = decided.keys() - obj.written(stored).keys() if stored else set()
+            obj.decisions = decided
+            obj.used_consent = unpublished if "*" in obj.used_consent else unpublished & obj.used_consent
         self._poll()
 
     def _poll(self):

@@ -22,7 +22,7 @@ class Placement(Object):
     is_renamed: bool = False
     ready_at_rest: dict = field(default_factory=dict)  # by server, when it last had no more than its replicas
     given_up: set = field(default_factory=set)  # the servers for which it has had consent
-    used_consent: set[str] = field(default_factory=set)  # by the scheduler, since the decisions last changed
+    used_consent: set[str] = field(default_factory=set)  # by the scheduler, for removals that are not published yet
 
     def __post_init__(self):
         super().__post_init__()
