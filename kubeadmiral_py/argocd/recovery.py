@@ -23,11 +23,11 @@ class Recovery:
         self.remembered: dict[str, dict[str, int]] = {}  # decisions, by the ApplicationSet that reads them
 
     def remember(self, placement: Manifest) -> None:
-        """A cluster with no Secret has no Application, so only this tells a replacement of the Placement about it."""
+        """Argo CD drops the Applications of a cluster with no Secret, so a new Placement would find no sign of them."""
         decided = placements.decisions(placement)
         for owner in adoption.readers(self._cache, placement) if adoption.has_label(placement) and decided else ():
             self.remembered[owner] = decided
-            if all(self._cache.secret_name(placements.cluster_name(name)) for name in decided):
+            if decided.keys() <= set(map(self._cache.destination, self._cache.generated_by(owner))):
                 del self.remembered[owner]
 
     def recalled(self, placement: Manifest) -> dict[str, int]:

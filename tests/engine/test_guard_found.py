@@ -479,3 +479,20 @@ def test_a_change_to_divide_waits_for_the_replica_count_that_goes_with_it(replic
     scene.apply(policy(mode="Divide")).edit(scaled(replicas))
     assert sum(scene.run().values()) == replicas
     assert scene.decision.result.may_be_half_an_apply is waits
+
+
+def test_an_application_with_a_count_of_0_stays_until_a_status_tells_of_its_other_workloads():
+    scene = serving("a", 2, config={}).delete(kinds.STATUS, "web").edit(scaled(0))
+    scene.annotate(keys.APPLICATION_KINDS, '{"version":1,"kinds":["apps/Deployment"]}').run()
+    scene.apply(cluster("a", taints=[DRAIN]), cluster("b")).run()
+    assert scene.run() == {"a": 0, "b": 0}
+    assert scene.apply(reported(a=(0, 0))).run() == {"b": 0}
+
+
+def test_a_surplus_that_a_trigger_leaves_is_looked_at_again():
+    scene = serving("ab", 6, config={}).apply(cluster("a", taints=[DRAIN]))
+    assert scene.run() == {"a": 3, "b": 6}
+    taint = {"key": "busy", "effect": "PreferNoSchedule"}
+    restored = {"metadata": {"generation": 1, "creationTimestamp": times.format_time(scene.now)}}
+    assert scene.annotate(keys.MOVE, None).edit(restored).apply(cluster("a", taints=[taint])).run() == {"a": 3, "b": 6}
+    assert scene.decision.requeue_at == scene.now + 1

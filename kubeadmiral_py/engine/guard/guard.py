@@ -183,6 +183,8 @@ class Guard:
             arrivals.announce(situation, target)
             return target
         result = stepping.next_step(situation, self._profile.move_args, target)
+        if result.counts == situation.written and not situation.is_review and _lost_its_move(obj) and self.review():
+            self._cycle.wake_at(self._cycle.now + 1)  # this trigger has left the surplus, and our write wakes nothing
         has_plugins = bool(self._profile.strategy or self._profile.hooks)
         result = left_behind.clear_up(situation, result, notes_new=bool(self._rules) or has_plugins)
         if result.full is not None and (result.wanted, result.target) != (None, None):

@@ -9,7 +9,7 @@ import msgspec
 from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.text import names_text, placement_text
 from kubeadmiral_py.api.workload_kinds import ObjectClass
-from kubeadmiral_py.engine.formats import moves, spares
+from kubeadmiral_py.engine.formats import application_kinds, moves, spares
 from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.formats.moves import Move
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Trigger, Workload
@@ -233,8 +233,11 @@ def _kept_running_by_override(situation: Situation, target: ScheduleResult) -> l
 def _with_other_workloads(situation: Situation, target: ScheduleResult) -> list[str]:
     """The clusters that the target drops, and whose Applications have pods that our count does not stand for."""
     dropped, status = situation.written.keys() - target.counts.keys(), situation.workload.status
-    if not (dropped and status and target.counts and _moves_gradually(situation, target)):
+    if not (dropped and target.counts and _moves_gradually(situation, target)):
         return []
+    if status is None:  # its Applications may have any, as when its federated object has just been made again
+        listed = application_kinds.read(situation.obj.annotations.get(keys.APPLICATION_KINDS)).kinds
+        return [name for name in sorted(dropped - situation.consent) if listed and not situation.is_gone(name)]
     serving = (
         name
         for name, member in status.members().items()
