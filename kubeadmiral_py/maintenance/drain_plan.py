@@ -5,7 +5,7 @@ from collections.abc import Set
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine import FederatedObject, ObjectClass, Rule, faults
+from kubeadmiral_py.engine import FederatedObject, ObjectClass, Rule, faults, followed_claims
 from kubeadmiral_py.inspect import departures, pods
 from kubeadmiral_py.inspect.departures import Fate, is_listed, unreadable_keys, why_unreadable
 from kubeadmiral_py.inspect.runner import IN_THE_END
@@ -118,18 +118,9 @@ class Planner:
 
     def _mounts(self, here: list[FederatedObject]) -> dict[str, set[str]]:
         """For each claim that pods on the cluster mount, the workloads that mount it."""
-        claims = {_claim_id(obj, kinds.split_key(obj.template.key)[1]): obj.key for obj in here if _is_claim(obj)}
-        found = defaultdict(set)
-        for obj in here if claims else ():
-            for name in pods.claim_names(obj) if pods.has_pods(self._world, obj, self._cluster) else ():
-                if claim := claims.get(_claim_id(obj, name)):
-                    found[claim].add(obj.key)
+        found, keys_here = defaultdict(set), {obj.key for obj in here}
+        for obj in here:
+            for claim in followed_claims.mounted_by(obj, self._world.assume_cache):
+                if claim.key in keys_here and pods.has_pods(self._world, obj, self._cluster):
+                    found[claim.key].add(obj.key)
         return dict(found)
-
-
-def _is_claim(obj: FederatedObject) -> bool:
-    return obj.template.type_id == ("v1", "PersistentVolumeClaim")
-
-
-def _claim_id(beside: FederatedObject, name: str) -> tuple[str, str]:
-    return kinds.split_key(beside.key)[0], name

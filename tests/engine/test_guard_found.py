@@ -496,3 +496,24 @@ def test_a_surplus_that_a_trigger_leaves_is_looked_at_again():
     restored = {"metadata": {"generation": 1, "creationTimestamp": times.format_time(scene.now)}}
     assert scene.annotate(keys.MOVE, None).edit(restored).apply(cluster("a", taints=[taint])).run() == {"a": 3, "b": 6}
     assert scene.decision.requeue_at == scene.now + 1
+
+
+def test_a_raised_share_is_not_taken_back_while_its_pods_do_not_start():
+    bounds = {"autoscaler": {"minReplicas": 4, "maxReplicas": 50}}
+    scene = serving("a", 4, config={"GracefulMove": {"maxSurge": 1}}, placement=listed(a={})).apply(
+        reported(a=(13, 13, bounds)), cluster("b")
+    )
+    assert scene.apply(under_service(placement=listed(b={}))).run() == {"a": 4, "b": 13}
+    floors = annotation(scene.object(), keys.RAISED_FLOORS)
+    scene.apply(reported(a=(13, 13, bounds), b=(0, 13, bounds))).edit(delivered("a", "b", synced=99)).now += 700
+    assert scene.run() == {"a": 4, "b": 13}
+    assert annotation(scene.object(), keys.RAISED_FLOORS) == floors
+
+
+def test_room_that_an_untriggered_cycle_leaves_does_not_wake_it_again():
+    scene = Scene(cluster("a", free=2), profile(config={"Proportional": {}}), under_service(), app(replicas=4))
+    assert scene.run() == {"a": 2}
+    scene.apply(cluster("a", free=50)).now += 400
+    assert scene.run() == {"a": 4}
+    result = scene.decision.result
+    assert result.full.any() and result.spare["a"] > 0

@@ -9,7 +9,7 @@ import pytest
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.engine import ProblemKind, Status, diagnose
 from tests.support.build import START, Scene, annotation, app, cluster, listed, policy, profile, scaled
-from tests.support.moves import DRAINED, collected, move_of, settled
+from tests.support.moves import DRAINED, collected, move_of, reported, settled
 
 REGION = "topology.kubernetes.io/region"
 STRATEGIES = {
@@ -256,3 +256,13 @@ def test_a_held_stateful_workload_neither_gains_replacements_nor_loses_spares():
     before = scene.run()
     assert scene.apply(member("c", taints=[DRAINED])).run() == before
     assert scene.apply(member("a", free=0), member("b", free=0)).run() == before
+
+
+def test_spares_are_given_back_in_steps_during_a_rollout():
+    scene = surviving(ample("a b"), replicas=4)
+    assert scene.run() == {"a": 4, "b": 4}
+    rolling = {"status": {"updatedReplicas": 1}}
+    scene.apply(reported(a=(2, 4, rolling), b=(2, 4, rolling)))
+    scene.annotate(keys.SURVIVE, json.dumps({"topologyKey": REGION, "percent": 50}))
+    assert scene.run() == {"a": 4, "b": 4}
+    assert scene.apply(reported(a=(4, 4), b=(4, 4))).run() == {"a": 2, "b": 2}

@@ -113,12 +113,12 @@ def restrained(situation: Situation, move: Move, known: Mapping[str, Availabilit
     """The step, with every gain made at once, and nothing taken away until the raised floors are available."""
     if (needs := plan(situation.cycle, move)) is None:
         return counts
-    had, result = situation.had, dict(counts)
+    had, stepped, result = situation.had, situation.replicas(counts), dict(counts)
     if needs.waits_for:
         waiting = (n for n in situation.losing(counts) if not (known[n].has_none or n in situation.consent))
         result |= {name: situation.written[name] for name in waiting}
     for name, count in situation.replicas(move.target).items():
-        if count > had.get(name, 0) and not situation.index.is_down(name):
+        if count > min(had.get(name, 0), stepped.get(name, 0)) and not situation.index.is_down(name):
             # An HPA whose minimum is above its maximum is refused, which would stop the whole Application's sync.
             accepted = max(had.get(name, 1), needs.most.get(name, count))
             result[name] = move.target[name] if count <= accepted else accepted

@@ -78,9 +78,7 @@ def keeping(obj: FederatedObject, rules: frozenset[Rule], cache: AssumeCache) ->
 def _leaders(claim: FederatedObject, cache: AssumeCache) -> dict[str, FederatedObject | None]:
     """One that is created again, or drops its volume, gets another name: it may have left a cluster with no consent."""
     found = {f"{kind}/{name}": cache.of(_ByTemplate).beside(claim, kind, name) for kind, name in claim.follows}
-    return {
-        f"{name}/{obj.uid}{'' if _mounts(obj, claim) else '/'}" if obj else name: obj for name, obj in found.items()
-    }
+    return {f"{n}/{obj.uid}{'' if _mounts(obj, claim) else '/'}" if obj else n: obj for n, obj in found.items()}
 
 
 def _mounts(workload: FederatedObject, claim: FederatedObject) -> bool:

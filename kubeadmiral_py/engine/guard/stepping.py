@@ -308,9 +308,12 @@ def _takes_steps(situation: Situation, target: ScheduleResult) -> bool:
 
 def _is_scaled(situation: Situation) -> bool:
     """Whether the replicas above the target are the user's to give up, and not the surge of a move."""
-    stored = situation.obj.stored
+    stored, status = situation.obj.stored, situation.workload.status
     if stored is None or None in situation.written.values():
         return True
+    has_only_spares = keys.SPARE_REPLICAS in situation.obj.annotations and not situation.scaled_down_by
+    if has_only_spares and status and any(each.is_rolling for each in status.members().values()):
+        return False  # in a rollout, giving a spare back may stop a ready pod
     return sum(situation.had.values()) <= max(situation.obj.planned_replicas, situation.total or 0)
 
 

@@ -83,7 +83,8 @@ def _result(
     shares_room = strategy.reserves and not strategy.is_all_or_nothing
     if shares_room and strategy.interchangeable:
         result.counts = _with_unschedulable(workload, counts)
-    if missing or inputs.draining or lack_room or assignment.lacks_spares or cycle.constraints.healthy:
+    may_wait = cycle.constraints.healthy or cycle.constraints.untriggered  # the second may run again at every pass
+    if missing or inputs.draining or lack_room or assignment.lacks_spares or may_wait:
         result.spare = _spare(cycle, assignment)
     if missing:
         result.shortfall = shortfall.of(inputs, assignment, selection, shares_room=shares_room)
