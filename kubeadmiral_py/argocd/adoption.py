@@ -4,7 +4,7 @@ Argo CD reads the Placement as soon as the ApplicationSet is edited, and deletes
 So a Placement shows no generator its decisions before we have seen which Applications that generator has.
 """
 
-from kubeadmiral_py.api import keys
+from kubeadmiral_py.api import keys, placements
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.argocd.applications import Application
 from kubeadmiral_py.argocd.cache import Cache
@@ -42,11 +42,12 @@ def inherited(cache: Cache, placement: Manifest) -> list[Application]:
 
 
 def applications(cache: Cache, name: str) -> list[Application]:
-    """A Placement's own, with those whose ApplicationSet has yet to change their label from its predecessor's."""
-    placement = cache.placements.get(name)
-    return cache.applications(name) + [
-        each for each in (inherited(cache, placement) if placement else ()) if each.placement
-    ]
+    """A Placement's own, with those that its decisions keep alive though they have its predecessor's label, or none."""
+    if (placement := cache.placements.get(name)) is None:
+        return cache.applications(name)
+    decided = placements.decisions(placement)
+    others = (each for each in inherited(cache, placement) if each.placement or cache.destination(each) in decided)
+    return [*cache.applications(name), *others]
 
 
 def _is_still_selected(cache: Cache, application: Application) -> bool:

@@ -9,6 +9,7 @@ from kubeadmiral_py.api.podspec import dig
 from kubeadmiral_py.api.reported_workloads import name_of
 from kubeadmiral_py.api.selectors import parse_integer
 from kubeadmiral_py.api.text import clipped
+from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.argocd import secrets
 from kubeadmiral_py.engine import Contents
 
@@ -20,7 +21,8 @@ _RENDERED_ALONE = (
 )
 _COUNTED = (("apps", kinds.DEPLOYMENT.name), ("apps", kinds.STATEFUL_SET.name))  # the kinds that an agent reports
 _NAMESPACE, _CRD = "/Namespace", "apiextensions.k8s.io/CustomResourceDefinition"
-_ROLLOUT = "argoproj.io/Rollout"
+_ROLLOUT, _STATEFUL_SET = "argoproj.io/Rollout", "apps/StatefulSet"
+_HOOKS_WITH_DATA = ("PersistentVolumeClaim", "StatefulSet", "Namespace")
 _PRUNING_FINALIZER = "resources-finalizer.argocd.argoproj.io"
 _LONGEST_ERROR = 300
 
@@ -38,8 +40,9 @@ class Application(NamedTuple):
     replicas: int | None  # from the annotation that the ApplicationSet's template sets
     health: str
     is_current: bool  # it is Synced to its current spec, so `health` describes that spec
+    is_half_synced: bool  # its last sync is running or has failed, so some of its resources may be missing
     may_have_wrong_count: bool  # Argo CD may have rendered it with another Application's count
-    contents: Contents  # its resources, except hooks
+    contents: Contents  # its resources, except hooks without data
     lists_everything: bool  # Argo CD has compared the repository with the cluster, so `contents` is complete
     workloads: tuple[str, ...]  # those whose pods an agent can count, as a report names them
     scaled: frozenset[str]  # the names in `kustomize.replicas`
@@ -53,6 +56,12 @@ class Application(NamedTuple):
     def has_autoscaler(self) -> bool:
         return self.contents.has_autoscaler
 
+    @property
+    def uncounted(self) -> set[str]:
+        """The kinds whose pods no agent counts, and which run whatever the count is, such as Job."""
+        found = ((name, kind) for name, kind in self.contents.by_name.items() if name != _STATEFUL_SET)
+        return {name for name, kind in found if kind.may_have_pods and kind.object_class is ObjectClass.STATEFUL}
+
     @classmethod
     def of(cls, manifest: Manifest) -> "Application":
         metadata, sync = manifest["metadata"], dig(manifest, ("status", "sync"))
@@ -61,7 +70,9 @@ class Application(NamedTuple):
         field = "sources" if dig(manifest, ("spec", "sources")) else "source"
         sources = dig(manifest, ("spec", "sources")) or [dig(manifest, ("spec", "source"))]
         is_compared = dig(sync, ("comparedTo", field)) == dig(manifest, ("spec", field))
-        resources = [each for each in _list(manifest, "status", "resources") if not dig(each, ("hook",))]
+        is_current = is_compared and dig(sync, ("status",)) == "Synced"
+        phase = _text(manifest, "status", "operationState", "phase")
+        resources = [each for each in _list(manifest, "status", "resources") if _lasts(each)]
         contents = _contents(resources)
         owners = [o["name"] for o in metadata.get("ownerReferences", ()) if o["kind"] == kinds.APPLICATION_SET.name]
         prunes = any(name.startswith(_PRUNING_FINALIZER) for name in metadata.get("finalizers", ()))
@@ -75,7 +86,8 @@ class Application(NamedTuple):
             address=secrets.address(_text(manifest, "spec", "destination", "server").encode()),
             replicas=replicas if replicas is not None and 0 <= replicas < 2**31 else None,
             health=_text(manifest, "status", "health", "status"),
-            is_current=is_compared and dig(sync, ("status",)) == "Synced",
+            is_current=is_current,
+            is_half_synced=not is_current and phase not in ("", "Succeeded"),
             may_have_wrong_count=any(map(_may_mix_up_counts, sources)),
             contents=contents,
             lists_everything=bool(resources) and dig(sync, ("status",)) in ("Synced", "OutOfSync"),
@@ -106,6 +118,11 @@ class Health(NamedTuple):
         if application.is_current and count == self.last_healthy:
             return Health()  # Progressing without scaling: pods have failed, or are being replaced
         return Health(min(self.available, count, decided), self.last_healthy)
+
+
+def _lasts(resource: Manifest) -> bool:
+    """A hook is run again at each sync, so only one that holds data is lost with the Application."""
+    return not dig(resource, ("hook",)) or _text(resource, "kind") in _HOOKS_WITH_DATA
 
 
 def _may_mix_up_counts(source: Manifest) -> bool:

@@ -104,6 +104,10 @@ class Cache(Informers):
     def applications(self, placement: str) -> list[Application]:
         return list(self._applications.get(placement, {}).values())
 
+    def labelled(self) -> list[str]:
+        """The Placements that Applications name, whether or not they exist."""
+        return sorted(filter(None, self._applications))
+
     def generated_by(self, application_set: str) -> Iterable[Application]:
         return self._generated.get(application_set, {}).values()
 

@@ -1,5 +1,6 @@
 """What one cluster runs of a Placement: by its agent's report if it has one, and otherwise by Argo CD's health."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -20,16 +21,17 @@ class Memory(NamedTuple):
     workload: str = ""  # the one that gets the count, as a report names it
     is_preserved: bool = False  # it will outlive its Application
     others: int = 0  # the workloads beside it, which run whatever the count is
+    added: int = 0  # the pods that their autoscalers have added
 
     @classmethod
     def of(cls, fields: Manifest) -> "Memory":
         counts = (dig(fields, ("status", name)) for name in ("availableReplicas", "lastHealthyReplicas"))
-        workload, others = (dig(fields, ("application", name)) for name in ("workload", "otherWorkloads"))
+        workload, *others = (dig(fields, ("application", name)) for name in ("workload", "otherWorkloads", "addedPods"))
         return cls(
             Health(*(count if isinstance(count, int) else 0 for count in counts)),
             workload if isinstance(workload, str) else "",
             dig(fields, ("application", "preservesResources")) is True,
-            others if isinstance(others, int) else 0,
+            *(count if isinstance(count, int) else 0 for count in others),
         )
 
 
@@ -61,6 +63,8 @@ class Copy(NamedTuple):
             application["preservesResources"] = True
         if self.memory.others:
             application["otherWorkloads"] = self.memory.others
+        if self.memory.added:
+            application["addedPods"] = self.memory.added
         fields: Manifest = {"metadata": {"generation": generation}, "application": application}
         if found := self.reported:
             fields["spec"] = {"replicas": found.desired}
@@ -110,9 +114,18 @@ def of_applications(
     # One that has listed nothing was judged by the last known workload, which may be another Application's.
     if len(applications) > 1 and (unlisted := [each for each in applications if not each.contents.kinds]):
         worst = incomplete(worst, troubles.not_synced(unlisted[0]))
-    others = len({name for each in applications for name in each.workloads}) - 1
-    least = 0 if all(each.lists_everything for each in applications) else before.others
-    return worst._replace(memory=worst.memory._replace(others=max(least, others)))
+    names = {name for each in applications for name in each.workloads}
+    least = Memory() if all(each.lists_everything for each in applications) else before
+    added = _added(report, names - {worst.memory.workload}) if report and not report.flaw else before.added
+    others = max(0, len(names) - 1) + len(set().union(*(each.uncounted for each in applications)))
+    memory = worst.memory._replace(others=max(least.others, others), added=max(least.added, added))
+    return worst._replace(memory=memory)
+
+
+def _added(report: Report, names: Iterable[str]) -> int:
+    """The available pods that autoscalers keep above these workloads' minimums."""
+    found = filter(None, map(report.workloads.get, names))
+    return sum(max(0, each.available - each.autoscaler.min_replicas) for each in found if each.autoscaler)
 
 
 def _held_back(autoscaled: Copy, worst: Copy, decided: int) -> Copy:
@@ -198,7 +211,9 @@ def _reported(application: Application, decided: int, report: Report, memory: Me
 
 
 def _short_beside(application: Application, report: Report, counted: str) -> Trouble | None:
-    """The trouble if another workload of the Application lacks some of its pods."""
+    """The trouble if another workload of the Application lacks some of its pods, or its Service may be missing."""
+    if application.is_half_synced:
+        return troubles.not_synced(application)
     for name in application.workloads:
         if name != counted and (found := report.workloads.get(name)) and found.available < found.desired:
             return troubles.partly_serving(name, found)

@@ -55,12 +55,23 @@ def new(placement: Manifest, placed: Counts, annotations: dict[str, str]) -> Man
     return wrapper | {"metadata": merge(wrapper["metadata"], metadata)}
 
 
-def stand_in(placement: Manifest, placed: dict[str, int]) -> Manifest:
-    """Shows `drain` and the guard where Applications run. With no policy and no known kinds, it is kept as it is."""
-    metadata = {field: placement["metadata"][field] for field in ("name", "namespace", "uid")}
-    bare = placement | {"metadata": metadata, "spec": {"policy": "none", "replicas": sum(placed.values())}}
-    made = new(bare, dict(placed), {})
-    return made | {"metadata": merge(made["metadata"], {"labels": {keys.POLICY_LABEL: None}})}
+def stand_in(name: str, namespace: str, placed: dict[str, int]) -> Manifest:
+    """Shows `drain` and the guard where Applications run. With no policy and no known kinds, it is kept as it is.
+
+    It has no owner, since it may stand for a Placement that was deleted.
+    """
+    bare = kinds.PLACEMENT.manifest(name, namespace, spec={"policy": "none", "replicas": sum(placed.values())})
+    made = with_kinds(wrapping.wrap_placement(bare, CONFIG, dict(placed)), Contents())
+    labels = {keys.POLICY_LABEL: None, keys.PLACEMENT_LABEL: name}
+    return made | {"metadata": merge(made["metadata"], {"labels": labels})}
+
+
+def is_stand_in(manifest: Manifest, placement: str) -> bool:
+    return is_ours(manifest, placement) and set(keys.POLICY_LABELS).isdisjoint(manifest["metadata"]["labels"])
+
+
+def replicas(manifest: Manifest) -> object:
+    return dig(manifest, ("spec", "template", "spec", "replicas"))
 
 
 def edited(existing: Manifest, placement: Manifest) -> Manifest | None:

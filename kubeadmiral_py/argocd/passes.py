@@ -185,7 +185,7 @@ class Passes:
     def _sweep(self) -> None:
         self.sweep_is_due = False
         left = (name.removesuffix(OBJECT_SUFFIX) for name in (*self._cache.objects, *self._cache.statuses))
-        for name in (*self._cache.placements, *left):
+        for name in (*self._cache.placements, *left, *self._cache.labelled()):
             self._placement_loop.add(name, QueueClass.BACKLOG)
 
     async def _reconcile_cluster(self, name: str) -> float | None:

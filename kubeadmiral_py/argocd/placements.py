@@ -11,6 +11,7 @@ from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.podspec import dig
 from kubeadmiral_py.api.resources.placement import DELIVERED, PENDING, SCHEDULED
 from kubeadmiral_py.argocd import adoption, conditions, objects, record, status, traffic
+from kubeadmiral_py.argocd.applications import Application
 from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, Cache
 from kubeadmiral_py.argocd.clusters import Clusters
 from kubeadmiral_py.argocd.conditions import FALSE, BlockedError, State
@@ -90,7 +91,7 @@ class Placements:
         except BlockedError as error:
             found.blocked = error
             if error.state.reason != _REFUSED:  # or it would be deleted and made again at each try
-                await self._keep_stand_in(found)
+                await self._keep_stand_in(name, self.recovery.running(placement), self.recovery.recalled(placement))
 
         # 2. Publish the scheduler's placement as decisions, for Argo CD.
         is_whole = self._take_decisions(found)
@@ -125,16 +126,15 @@ class Placements:
         else:
             found.manifest, found.obj, found.counts = manifest, obj, objects.counts(obj)
 
-    async def _keep_stand_in(self, found: _Pass) -> None:
+    async def _keep_stand_in(self, name: str, running: list[Application], recalled: dict[str, int]) -> None:
         """With no federated object, `drain` would call a cluster safe while the Placement's pods run there."""
-        running = (each for each in self.recovery.running(found.placement) if self.cache.destination(each))
-        placed = {name: count or 1 for name, count in self.recovery.recalled(found.placement).items()}
-        placed |= {self.cache.destination(each) or "": each.replicas or 1 for each in running}
-        if not (stored := self.cache.objects.get(found.name + OBJECT_SUFFIX)):
-            with suppress(ApiError):  # the Placement's status must still be written
+        placed = {cluster: count or 1 for cluster, count in recalled.items()}
+        placed |= {cluster: each.replicas or 1 for each in running if (cluster := self.cache.destination(each))}
+        if not (stored := self.cache.objects.get(name + OBJECT_SUFFIX)):
+            with suppress(ApiError, InputError):  # the Placement's status must still be written
                 if placed:
-                    await self.writer.create(kinds.OBJECT, objects.stand_in(found.placement, placed))
-        elif found.stand_in and found.stand_in.copy_size != sum(placed.values()):
+                    await self.writer.create(kinds.OBJECT, objects.stand_in(name, self.cache.namespace, placed))
+        elif objects.is_stand_in(stored, name) and objects.replicas(stored) != sum(placed.values()):
             await self.writer.delete(kinds.OBJECT, stored)
 
     async def _check_empty_placement(self, found: _Pass) -> None:
@@ -331,10 +331,19 @@ class Placements:
             left = self.cache.stores[kind].get(name + OBJECT_SUFFIX)
             if left is None or not objects.is_ours(left, name) or "deletionTimestamp" in left["metadata"]:
                 continue
+            if kind is kinds.OBJECT and objects.is_stand_in(left, name):
+                continue
             if name not in self.deleted and self.clock.time() < (until := conditions.created(left) + LONGEST_RESTORE):
                 return until  # a restore may have created the object before its Placement
             await self.writer.delete(kind, left)
-        self.deleted.discard(name)
+        # Its Applications stay for as long as their ApplicationSet does.
+        running = [each for each in self.cache.applications(name) if not each.deleting]
+        until = min((times.parse_time(each.created) + LONGEST_RESTORE for each in running), default=0)
+        if name not in self.deleted and name + OBJECT_SUFFIX not in self.cache.objects and self.clock.time() < until:
+            return until  # likewise
+        await self._keep_stand_in(name, running, {})
+        if not running:
+            self.deleted.discard(name)
         return None
 
 

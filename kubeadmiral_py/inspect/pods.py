@@ -28,7 +28,7 @@ def has_pods(world: World, obj: FederatedObject, cluster: str) -> bool:
     if world.replicas_by_cluster(obj).get(cluster, obj.copy_size):
         return True
     status = world.status_of(obj)
-    if status and (member := status.members().get(cluster)) and member.has_other_workloads:
+    if status and (member := status.members().get(cluster)) and member.runs_at_zero:
         return True
     config = world.type_config(obj.template.type_id)
     return bool(config and obj.entries.overridden_counts(config.replicas_pointer).get(cluster))

@@ -1,6 +1,5 @@
 """From Argo CD's cluster Secrets and the agents' reports to FederatedClusters."""
 
-import asyncio
 import base64
 import gc
 import json
@@ -27,7 +26,6 @@ from tests.support.argocd import (
     secret,
     secrets,
 )
-from tests.support.command import invoke
 
 ARN = "arn:aws:eks:eu-west-1:111122223333:cluster/Shop"
 FAILOVER = build.profile(config={"Proportional": {}, "KeepPlacement": {}, "Failover": {}})
@@ -131,8 +129,8 @@ async def test_a_secret_that_returns_loses_no_data_even_if_argo_cd_has_dropped_t
 async def test_a_placement_that_cannot_recover_its_decisions_still_holds_a_drain_up(hub):
     await hub.start(*secrets("ab"), policy(), *applications(EVEN), placement())
     assert (await hub.decisions(), (await hub.condition())[1]) == (None, "ClusterNotFound")
-    refused = await asyncio.to_thread(invoke, "drain", "b", f"--kubeconfig={hub.plane.kubeconfig}")
-    assert refused.exit_code == 1 and "argocd/web" in refused.output
+    code, said = await hub.command("drain", "b")
+    assert code == 1 and "argocd/web" in said
     await hub.change(secret("c"))
     await hub.advance(5)
     assert await hub.decisions() == EVEN and (await hub.condition())[1] == "Scheduled"

@@ -147,9 +147,15 @@ async def test_a_federated_object_of_kubeadmirals_is_not_adopted(hub):
     assert await hub.client.get(kinds.OBJECT, object_key()) == before
 
 
-async def test_a_deleted_placement_takes_its_objects_along(hub):
+async def test_a_deleted_placement_blocks_a_drain_until_its_applications_go_and_then_leaves_nothing(hub):
     await hub.serving()
     await hub.delete(kinds.PLACEMENT, "web")
+    await hub.settle()
+    code, said = await hub.command("drain", "a", "--yes")
+    assert code == 1 and "its Placement is deleted" in said
+    for cluster in EVEN:
+        await hub.delete(kinds.APPLICATION, f"web-{cluster}")
+    await hub.settle()
     assert await asyncio.gather(*(hub.client.find(k, object_key()) for k in (kinds.OBJECT, kinds.STATUS))) == [None] * 2
 
 

@@ -15,10 +15,12 @@ from tests.support.argocd import (
     application_set,
     applications,
     by_label,
+    generated,
     object_key,
     placement,
     policy,
     report,
+    secret,
     secrets,
 )
 from tests.support.build import DRAIN, counts_of
@@ -48,7 +50,14 @@ async def consent(hub, clusters, kind=kinds.OBJECT):
 
 @pytest.mark.parametrize(
     ("lists", "stateful", "is_held"),
-    [(SERVICE, None, False), (DATABASE, None, True), ([], None, True), (SERVICE, True, True), (DATABASE, False, False)],
+    [
+        (SERVICE, None, False),
+        (DATABASE, None, True),
+        ([], None, True),
+        (SERVICE, True, True),
+        (DATABASE, False, False),
+        ([*SERVICE, {"kind": "PersistentVolumeClaim", "hook": True}], None, True),
+    ],
 )
 async def test_the_applications_give_the_class_unless_the_spec_does(hub, lists, stateful, is_held):
     await on_a(hub, lists, stateful=stateful)
@@ -277,3 +286,46 @@ async def test_it_leaves_once_the_application_that_may_use_it_is_deleted(hub, ow
     await hub.delete(kinds.APPLICATION, "db-a")
     await hub.advance(11)
     assert await hub.decisions() == {"b": 1}
+
+
+async def test_the_data_of_an_application_without_the_label_counts(hub):
+    await on_a(hub, SERVICE)
+    metadata = {"name": "db-a", "labels": None, "annotations": None}
+    unlabelled = merge(generated(application("a", 1, lists=DATABASE), "db"), {"metadata": metadata})
+    await hub.change(application_set(by_label("web"), "db"), unlabelled)
+    await hub.change(ON_B)
+    assert (await hub.decisions(), (await hub.condition())[1]) == ({"a": 1}, "Held")
+
+
+BASE = [listing("ConfigMap", "settings", "shop"), listing("Service", "web", "shop")]
+
+
+@pytest.mark.parametrize("mode", ["Duplicate", "Divide"])
+async def test_a_held_namespace_is_copied_to_where_its_workload_moves(hub, mode):
+    def policies(cluster):
+        return policy("q", mode, placement=[{"cluster": cluster}]), policy(placement=[{"cluster": cluster}])
+
+    await hub.start(*secrets("ab"), *policies("a"), placement(replicas=3), placement("base", 1, policy="q"))
+    await hub.change(application("a", 3), application("a", 1, of="base", lists=[listing("Namespace", "shop"), *BASE]))
+    await hub.change(policies("b")[0])
+    assert await hub.decisions("base") == {"a": 1}
+    await hub.change(policies("b")[1])
+    await hub.advance(11)
+    assert await hub.decisions("base") == {"a": 1, "b": int(mode == "Duplicate")}
+
+
+@pytest.mark.parametrize(("namespace", "joins"), [("shop", True), ("blog", False)])
+@pytest.mark.parametrize("is_new", [True, False])
+async def test_supporting_objects_join_a_workload_on_a_cluster_that_came_later(hub, is_new, namespace, joins):
+    lists = [listing("apps/Deployment", "web", namespace)]
+    await hub.start(*secrets("a"), policy("q", "Duplicate"), ON_A, placement("base", 1, policy="q"))
+    await hub.change(application("a", 1, of="base", lists=BASE))
+    if not is_new:
+        await hub.change(placement(replicas=3), application("a", 3, lists=lists))
+    await hub.change(secret("b"))
+    assert await hub.decisions("base") == {"a": 1}
+    await hub.change(ON_B)
+    if is_new:
+        await hub.change(placement(replicas=3))
+        await hub.change(application("b", 3, lists=lists))
+    assert ("b" in await hub.decisions("base")) == joins

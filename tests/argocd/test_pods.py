@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from kubeadmiral_py.api import crds, kinds, times
+from kubeadmiral_py.api import crds, keys, kinds, times
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.argocd import conditions
 from kubeadmiral_py.kube.transport import ApiError
@@ -225,6 +225,57 @@ async def test_a_move_waits_for_the_application_of_every_application_set(hub, ha
     for each in ("front-a", "back-a", "front-b", "back-b"):
         await hub.client.patch(kinds.APPLICATION, f"argocd/{each}", {"metadata": {"finalizers": None}})
     assert (waiting, done) == ({"a": 2, "b": 2}, {"b": 2}) and "ApplicationSet back" in why
+
+
+@pytest.mark.parametrize("way_out", ["the load falls", "consent"])
+async def test_a_move_waits_while_a_second_autoscaler_has_added_pods(hub, way_out):
+    async def finds(cluster, api):
+        found = {WEB: pods(2), "Deployment shop/api": pods(api, bounds=(3, 20))}
+        await hub.change(workload_report(cluster, hub.clock.time(), found))
+
+    lists = [{"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "api"}, *SERVICE]
+    await hub.start(*secrets("ab"), policy(placement=[{"cluster": "a"}]), placement(replicas=2))
+    await hub.change(application("a", 2, lists=lists))
+    await finds("a", 9)
+    await hub.change(policy(placement=[{"cluster": "b"}]))
+    await finds("b", 3)
+    await hub.change(application("b", 2, lists=lists))
+    assert await hub.decisions() == {"a": 0, "b": 2}
+    _, why = await hub.command("status")
+    assert "added 6 pods" in why and "discard placement/argocd/web --from a" in why
+    if way_out == "consent":
+        await hub.client.patch(kinds.PLACEMENT, "argocd/web", {"metadata": {"annotations": {keys.DISCARD_COPIES: "a"}}})
+        await hub.settle()
+    else:
+        await finds("a", 3)
+    assert await hub.decisions() == {"b": 2}
+
+
+async def test_a_move_waits_while_the_new_clusters_sync_has_failed(hub):
+    failed = {"status": {"operationState": {"phase": "Failed", "message": "provided port is already allocated"}}}
+    await hub.start(*secrets("ab"), policy(placement=[{"cluster": "a"}]), placement(replicas=3))
+    await hub.change(application("a", 3))
+    await hub.change(policy(placement=[{"cluster": "b"}]))
+    await hub.change(merge(application("b", 3, sync="OutOfSync"), failed))
+    await hub.report(a=3, b=3)
+    assert await hub.decisions() == {"a": 3, "b": 3}
+    assert "already allocated" in (await hub.condition("Delivered"))[2]
+    await hub.change(merge(application("b", 3), failed))
+    assert await hub.decisions() == {"b": 3}
+
+
+@pytest.mark.parametrize(
+    ("kind", "found", "runs"),
+    [("batch/Job", pods(0), True), ("/Namespace", pods(7, bounds=(1, 20)), True), ("/Namespace", pods(0), False)],
+)
+async def test_a_count_of_0_does_not_pass_for_no_pods_in_a_drain(hub, kind, found, runs):
+    lists = [*SERVICE, dict(zip(("group", "kind"), kind.split("/"), strict=True))]
+    await hub.start(*secrets("ab"), policy(), placement(replicas=2))
+    await hub.change(application("a", 1, lists=lists), application("b", 1, lists=lists))
+    await hub.respecify(replicas=1)
+    idle = min(decisions := await hub.decisions(), key=decisions.get)
+    await hub.change(application(idle, 0, lists=lists), workload_report(idle, hub.clock.time(), {WEB: found}))
+    assert (await hub.command("drain", idle, "--dry-run"))[0] == int(runs)
 
 
 def beside(cluster, count, **fields):

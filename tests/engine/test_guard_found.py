@@ -517,3 +517,19 @@ def test_room_that_an_untriggered_cycle_leaves_does_not_wake_it_again():
     assert scene.run() == {"a": 4}
     result = scene.decision.result
     assert result.full.any() and result.spare["a"] > 0
+
+
+@pytest.mark.parametrize(
+    ("mode", "replicas", "after", "step"),
+    [
+        ("Divide", 7, "abc", {"a": 7, "b": None, "c": None}),
+        ("Duplicate", 6, "bc", {"a": 6, "b": None, "c": None}),
+        ("Duplicate", 7, "ab", {"a": 6, "b": None}),
+        ("Duplicate", 7, "b", {"a": None, "b": None}),
+    ],
+)
+def test_old_pods_stay_when_one_edit_makes_the_copies_smaller_and_adds_some(mode, replicas, after, step):
+    scene = serving("abc", replicas, mode=mode, placement=[{"cluster": "a"}])
+    scene.apply(under_service(mode="Duplicate", placement=[{"cluster": name} for name in after])).edit(scaled(3))
+    assert scene.run() == scene.run() == step
+    assert scene.apply(collected({name: count or 3 for name, count in step.items()})).run() == dict.fromkeys(after)

@@ -1,8 +1,11 @@
 """The bridge and the scheduler on a bare API server, where a test plays Argo CD. tests/argocd gets it as `hub`."""
 
 import asyncio
+import subprocess
+import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 
@@ -209,6 +212,12 @@ class Hub(Live):
 
     async def weights(self):
         return {each["clusterName"]: each.get("weight") for each in (await self.placement())["status"]["clusters"]}
+
+    async def command(self, *words):
+        """Its exit code and output. It has a process of its own, since `drain` exits while its watches connect."""
+        line = [Path(sys.executable).with_name("kubeadmiral-py"), *words, f"--kubeconfig={self.plane.kubeconfig}"]
+        done = await asyncio.to_thread(subprocess.run, line, capture_output=True, text=True)
+        return done.returncode, done.stdout + done.stderr
 
     async def problems(self):
         """What `status` lists, by kind."""

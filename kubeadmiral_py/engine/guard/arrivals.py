@@ -4,31 +4,37 @@ It can lack one of their clusters because that joined later, or was unready or c
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Set
 
 from kubeadmiral_py.api import workload_kinds
-from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.guard.occupants import ANY_NAMESPACE
 from kubeadmiral_py.engine.guard.situation import Situation, is_closed
 from kubeadmiral_py.engine.guard.supporting import served_namespace
+from kubeadmiral_py.engine.model.classes import contents_of, serves_workloads
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache, Tracker
 
 
-def _serves_workloads(obj: FederatedObject) -> bool:
-    kind = workload_kinds.of(obj.template.type_id)
-    return kind.object_class is ObjectClass.SUPPORTING or kind.contains_others
+def _served(obj: FederatedObject) -> Set[str]:
+    """The namespaces whose workloads a supporting object joins."""
+    return contents_of(obj).served or {served_namespace(obj)}
+
+
+def _occupied(obj: FederatedObject) -> set[str]:
+    """The namespaces in which a workload counts."""
+    return {namespace_of(obj), ANY_NAMESPACE, *contents_of(obj).namespaces}
 
 
 def _is_workload(obj: FederatedObject) -> bool:
-    return workload_kinds.of(obj.template.type_id).may_have_pods and obj.takes_room and not _serves_workloads(obj)
+    return workload_kinds.of(obj.template.type_id).may_have_pods and obj.takes_room and not serves_workloads(obj)
 
 
 def _may_follow(obj: FederatedObject) -> bool:
     """One that KubeAdmiral's scheduler decided last keeps that answer until it triggers: a takeover moves nothing."""
-    return bool(obj.entries.placed) and _serves_workloads(obj) and obj.stored is not None and not obj.stored.inline
+    return bool(obj.entries.placed) and serves_workloads(obj) and obj.stored is not None and not obj.stored.inline
 
 
 class _Supporters(Tracker):
@@ -40,9 +46,11 @@ class _Supporters(Tracker):
 
     def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
         if old and _may_follow(old):
-            self.serving[served_namespace(old)].pop(old.key, None)
+            for namespace in _served(old):
+                self.serving[namespace].pop(old.key, None)
         if new and _may_follow(new):
-            self.serving[served_namespace(new)][new.key] = new.entries.placed
+            for namespace in _served(new):
+                self.serving[namespace][new.key] = new.entries.placed
 
 
 class _Workloads(Tracker):
@@ -56,28 +64,38 @@ class _Workloads(Tracker):
         for obj, change in ((new, 1), (old, -1)):
             if obj is None or not _is_workload(obj):
                 continue
-            for namespace in {namespace_of(obj), ANY_NAMESPACE}:
+            for namespace in _occupied(obj):
                 counts = self.on[namespace]
                 for cluster in obj.entries.placed:
                     counts[cluster] += change
                     if not counts[cluster]:
                         del counts[cluster]
 
+    def served_by(self, obj: FederatedObject) -> set[str]:
+        """The clusters with workloads that may use this supporting object."""
+        return set().union(*(self.on[namespace] for namespace in _served(obj)))
+
 
 def lacking(obj: FederatedObject, cache: AssumeCache) -> list[str]:
     """The clusters that have workloads but not this supporting object."""
     if not _may_follow(obj):
         return []
-    return sorted(cache.of(_Workloads).on[served_namespace(obj)].keys() - obj.entries.placed)
+    return sorted(cache.of(_Workloads).served_by(obj).difference(obj.entries.placed))
 
 
 def may_miss_closed_cluster(cycle: CycleState, target: ScheduleResult) -> bool:
     """Whether this supporting object may have to join workloads once their cluster is ready, or is uncordoned."""
     obj = cycle.workload.source
-    if not _serves_workloads(obj):
+    if not serves_workloads(obj):
         return False
-    missed = cycle.assume_cache.of(_Workloads).on[served_namespace(obj)].keys() - target.counts.keys()
+    missed = cycle.assume_cache.of(_Workloads).served_by(obj) - target.counts.keys()
     return any(is_closed(cycle.index, name) for name in missed)
+
+
+def missed_by(obj: FederatedObject, cache: AssumeCache) -> set[str]:
+    """The supporting Placements that lack a cluster of this one. Its namespaces are known only once it is placed."""
+    serving = (each for name in contents_of(obj).namespaces for each in cache.of(_Supporters).serving[name].items())
+    return {key for key, placed in serving if not set(placed).issuperset(obj.entries.placed)}
 
 
 def announce(situation: Situation, result: ScheduleResult) -> None:
@@ -85,7 +103,7 @@ def announce(situation: Situation, result: ScheduleResult) -> None:
     cycle, obj, gained = situation.cycle, situation.obj, result.counts.keys() - situation.written.keys()
     if not (gained and Rule.SUPPORTING_LAST in situation.rules and _is_workload(obj)):
         return
-    for namespace in {namespace_of(obj), ANY_NAMESPACE}:
+    for namespace in sorted(_occupied(obj)):
         if supporters := cycle.assume_cache.of(_Supporters).serving.get(namespace):
             new = gained - cycle.assume_cache.of(_Workloads).on[namespace].keys()
             cycle.wakes += tuple(key for key, placed in supporters.items() if new.difference(placed)) if new else ()

@@ -215,6 +215,8 @@ def _blocked(target: Mapping[str, int], most: Mapping[str, int], unplaced: int) 
             return f"its share on {name} is {count}, and its autoscaler's maxReplicas there is {most[name]}. {advice}"
     if not unplaced:
         return ""
+    if not any(target.values()):
+        return f"it is scaled to 0, but its autoscalers run {unplaced} pods. Scale it to 1, so that those can move"
     limits = names_text([f"{most[name]} on {name}" for name in sorted(most.keys() & target.keys())], _CLUSTERS_NAMED)
     why = f"its autoscalers' maxReplicas is {limits}. {advice}" if limits else "no autoscaler is reported"
     return f"{unplaced} of the pods that it runs have no open cluster to go to: {why}"

@@ -1,12 +1,11 @@
 """Rules 2 and 4 between Placements: one may deliver the Namespace, the CRD or the ConfigMaps that another needs."""
 
-from kubeadmiral_py.api import keys, placements, workload_kinds
-from kubeadmiral_py.api.workload_kinds import ObjectClass, WorkloadKind
-from kubeadmiral_py.engine.formats import application_kinds
+from kubeadmiral_py.api import placements
+from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats.application_kinds import Contents
 from kubeadmiral_py.engine.guard.situation import Situation
 from kubeadmiral_py.engine.guard.supporting import is_being_restored
-from kubeadmiral_py.engine.model.classes import classify, consent
+from kubeadmiral_py.engine.model.classes import classify, consent, contents_of
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.status import Delivery
@@ -17,8 +16,8 @@ def keep(situation: Situation, counts: Counts) -> tuple[Counts, set[str]]:
 
     Its replicas may leave those clusters, since a decision of 0 keeps the Application.
     """
-    own = _contents(situation.obj)
-    if not (own.containers or _only_supports(own)):
+    own = contents_of(situation.obj)
+    if not (own.containers or own.only_supports):
         return counts, set()
     leaving = {name for name in situation.written.keys() - counts.keys() if not situation.is_gone(name)}
     if not own.containers:
@@ -35,15 +34,15 @@ def _is_needed(situation: Situation, own: Contents, cluster: str) -> bool:
     )
     if own.containers:
         return any(_is_lost_with(situation, own, obj, cluster) for obj in others)
-    return any(_may_use(_contents(obj), own) for obj in others)
+    return any(_may_use(contents_of(obj), own) for obj in others)
 
 
 def _is_lost_with(situation: Situation, own: Contents, other: FederatedObject, cluster: str) -> bool:
     """Whether deleting our Namespaces and CRDs there would take the other's pods or data, without its consent."""
-    theirs, config = _contents(other), situation.workload.config
+    theirs, config = contents_of(other), situation.workload.config
     groups = (each.rpartition("/")[0] for each in theirs.kinds)
     is_inside = not theirs.kinds or not own.containers.isdisjoint((*theirs.namespaces, *groups))
-    if not is_inside or _only_supports(theirs) or consent(other, (cluster,)):
+    if not is_inside or theirs.only_supports or consent(other, (cluster,)):
         return False
     # Pods may run at a count of 0, but two that each deliver a Namespace must not wait for one another.
     has_replicas = other.entries.counts(config.replicas_pointer).get(cluster) != 0
@@ -59,23 +58,10 @@ def _is_on(situation: Situation, obj: FederatedObject, cluster: str) -> bool:
 
 
 def _may_use(theirs: Contents, own: Contents) -> bool:
-    """DaemonSets and cluster-scoped objects serve every namespace. No DaemonSet waits for another."""
-    has_daemons = any(kind.may_have_pods for kind in _kinds(own))
+    """No DaemonSet waits for another."""
     users = (
-        kind.may_have_pods and not (has_daemons and kind.object_class is ObjectClass.SUPPORTING)
-        for kind in _kinds(theirs)
+        kind.may_have_pods and not (own.has_pods and kind.object_class is ObjectClass.SUPPORTING)
+        for kind in theirs.by_name.values()
     )
-    is_served = has_daemons or not own.namespaces or not own.namespaces.isdisjoint(theirs.namespaces)
+    is_served = not own.served or not own.served.isdisjoint(theirs.namespaces)
     return not theirs.kinds or (is_served and any(users))
-
-
-def _only_supports(contents: Contents) -> bool:
-    return {kind.object_class for kind in _kinds(contents)} == {ObjectClass.SUPPORTING}
-
-
-def _contents(obj: FederatedObject) -> Contents:
-    return application_kinds.read(obj.annotations.get(keys.APPLICATION_KINDS))
-
-
-def _kinds(contents: Contents) -> list[WorkloadKind]:
-    return [workload_kinds.named(group, kind) for group, _, kind in (each.rpartition("/") for each in contents.kinds)]

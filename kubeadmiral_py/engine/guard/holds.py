@@ -13,7 +13,7 @@ from kubeadmiral_py.engine.formats.stored_annotations import Lifetime
 from kubeadmiral_py.engine.framework.result import REMOVAL_HELD_REASON, Notice, ScheduleResult
 from kubeadmiral_py.engine.guard import data, dependents, last_copy, live_pods, supporting, volumes
 from kubeadmiral_py.engine.guard.situation import Situation, is_closed
-from kubeadmiral_py.engine.model.classes import classify
+from kubeadmiral_py.engine.model.classes import classify, serves_workloads
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.type_config import TypeConfig
@@ -148,7 +148,7 @@ def _unconsented(situation: Situation, target: ScheduleResult) -> set[str]:
 
 def _keep_data(situation: Situation, target: ScheduleResult, aim: _Aim) -> None:
     protected, wanted = _unconsented(situation, target), aim.counts
-    if not situation.kind.contains_others:
+    if not serves_workloads(situation.obj):
         aim.take(Rule.DATA, *data.keep(situation, target, wanted, situation.written, protected))
         return
     filled = supporting.with_contents(situation, situation.written.keys() - wanted.keys() - protected)
@@ -156,7 +156,7 @@ def _keep_data(situation: Situation, target: ScheduleResult, aim: _Aim) -> None:
     # A new Namespace or CRD is no empty stand-in for data, and the workloads that move cannot start without it.
     arriving = supporting.in_use(situation, wanted.keys() - counts.keys())
     aim.take(Rule.SUPPORTING_LAST, counts, clusters & filled)
-    aim.take(Rule.DATA, counts | {name: wanted[name] for name in arriving}, clusters)
+    aim.take(Rule.DATA, counts | dict.fromkeys(arriving, None if situation.total is None else 0), clusters)
     if filled:
         supporting.look_again(situation)
 

@@ -1,9 +1,10 @@
-"""Rule 3 under KubeAdmiral's `retain-replicas`, where each member's autoscaler owns the count and we cannot raise it.
+"""Rule 3 where a member's autoscaler owns a count that we cannot raise.
 
-A copy that is larger than what replaces it therefore stays until the user consents.
+That is so under KubeAdmiral's `retain-replicas`, and for an Application's workloads other than the counted one.
+A copy that is larger than what replaces it therefore stays until it shrinks, or the user consents.
 """
 
-from kubeadmiral_py.api import keys
+from kubeadmiral_py.api import keys, placements
 from kubeadmiral_py.engine.formats.moves import Move
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.classes import consent
@@ -36,10 +37,23 @@ def larger_copies(cycle: CycleState, move: Move) -> dict[str, str]:
     return found
 
 
+def with_added_pods(cycle: CycleState, move: Move) -> dict[str, str]:
+    """The same for clusters on which autoscalers have added pods to an Application's other workloads."""
+    members = cycle.workload.status.members() if cycle.workload.status else {}
+    leaving = (members.keys() & cycle.workload.written.keys()) - move.target.keys()
+    return {
+        name: f"autoscalers have added {added} pods to its Application's other workloads on {name}"
+        for name in sorted(leaving - consent(cycle.workload.source, leaving))
+        if (added := members[name].pods_added_beside) and not cycle.index.is_down(name)
+    }
+
+
 def waits_for(cycle: CycleState, move: Move) -> str:
-    for name, why in larger_copies(cycle, move).items():
+    obj = cycle.workload.source
+    who = f"Under {keys.RETAIN_REPLICAS} the" if retains_replicas(obj) else "The"
+    for name, why in (larger_copies(cycle, move) | with_added_pods(cycle, move)).items():
         return (
-            f"{why}. Under {keys.RETAIN_REPLICAS} the scheduler cannot add any: raise the autoscaler's minReplicas,"
-            f" or stop those pods with `kubeadmiral-py discard {cycle.workload.source.key} --from {name}`"
+            f"{why}. {who} scheduler cannot add any: raise the autoscaler's minReplicas,"
+            f" or stop those pods with `kubeadmiral-py discard {placements.as_written(obj.key)} --from {name}`"
         )
     return ""

@@ -111,6 +111,7 @@ def next_step(situation: Situation, args: MoveArgs, target: ScheduleResult) -> S
         counts |= dict.fromkeys(overridden, 0)
     if beside and (_is_awaited(situation, counts, known) or not _is_delivered(situation, counts)):
         counts |= {name: 0 for name in beside if name not in counts}
+    counts |= {name: 0 for name in retained.with_added_pods(cycle, move) if name in beside and name not in counts}
     counts, move = withdrawal.delayed(situation, args.traffic_delay_seconds, move, known, counts)
     if cycle.now < move.progressed + _STATUS_CATCHES_UP and (outlived := with_outlived_status(cycle, counts)):
         # A new copy starts its generations afresh, so the deleted copy's entry would pass for the new one's.
@@ -171,9 +172,13 @@ def _step(situation: Situation, args: MoveArgs, move: Move, known: Mapping[str, 
         each._replace(least=min(each.least, each.worst_case(live))) for each in situation.cycle.constraints.floors
     )
     if total is None:
-        kept = steps.duplicated_step(step, _whole_copies(situation.workload, move), floors)
-        # A cluster that is being left keeps its count, if the workload was divided until now.
-        return {name: move.target[name] if name in move.target else written[name] for name in sorted(kept)}
+        if steps.are_copies_ready(step, _whole_copies(situation.workload, move), floors):
+            return dict(move.target)
+        # The new copies start at once. The old ones stay, and so do their pods above the size of a new copy.
+        leaving = (name for name in written.keys() - target.keys() - step.consent if not known[name].has_none)
+        counts = {name: written[name] for name in leaving} | move.target
+        larger = {n: count for n, count in _old_copies(situation, target).items() if n in counts}
+        return dict(sorted((counts | larger).items()))
     surge = replicas_of(args.max_surge, total, round_up=True)
     unavailable = replicas_of(args.max_unavailable, total, round_up=False)
     if not surge:
@@ -193,6 +198,17 @@ def _step(situation: Situation, args: MoveArgs, move: Move, known: Mapping[str, 
         sheds = {n for n, each in known.items() if each.is_rolled_out or (is_users and had[n] <= origin.get(n, 0))}
     is_intact = situation.scaled_down_by > 0 and not move.lowered
     return dict(steps.divided_step(step, origin if is_intact else None, budget, sheds))
+
+
+def _old_copies(situation: Situation, target: Mapping[str, int]) -> dict[str, int]:
+    """The clusters with more pods than a new copy has, each with as many of them as all the copies want together."""
+    obj, whole = situation.obj, situation.workload.whole
+    if not situation.workload.config.replicas_pointer or retains_replicas(obj):
+        return {}
+    earlier = obj.stored.record.replicas if obj.stored else whole
+    had = {name: earlier if count is None else count for name, count in situation.written.items()}
+    kept = {name: min(count, sum(target.values())) for name, count in had.items() if name not in situation.consent}
+    return {name: count for name, count in kept.items() if count > whole}
 
 
 def _moves_gradually(situation: Situation, target: ScheduleResult) -> bool:
@@ -241,8 +257,7 @@ def _with_other_workloads(situation: Situation, target: ScheduleResult) -> list[
     serving = (
         name
         for name, member in status.members().items()
-        # An autoscaler's minimum cannot be 0.
-        if member.has_other_workloads or (member.autoscaler_maximum and member.pods and not situation.had.get(name))
+        if member.has_other_workloads or (member.runs_at_zero and not situation.had.get(name))
     )
     return [name for name in sorted(dropped.intersection(serving) - situation.consent) if not situation.is_gone(name)]
 
@@ -277,6 +292,9 @@ def _takes_steps(situation: Situation, target: ScheduleResult) -> bool:
     if not _may_take_steps(situation, target):
         return False
     losing = [name for name, count in situation.had.items() if count > wanted.get(name, 0)]
+    adds_copies = situation.total is None and not wanted.keys() <= situation.written.keys()
+    if adds_copies and not situation.obj.pending_replicas and _old_copies(situation, wanted):
+        losing += situation.written  # one edit has made the copies smaller, and added some
     if not (losing or move):
         return False
     if move:

@@ -95,13 +95,10 @@ def _lowered(step: Step, budget: Budget, sheds_unavailable: Set[str]) -> dict[st
     return counts
 
 
-def duplicated_step(step: Step, whole_copies: Set[str], floors: Iterable[DomainFloor]) -> set[str]:
-    """Add the new copies at once. The old ones stay until every new one, or else some other, is wholly available."""
+def are_copies_ready(step: Step, whole_copies: Set[str], floors: Iterable[DomainFloor]) -> bool:
+    """Whether every new copy of a duplicated workload, or else some other, is wholly available."""
     grown = (name for name, count in step.target.items() if step.written.get(name, -1) >= count)
     available = {name for name in grown if not step.known[name].doubt}
     ready = {name: each.available for name, each in step.known.items() if name in step.target}
     keeps_floors = all(floor.worst_case(ready) >= floor.least for floor in floors)
-    if available and available >= step.target.keys() - whole_copies and keeps_floors:
-        return set(step.target)
-    leaving = step.written.keys() - step.target.keys() - step.consent
-    return {*step.target, *(name for name in leaving if not step.known[name].has_none)}
+    return bool(available) and available >= step.target.keys() - whole_copies and keeps_floors

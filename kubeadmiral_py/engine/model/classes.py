@@ -7,6 +7,7 @@ from kubeadmiral_py.api import keys, kinds, placements, podspec, workload_kinds
 from kubeadmiral_py.api.text import clipped
 from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats import application_kinds
+from kubeadmiral_py.engine.formats.application_kinds import Contents
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 from kubeadmiral_py.engine.model.template import Template
 from kubeadmiral_py.engine.model.type_config import TypeConfig
@@ -66,13 +67,22 @@ def _by_applications(obj: FederatedObject) -> str:
     # A bridge of an earlier release did not write the annotation.
     if keys.APPLICATION_KINDS not in obj.annotations and not is_from_the_bridge:
         return ""
-    listed = application_kinds.read(obj.annotations.get(keys.APPLICATION_KINDS)).kinds
-    if not listed:
-        return _UNLISTED
-    for group, _, kind in (each.rpartition("/") for each in sorted(listed)):
-        if workload_kinds.named(group, kind).object_class is ObjectClass.STATEFUL:
-            return f"its Applications list a {clipped(kind)}"
-    return ""
+    listed = contents_of(obj).by_name
+    for name, kind in listed.items():
+        if kind.object_class is ObjectClass.STATEFUL:
+            return f"its Applications list a {clipped(name.rpartition('/')[2])}"
+    return "" if listed else _UNLISTED if obj.policy_key else "its Placement is deleted, or is being recovered"
+
+
+def contents_of(obj: FederatedObject) -> Contents:
+    """What a Placement's Applications deliver. Empty for any other object."""
+    return application_kinds.read(obj.annotations.get(keys.APPLICATION_KINDS))
+
+
+def serves_workloads(obj: FederatedObject) -> bool:
+    """Whether it is a supporting object, a Namespace or a CRD, or is a Placement that delivers nothing else."""
+    found = contents_of(obj).by_name.values() or (workload_kinds.of(obj.template.type_id),)
+    return all(kind.object_class is ObjectClass.SUPPORTING or kind.contains_others for kind in found)
 
 
 def why_it_has_claims(template: Template) -> str:

@@ -58,6 +58,16 @@ class MemberStatus(msgspec.Struct, array_like=True):
         return bool(self.counts.get("application.otherWorkloads"))
 
     @property
+    def runs_at_zero(self) -> bool:
+        """Whether a count of 0 leaves it pods: those workloads', or an autoscaler's, whose minimum cannot be 0."""
+        return self.has_other_workloads or bool(self.autoscaler_maximum and self.pods)
+
+    @property
+    def pods_added_beside(self) -> int:
+        """The pods that autoscalers have added to those other workloads, above their minimums."""
+        return self.counts.get("application.addedPods", 0)
+
+    @property
     def pods(self) -> int:
         """How many pods are known to exist."""
         return max(self.counts.get(path, 0) for path in ("status.replicas", *USUAL_COUNTS))

@@ -127,7 +127,8 @@ class Attempt:
             cause = f"workloads that may use it are on {few(added)}"
             decision.trigger = cycle.trigger = Trigger(cause, decision.trigger.deferred)
             kept = pipeline.kept(cycle, self._profile, "")
-            self._step(patch, cycle, replace(kept, counts={**kept.counts, **dict.fromkeys(added)}))
+            count = None if workload.total is None else 0  # a Placement's Application needs no replicas
+            self._step(patch, cycle, replace(kept, counts={**kept.counts, **dict.fromkeys(added, count)}))
         decision.waits_for_clusters |= opened != lacking
 
     def wait_reason(self) -> str | None:

@@ -11,7 +11,7 @@ from kubeadmiral_py.api.cluster import Cluster
 from kubeadmiral_py.engine.formats import stored_annotations
 from kubeadmiral_py.engine.formats.stored_annotations import Lifetime
 from kubeadmiral_py.engine.framework.hooks import TracksHealth
-from kubeadmiral_py.engine.guard import followed_claims
+from kubeadmiral_py.engine.guard import arrivals, followed_claims
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.finished import finished_record
 from kubeadmiral_py.engine.model.status import USUAL_COUNTS
@@ -47,7 +47,8 @@ def by_object(world: Stores, key: str, old: Any, new: Any) -> Affected:
         # A claim must note at once that a workload is new or has let go of it. The follower controller may miss that.
         versions = (each for each in (old, new) if isinstance(each, FederatedObject))
         claims = {claim.key for each in versions for claim in followed_claims.mounted_by(each, world.assume_cache)}
-        return Affected((key, *sorted(claims)), QueueClass.EDIT)
+        missed = arrivals.missed_by(new, world.assume_cache) if isinstance(new, FederatedObject) else set()
+        return Affected((key, *sorted(claims | missed)), QueueClass.EDIT)
     if not _waits_for_members(new):
         old = replace(old, delivery=new.delivery)
     if replace(old, resource_version=new.resource_version, generation=new.generation, remainder=new.remainder) == new:
