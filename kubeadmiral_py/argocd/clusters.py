@@ -52,12 +52,22 @@ class Clusters:
         if cluster := clusters.get(name):
             is_ours = self.is_ours(cluster)
             return "" if is_ours else f"something other than the bridge has registered a cluster named {name}"
+        if earlier := next((other for other in clusters if self._renamed_in(other) == secret_name), None):
+            return f"it was cluster {earlier}, which still has Placements"
         own = secrets[secret_name]
         for other_name, other in secrets.items():
             is_twin = other.address == own.address and other.cluster not in ("", name)
             if is_twin and (other.cluster in clusters or (other.created, other_name) < (own.created, secret_name)):
                 return f"it has the same server as cluster {other.cluster}"
         return ""
+
+    def _renamed_in(self, name: str) -> str:
+        """The Secret that now gives this cluster another name, if Placements have pods there under the old one."""
+        if self._cache.secret_name(name) or not self.is_ours(cluster := self._cache.clusters[name]):
+            return ""
+        secret = self._cache.secrets.get(secret_name := dig(cluster, ("spec", "secretRef", "name")))
+        decided = (each for placement in self._cache.placements.values() for each in placements.decisions(placement))
+        return secret_name if secret and secret.cluster and name in map(placements.cluster_name, decided) else ""
 
     def secret_went(self, name: str) -> None:
         self._lost_at[name] = self._clock.time()
@@ -134,6 +144,9 @@ class Clusters:
         secret_name, leaves_at = dig(cluster, ("spec", "secretRef", "name")), None
         if secret_name in self._cache.secrets and not self._cache.secrets[secret_name].cluster:
             why = f"Secret {secret_name} has no name that can be read"
+        elif self._renamed_in(name):
+            advice = "Undo that, or delete this FederatedCluster, which abandons its pods"
+            why = f"Secret {secret_name} gives it another name. {advice}. Until then it is unknown"
         elif not self._cache.secrets:
             why = "Argo CD has no cluster Secret at all"
         else:

@@ -140,6 +140,8 @@ class Passes:
         self._cluster_loop.add(name)
         if old and new is None and self.clusters.is_ours(old):
             self._cluster_deleted(name, old)
+            for ignored in list(self.clusters.problems):  # one may have waited for this name to go
+                self._cluster_loop.add(ignored)
         if not (old and new) or clusters.is_ready(old) != clusters.is_ready(new):
             self._sweep_soon()
         if _traffic_state(old) != _traffic_state(new):

@@ -187,6 +187,17 @@ async def test_a_second_name_for_a_server_joins_only_once_the_first_is_gone(hub,
     assert await hub.cluster("alias")
 
 
+async def test_a_renamed_cluster_joins_only_once_its_old_name_is_given_up(hub, caplog):
+    await hub.serving()
+    await hub.change(secret("c", called="c2"))
+    await hub.advance(301)
+    assert (await hub.cluster("c2"), await hub.decisions()) == (None, EVEN)
+    assert "Secret cluster-c gives it another name" in caplog.text
+    await hub.delete(kinds.CLUSTER, "c")
+    await hub.settle()
+    assert await hub.cluster("c2")
+
+
 async def test_credentials_are_not_kept_written_or_logged(hub, caplog):
     def applied(name, **data):
         given = merge(secret(name), {"stringData": {"server": f"https://admin:{TOKEN}@{name}.invalid", **data}})

@@ -533,3 +533,9 @@ def test_old_pods_stay_when_one_edit_makes_the_copies_smaller_and_adds_some(mode
     scene.apply(under_service(mode="Duplicate", placement=[{"cluster": name} for name in after])).edit(scaled(3))
     assert scene.run() == scene.run() == step
     assert scene.apply(collected({name: count or 3 for name, count in step.items()})).run() == dict.fromkeys(after)
+
+
+def test_pods_that_a_member_is_stopping_do_not_replace_others():
+    scene = serving("ab", 7, placement=[{"cluster": "a"}]).apply(under_service(placement=[{"cluster": "b"}]))
+    assert scene.run() == {"a": 7, "b": 7}
+    assert scene.apply(reported(a=(7, 7), b=(7, 1))).run() == {"a": 6, "b": 7}

@@ -236,6 +236,6 @@ def _starting(cycle: CycleState, present: Mapping[str, Running], floors: Mapping
         available = present[name].available if name in present and not cycle.index.is_down(name) else None
         if available is None:
             doubts.append(f"{name} (it has not reported its {floor} pods)")
-        elif available < floor:
+        elif (available := min(available, present[name].desired or available)) < floor:  # the rest are being stopped
             doubts.append(f"{name} ({available} of {floor} are available)")
     return f"it waits for {names_text(doubts, _CLUSTERS_NAMED)}" if doubts else ""
