@@ -120,7 +120,8 @@ def test_a_workload_that_is_created_again_goes_back_to_its_data(spec, sees_the_g
     scene = database_on_c(**spec)
     if sees_the_gap:
         follow(scene)
-    assert scene.apply(mounting("second")).placements()["db"] == "c"
+    assert scene.apply(mounting("second")).run("db").keys() == {"c"}
+    assert "shop/web" in scene.decisions["db"].wakes
     assert follow(scene, db="c") == "c"
     assert "unmounted" not in annotation(scene.object(), keys.KEPT_CLAIM)
 

@@ -179,6 +179,8 @@ class Guard:
     def step(self, target: ScheduleResult) -> ScheduleResult:
         """What to write now, on the way to a target that `hold` gave, with the guard's own annotations."""
         situation, obj = self._situation, self._situation.obj
+        if target.counts and not situation.written:  # the follower controller writes nothing if its claims are there
+            self._cycle.wakes += tuple(each.key for each in followed_claims.mounted_by(obj, self._cycle.assume_cache))
         if not situation.written and obj.annotations.keys().isdisjoint((*OUTLIVE_PLACEMENT, keys.DISCARD_COPIES)):
             arrivals.announce(situation, target)
             return target
