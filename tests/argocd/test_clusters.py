@@ -189,7 +189,7 @@ async def test_a_second_name_for_a_server_joins_only_once_the_first_is_gone(hub,
 
 async def test_a_renamed_cluster_joins_only_once_its_old_name_is_given_up(hub, caplog):
     await hub.serving()
-    await hub.change(secret("c", called="c2"))
+    await hub.change(merge(secret("c"), {"stringData": {"name": "c2"}}))
     await hub.advance(301)
     assert (await hub.cluster("c2"), await hub.decisions()) == (None, EVEN)
     assert "Secret cluster-c gives it another name" in caplog.text
