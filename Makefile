@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WORKERS ?= 2
 # A file stays on one worker, so that its fixtures start once.
-PARALLEL := --numprocesses=$(WORKERS) --dist=loadfile
+PARALLEL := --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
 PYTEST := $(BIN)/pytest $(PARALLEL)
 CHART_CRDS := charts/kubeadmiral-py/files/optional-crds
 NEWEST_PYTHON ?= 3.15

@@ -12,6 +12,7 @@ from tests.support.live import NO_GUARD, Live, install
 
 # Everything in these starts a server, downloads a program, or replays thousands of recordings.
 _SLOW_DIRECTORIES = {"conformance", "controller", "deploy", "faults", "members", "sandbox", "ui"}
+_LONGEST_DIRECTORIES = {"faults", "members"}
 
 
 def pytest_addoption(parser):
@@ -28,6 +29,9 @@ def pytest_sessionstart():
 def pytest_collection_modifyitems(items):
     for item in filter(_is_slow, items):
         item.add_marker(pytest.mark.slow)
+    # The long files go first, so that the workers end together on short ones.
+    slow_files = {item.path for item in items if _is_slow(item)}
+    items.sort(key=lambda item: (item.path.parent.name not in _LONGEST_DIRECTORIES, item.path not in slow_files))
 
 
 class _MembersTogether(LoadFileScheduling):
