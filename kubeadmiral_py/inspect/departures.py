@@ -26,7 +26,7 @@ from kubeadmiral_py.inspect.runner import IN_THE_END, Runner
 from kubeadmiral_py.inspect.waits import Wait
 
 Encoded = Mapping[tuple[Kind, str], bytes]  # the resources as they were read
-_NOT_APPLIED = (placements.ARRIVING, "NotGenerated", "NotSynced", "CountNotApplied", "ClusterNotReady")
+_NOT_APPLIED = (placements.ARRIVING, "NotGenerated", "NotSynced", "CountNotApplied", "ClusterNotReady", "UpdateFailed")
 
 
 class Fate(Enum):

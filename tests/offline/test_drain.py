@@ -376,7 +376,7 @@ def test_the_grace_period_begins_again_when_the_cluster_comes_back():
 
 
 @pytest.mark.parametrize("is_ready", [True, False])
-@pytest.mark.parametrize("status", ["NotSynced: waiting", "ClusterNotReady"])
+@pytest.mark.parametrize("status", ["NotSynced: waiting", "ClusterNotReady", "UpdateFailed"])
 def test_pods_whose_count_of_0_has_not_arrived_are_awaited_or_named(is_ready, status):
     fleet = Fleet(database())
     fleet.scene.edit(scaled(0), "db")
