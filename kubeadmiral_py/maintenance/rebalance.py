@@ -119,7 +119,10 @@ class Rebalance:
                 continue
             move = self._planned[obj.key]
             end = self._end(obj, rebalance.request_for(move.after))
-            if waits.is_moving(obj) or self._world.counts(obj) != move.before:
+            # A supporting object may have joined its workloads on the planned clusters already.
+            joined = {name for name, count in move.after.items() if count is None} - move.before.keys()
+            present = {name: count for name, count in self._world.counts(obj).items() if name not in joined}
+            if waits.is_moving(obj) or present != move.before:
                 self._give_up(obj.key)
             elif end.status is not Status.HELD and end.result and end.result.counts == move.after:
                 self._ask(obj)

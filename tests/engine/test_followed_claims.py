@@ -206,5 +206,11 @@ def test_a_second_workload_of_a_claim_that_is_in_use_goes_by_its_policy():
     assert scene.placements()["wiki"] == "a"
 
 
+def test_it_prefers_the_claims_cluster_if_its_policy_allows_that():
+    scene = Application(UNLABELLED, mounting(), on="abc", placement=[{"cluster": "c"}])
+    follow(scene, db="c")
+    assert scene.policies(maxClusters=1).apply(mounting("other", "orders")).placements()["orders"] == "c"
+
+
 def test_it_goes_everywhere_if_its_data_is_among_that():
     assert database_on_c().apply(mounting("second")).placements()["db"] == "abc"

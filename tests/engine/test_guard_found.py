@@ -7,8 +7,9 @@ import pytest
 from kubeadmiral_py.api import keys, kinds, times
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.controller.queue.unschedulable import UnschedulableQueue
-from kubeadmiral_py.engine import QueueClass, WaitChecker, diagnose
+from kubeadmiral_py.engine import FederatedObject, QueueClass, WaitChecker, diagnose
 from kubeadmiral_py.engine.features import traffic
+from kubeadmiral_py.inspect.runner import Runner
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.queue import WorkQueue
 from tests.support.build import (
@@ -524,7 +525,7 @@ def test_room_that_an_untriggered_cycle_leaves_does_not_wake_it_again():
     [
         ("Divide", 7, "abc", {"a": 7, "b": None, "c": None}),
         ("Duplicate", 6, "bc", {"a": 6, "b": None, "c": None}),
-        ("Duplicate", 7, "ab", {"a": 6, "b": None}),
+        ("Duplicate", 7, "bc", {"a": 6, "b": None, "c": None}),
         ("Duplicate", 7, "b", {"a": None, "b": None}),
     ],
 )
@@ -539,3 +540,78 @@ def test_pods_that_a_member_is_stopping_do_not_replace_others():
     scene = serving("ab", 7, placement=[{"cluster": "a"}]).apply(under_service(placement=[{"cluster": "b"}]))
     assert scene.run() == {"a": 7, "b": 7}
     assert scene.apply(reported(a=(7, 7), b=(7, 1))).run() == {"a": 6, "b": 7}
+
+
+def held_on_a():
+    """A database and a ConfigMap share a policy, which has been changed from a to b."""
+    scene = Application(of_kind("v1 ConfigMap"), app("db", kind="StatefulSet"), placement=[{"cluster": "a"}])
+    scene.placements()
+    assert scene.policies(placement=[{"cluster": "b"}]).placements() == {"web": "ab", "db": "a"}
+    return scene
+
+
+def test_a_new_config_map_reaches_the_cluster_on_which_its_workload_is_held():
+    pod = {"spec": {"volumes": [{"configMap": {"name": "renamed"}}]}}
+    scene = held_on_a().edit({"spec": {"template": {"spec": {"template": pod}}}}, "db")
+    assert scene.apply(of_kind("v1 ConfigMap", "unused")).placements()["unused"] == "b"
+    scene.apply(of_kind("v1 ConfigMap", "renamed"))
+    assert scene.placements()["renamed"] == scene.placements()["renamed"] == "ab"
+    scene.discard("a", "db").placements()
+    assert scene.placements() == dict.fromkeys(("web", "db", "unused", "renamed"), "b")
+
+
+def test_a_later_edit_does_not_release_a_held_config_map():
+    scene = Application(of_kind("v1 ConfigMap"), app("db", kind="StatefulSet", policy="q"))
+    on_a, on_b = ({"mode": "Duplicate", "placement": [{"cluster": name}]} for name in "ab")
+    scene.apply(policy(**on_a), policy("q", **on_a)).placements()
+    scene.apply(policy(**on_b), policy("q", **on_b)).placements()
+    scene.apply(policy("q", **on_a)).placements()
+    edited = policy(**on_b, tolerations=[{"key": "spot", "operator": "Exists"}])
+    assert scene.apply(edited).placements() == {"web": "ab", "db": "a"}
+
+
+@pytest.mark.parametrize(("allowed", "expected"), [("abc", "c"), ("a", "a")])
+def test_a_stateful_set_that_is_created_again_prefers_the_cluster_with_its_claims(allowed, expected):
+    def created(uid):
+        claims = {"spec": {"template": {"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}}]}}}}
+        return merge(app(kind="StatefulSet"), claims | {"metadata": {"uid": uid}})
+
+    scene = Scene(*clusters("abc"), policy(placement=[{"cluster": "c"}]), created("first"))
+    scene.run()
+    scene.edit(delivered("c")).apply(policy(maxClusters=1, placement=[{"cluster": name} for name in allowed]))
+    world = scene.inventory().world
+    world.put(kinds.OBJECT, WEB, FederatedObject.of(created("second")))
+    with Runner(world, scene.now) as runner:
+        assert list(runner.reconcile(WEB).result.counts) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("supporting", "stays"),
+    [
+        (of_kind("v1 Service", "front", {"selector": {"app": "shop"}}), True),
+        (of_kind("v1 Service", "front", {"selector": {"app": "blog"}}), False),
+        (of_kind("v1 ConfigMap", "settings"), True),
+        (of_kind("v1 ConfigMap", "unused"), False),
+    ],
+)
+def test_an_edit_of_its_own_does_not_take_an_object_from_the_pods_that_use_it(supporting, stays):
+    pod = {"metadata": {"labels": {"app": "shop"}}, "spec": {"volumes": [{"configMap": {"name": "settings"}}]}}
+    web = merge(app(policy="q"), {"spec": {"template": {"spec": {"template": pod}}}})
+    scene = Application(supporting, web).apply(policy("q"))
+    scene.placements()
+    scene.apply(policy(mode="Duplicate", placement=[{"cluster": "a"}, {"cluster": "bb"}]))
+    assert scene.placements()[supporting["metadata"]["name"]] == ("ab" if stays else "a")
+
+
+def test_a_service_joins_its_pods_though_their_shared_policy_allows_one_cluster():
+    scene = Application(of_kind("v1 Service"), app("api"), maxClusters=1)
+    assert scene.placements() == {"web": "a", "api": "a"}
+    scene.annotate(keys.PLACEMENTS, '[{"cluster": "b"}]', "api").placements()
+    assert scene.placements() == {"web": "ab", "api": "ab"}
+
+
+def test_a_database_gives_a_deleted_cluster_time_to_be_created_again():
+    scene = Application(app(kind="StatefulSet"))
+    scene.placements()
+    assert scene.delete(kinds.CLUSTER, "b").run() == {"a": None}
+    assert scene.decision.result.may_be_half_an_apply

@@ -6,7 +6,7 @@ It can lack one of their clusters because that joined later, or was unready or c
 from collections import Counter, defaultdict
 from collections.abc import Set
 
-from kubeadmiral_py.api import workload_kinds
+from kubeadmiral_py.api import keys, workload_kinds
 from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.framework.result import ScheduleResult
@@ -23,9 +23,14 @@ def _served(obj: FederatedObject) -> Set[str]:
     return contents_of(obj).served or {served_namespace(obj)}
 
 
+def _with_policy(obj: FederatedObject) -> str:
+    """The objects of one namespace and policy are also counted apart, under this name."""
+    return f"{namespace_of(obj)} {obj.policy_key}"
+
+
 def _occupied(obj: FederatedObject) -> set[str]:
     """The namespaces in which a workload counts."""
-    return {namespace_of(obj), ANY_NAMESPACE, *contents_of(obj).namespaces}
+    return {namespace_of(obj), ANY_NAMESPACE, _with_policy(obj), *contents_of(obj).namespaces}
 
 
 def _is_workload(obj: FederatedObject) -> bool:
@@ -46,10 +51,10 @@ class _Supporters(Tracker):
 
     def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
         if old and _may_follow(old):
-            for namespace in _served(old):
+            for namespace in (*_served(old), _with_policy(old)):
                 self.serving[namespace].pop(old.key, None)
         if new and _may_follow(new):
-            for namespace in _served(new):
+            for namespace in (*_served(new), _with_policy(new)):
                 self.serving[namespace][new.key] = new.entries.placed
 
 
@@ -83,6 +88,11 @@ def lacking(obj: FederatedObject, cache: AssumeCache) -> list[str]:
     return sorted(cache.of(_Workloads).served_by(obj).difference(obj.entries.placed))
 
 
+def beside_its_policy(obj: FederatedObject, cache: AssumeCache) -> Set[str]:
+    """The clusters whose workloads share its policy. A maxClusters in that is meant to keep them together."""
+    return set() if keys.MAX_CLUSTERS in obj.annotations else cache.of(_Workloads).on[_with_policy(obj)].keys()
+
+
 def may_miss_closed_cluster(cycle: CycleState, target: ScheduleResult) -> bool:
     """Whether this supporting object may have to join workloads once their cluster is ready, or is uncordoned."""
     obj = cycle.workload.source
@@ -106,4 +116,5 @@ def announce(situation: Situation, result: ScheduleResult) -> None:
     for namespace in sorted(_occupied(obj)):
         if supporters := cycle.assume_cache.of(_Supporters).serving.get(namespace):
             new = gained - cycle.assume_cache.of(_Workloads).on[namespace].keys()
-            cycle.wakes += tuple(key for key, placed in supporters.items() if new.difference(placed)) if new else ()
+            missing = (key for key, placed in supporters.items() if new.difference(placed)) if new else ()
+            cycle.wakes = tuple(dict.fromkeys((*cycle.wakes, *missing)))

@@ -118,6 +118,12 @@ def awaiting(workload: FederatedObject, cache: AssumeCache) -> dict[str, Federat
     return found
 
 
+def clusters_with_data(workload: FederatedObject, cache: AssumeCache) -> set[str]:
+    """Where a new workload would find data: in the claims that it mounts, or those that its predecessor left."""
+    found = set(cache.predecessors.clusters(workload.key)).union(*map(_with_data, mounted_by(workload, cache)))
+    return found - consent(workload, found)
+
+
 def why_awaited(claim: FederatedObject, clusters: Sequence[str]) -> str:
     return (
         f"its claim {claim.template.key} is kept with its data on {few(clusters)}; "

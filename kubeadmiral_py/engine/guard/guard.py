@@ -130,7 +130,7 @@ class Guard:
         """Constraints for a second cycle, if the rules would undo part of this target that the plugins can avoid."""
         situation, given = self._situation, self._cycle.constraints
         if not situation.written:
-            return self._back_to_its_claims(target)
+            return self._back_to_its_claims(target) or self._beside_its_data(target)
         if not self._rules or target.feasible is None:
             return None
         losing, pinned, keeps = situation.losing(target.counts), set(given.pinned), given.keeps
@@ -156,6 +156,18 @@ class Guard:
         verdict = Verdict(cycle.index.named(clusters), f"is ruled out, since {self._why_confined}")
         return cycle.constraints.merged(PlacementConstraints(verdicts=(("KeptClaim", verdict),)))
 
+    def _beside_its_data(self, target: ScheduleResult) -> PlacementConstraints | None:
+        """A new workload takes no cluster without its data in place of one that has it, and that its policy allows."""
+        cycle, situation = self._cycle, self._situation
+        if Rule.DATA not in self._rules or target.feasible is None:
+            return None
+        found = followed_claims.clusters_with_data(situation.obj, cycle.assume_cache)
+        passed_over = [name for name in found - target.counts.keys() if not situation.is_refused(name, target)]
+        if not (passed_over and target.counts.keys() - found and situation.classification.is_stateful):
+            return None
+        verdict = Verdict(cycle.index.named(found), f"is ruled out, since its data is on {few(sorted(found))}")
+        return cycle.constraints.merged(PlacementConstraints(verdicts=(("KeptClaim", verdict),)))
+
     def hold(self, target: ScheduleResult) -> ScheduleResult:
         """Where the workload may end up: the target, less every removal that the rules forbid."""
         situation = self._situation
@@ -167,7 +179,8 @@ class Guard:
             return ScheduleResult({}, f"it is {situation.workload.frozen}, so it is given no cluster")
         if Rule.JOB_ONCE in self._rules:
             target = jobs.with_a_pod_for_each_share(self._cycle, jobs.as_one_copy(situation.workload, target))
-        if situation.written or situation.index.troubled or self._cycle.constraints.verdicts:
+        is_needed = not situation.written and supporting.under_leaving_workloads(situation)
+        if situation.written or situation.index.troubled or self._cycle.constraints.verdicts or is_needed:
             target = holds.hold(situation, target)
         if target.hold and not (
             situation.has_own_data or situation.classification.object_class is ObjectClass.STATELESS
@@ -181,7 +194,8 @@ class Guard:
         situation, obj = self._situation, self._situation.obj
         if target.counts and not situation.written:  # the follower controller writes nothing if its claims are there
             self._cycle.wakes += tuple(each.key for each in followed_claims.mounted_by(obj, self._cycle.assume_cache))
-        if not situation.written and obj.annotations.keys().isdisjoint((*OUTLIVE_PLACEMENT, keys.DISCARD_COPIES)):
+        is_plain = obj.annotations.keys().isdisjoint((*OUTLIVE_PLACEMENT, keys.DISCARD_COPIES))
+        if is_plain and not (situation.written or target.hold):
             arrivals.announce(situation, target)
             return target
         result = stepping.next_step(situation, self._profile.move_args, target)
@@ -199,7 +213,7 @@ class Guard:
         }
         result.annotations = {**result.annotations, **{name: text for name, text in records.items() if text}}
         arrivals.announce(situation, result)
-        result.may_be_half_an_apply = situation.leaves_before_workloads or situation.starts_dividing(result)
+        result.may_be_half_an_apply = situation.may_be_half_an_apply(result)
         return autoscalers.with_floors(situation, result)
 
     def describe(self) -> list[str]:

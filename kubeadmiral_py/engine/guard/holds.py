@@ -47,6 +47,9 @@ def hold(situation: Situation, target: ScheduleResult) -> ScheduleResult:
     edit = _edit(situation)
     if situation.losing(aim.counts) or (situation.written and target.starts != situation.obj.entries.starts()):
         _apply_rules(situation, target, aim, edit)
+    if not situation.written:
+        needed = [name for name in supporting.under_leaving_workloads(situation) if name not in aim.counts]
+        aim.take(Rule.SUPPORTING_LAST, aim.counts | dict.fromkeys(needed), needed)
     if keys.IDLE_VOLUMES in situation.obj.annotations:
         counts, awaited = volumes.refill(situation, target, aim.counts)
         if awaited and not aim.held:

@@ -1,7 +1,7 @@
 """Which namespaces have pods on each cluster, so that the guard can keep supporting objects under them."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from kubeadmiral_py.api import keys, workload_kinds
@@ -37,7 +37,7 @@ class Occupants(Tracker):
         self._present: Counter[_Presence] = Counter()
         self._policies: Counter[tuple[str, str | None]] = Counter()  # by namespace and policy key
         self._overrides: Counter[tuple[str, str]] = Counter()  # by namespace and annotation
-        self._departures: Counter[tuple[str, str]] = Counter()  # by namespace and cluster
+        self._leaving: defaultdict[str, dict[str, tuple[FederatedObject, set[str]]]] = defaultdict(dict)
 
     def has_pods(self, cluster: str, namespace: str, *, daemons: bool, lingering: bool) -> bool:
         """Whether the namespace has a workload there. DaemonSets and undeleted copies count only if asked for."""
@@ -59,9 +59,9 @@ class Occupants(Tracker):
         is_shared = all(self._overrides[namespace, name] for name in _overrides(obj))
         return is_shared and self.use_policy(namespace, obj.policy_key)
 
-    def are_leaving(self, namespace: str, cluster: str) -> bool:
-        """Whether a workload of the namespace is on its way off the cluster, or is held there."""
-        return self._departures[namespace, cluster] > 0
+    def leaving(self, namespace: str) -> Iterable[tuple[FederatedObject, set[str]]]:
+        """The namespace's workloads that are on their way off some clusters, or are held there, with those clusters."""
+        return self._leaving[namespace].values()
 
     def placed_on(self, cluster: str) -> Iterator[FederatedObject]:
         """The objects that have a copy there, including one that was left behind, and a claim that followed another."""
@@ -74,6 +74,9 @@ class Occupants(Tracker):
         )
 
     def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
+        if old:
+            for namespace in (namespace_of(old), ANY_NAMESPACE):
+                self._leaving[namespace].pop(old.key, None)
         for obj, change in ((new, 1), (old, -1)):  # adding first, a count that stays the same never passes through 0
             if obj is None or not (kind := workload_kinds.of(obj.template.type_id)).may_have_pods or not obj.takes_room:
                 continue
@@ -83,7 +86,8 @@ class Occupants(Tracker):
                 if not is_daemon and (obj.policy_key or obj.entries.placed):
                     self._policies[namespace, obj.policy_key] += change
                     self._overrides.update({(namespace, name): change for name in _overrides(obj)})
-                    self._departures.update({(namespace, name): change for name in _departures(obj)})
+                    if change > 0 and (departures := _departures(obj)):
+                        self._leaving[namespace][obj.key] = obj, departures
                 for cluster in placed.union(Delivery.decode(obj.delivery).by_cluster()):
                     self._add(_Presence(cluster, namespace, is_daemon, cluster in placed), change)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from kubeadmiral_py.api import keys, workload_kinds
-from kubeadmiral_py.api.workload_kinds import WorkloadKind
+from kubeadmiral_py.api.workload_kinds import ObjectClass, WorkloadKind
 from kubeadmiral_py.engine.formats import held, moves, spares
 from kubeadmiral_py.engine.formats.held import Hold, Rule
 from kubeadmiral_py.engine.framework.apportion import apportion
@@ -85,12 +85,20 @@ class Situation:
         # With no trigger record, only a move's target tells its surge from what the user has given up.
         return max(0, min(surplus, sum(self.replicas(move.target).values()) - self.total) if move else surplus)
 
-    def starts_dividing(self, result: ScheduleResult) -> bool:
-        """Whether a change from Duplicate to Divide cuts its copies down, with the replica count still as it was."""
-        is_switch = None in self.written.values() and self.total is not None and not self.workload.move
-        if not (is_switch and Rule.NEW_PODS_FIRST in self.rules and self.obj.stored):
+    def may_be_half_an_apply(self, result: ScheduleResult) -> bool:
+        return self.leaves_before_workloads or self._cuts_copies(result) or self._forgets_a_copy(result)
+
+    def _forgets_a_copy(self, result: ScheduleResult) -> bool:
+        """Whether it drops a deleted cluster, which `kubectl replace --force` would be about to create again."""
+        is_gone = any(map(self.is_gone, self.written.keys() - result.counts.keys() - self.consent))
+        return is_gone and Rule.DATA in self.rules and self.classification.object_class is not ObjectClass.STATELESS
+
+    def _cuts_copies(self, result: ScheduleResult) -> bool:
+        """Whether an edit to its policy drops whole copies or divides them, with the replica count still as it was."""
+        is_edit = self.cycle.trigger.edit == "policy" and None in self.written.values() and not self.workload.move
+        if not (is_edit and Rule.NEW_PODS_FIRST in self.rules and self.workload.config.replicas_pointer):
             return False
-        return self.obj.stored.record.replicas == self.workload.total and bool(self.losing(result.counts))
+        return self.obj.planned_replicas == self.workload.whole and bool(self.losing(result.counts))
 
     def replicas(self, counts: Mapping[str, int | None]) -> dict[str, int]:
         return self.obj.running(dict(counts))

@@ -292,9 +292,6 @@ def _takes_steps(situation: Situation, target: ScheduleResult) -> bool:
     if not _may_take_steps(situation, target):
         return False
     losing = [name for name, count in situation.had.items() if count > wanted.get(name, 0)]
-    adds_copies = situation.total is None and not wanted.keys() <= situation.written.keys()
-    if adds_copies and not situation.obj.pending_replicas and _old_copies(situation, wanted):
-        losing += situation.written  # one edit has made the copies smaller, and added some
     if not (losing or move):
         return False
     if move:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
-from kubeadmiral_py.api import keys, kinds, workload_kinds
+import msgspec
+
+from kubeadmiral_py.api import keys, kinds, podspec, workload_kinds
 from kubeadmiral_py.api.workload_kinds import ObjectClass
-from kubeadmiral_py.engine.formats.held import Edit
+from kubeadmiral_py.engine.formats.held import Edit, Rule
 from kubeadmiral_py.engine.guard import followed_claims
 from kubeadmiral_py.engine.guard.occupants import ANY_NAMESPACE, Occupants, occupancy
-from kubeadmiral_py.engine.guard.situation import Situation
+from kubeadmiral_py.engine.guard.situation import Situation, is_closed
 from kubeadmiral_py.engine.model.classes import classify, consent, containers_needed, provided_container
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
@@ -57,11 +59,27 @@ def keep(situation: Situation, counts: Counts, edit: Edit) -> tuple[Counts, set[
         return counts, set()
     if _is_deliberate(situation, edit):
         used = in_use(situation, leaving - situation.consent, if_unseen=False)
-        needed = {name for name in used if _is_shared(situation, name)}
+        held = situation.stored_hold.clusters if situation.stored_hold else {}  # so this edit did not rule them out
+        needed = {name for name in used if name in held or _is_shared(situation, name)}
         situation.leaves_before_workloads = needed != used
     else:
         needed = in_use(situation, leaving - situation.consent)
     return counts | {name: situation.written[name] for name in needed}, needed
+
+
+def under_leaving_workloads(situation: Situation) -> list[str]:
+    """For a new supporting object: the open clusters on which workloads that use it are held, or still moving.
+
+    Their rollout needs it there, as when a ConfigMap is named after its contents.
+    """
+    obj, cycle = situation.obj, situation.cycle
+    is_supporting = situation.kind.object_class is ObjectClass.SUPPORTING and not situation.kind.may_have_pods
+    if not (is_supporting and Rule.SUPPORTING_LAST in situation.rules and obj.stored is None and namespace_of(obj)):
+        return []
+    leaving = cycle.assume_cache.of(Occupants).leaving(namespace_of(obj))
+    needed = {name for workload, clusters in leaving if _uses(workload, obj) for name in clusters}
+    opened = (name for name in sorted(needed) if not is_closed(cycle.index, name))
+    return [n for n in opened if all(each.passed[cycle.index.positions[n]] for _, each in cycle.constraints.verdicts)]
 
 
 def with_contents(situation: Situation, clusters: Iterable[str]) -> set[str]:
@@ -95,22 +113,34 @@ def _is_deliberate(situation: Situation, edit: Edit) -> bool:
 
 
 def _is_shared(situation: Situation, cluster: str) -> bool:
-    """Whether a workload that it serves is to leave the cluster too, by a policy of its own.
+    """Whether a workload there names the object, or is to leave the cluster too, by a policy of its own.
 
     One that is sticky or blocked, or whose policy defers edits, has no record of that. So its filters are asked.
     """
     cycle, namespace = situation.cycle, served_namespace(situation.obj)
     occupants = cycle.assume_cache.of(Occupants)
-    if occupants.are_leaving(namespace, cluster):
+    if any(cluster in clusters for _, clusters in occupants.leaving(namespace)):
         return True
     for obj in occupants.placed_on(cluster):
         kind = workload_kinds.of(obj.template.type_id)
         is_workload = kind.may_have_pods and kind.object_class is not ObjectClass.SUPPORTING and obj.takes_room
+        if is_workload and namespace == namespace_of(obj) and _uses(obj, situation.obj):
+            return True
         if is_workload and obj.policy_key and namespace in (ANY_NAMESPACE, namespace_of(obj)):
             peer = cycle.look_up(obj)
             if peer is None or not peer.allowed()[cycle.index.positions[cluster]]:
                 return True
     return False
+
+
+def _uses(workload: FederatedObject, obj: FederatedObject) -> bool:
+    """Whether the object's name is a value anywhere in the workload's spec, or its selector's labels are there."""
+    spec = msgspec.json.encode(workload.template.manifest().get("spec"))
+    selector = podspec.dig(obj.template.manifest(), ("spec", "selector"))
+    labels = selector.get("matchLabels", selector) if isinstance(selector, dict) else None
+    pairs = [msgspec.json.encode(dict([each]))[1:-1] for each in labels.items()] if isinstance(labels, dict) else []
+    is_selected = bool(pairs) and all(pair in spec for pair in pairs)
+    return is_selected or b":" + msgspec.json.encode(kinds.split_key(obj.template.key)[1]) in spec
 
 
 def is_being_restored(situation: Situation) -> bool:

@@ -115,14 +115,17 @@ class Attempt:
             return
         trial = resolved.cycle(self._now)
         workload = trial.workload
-        if workload.is_sticky or workload.settings.invalid or workload.settings.max_clusters is not None:
+        if workload.is_sticky or workload.settings.invalid or workload.settings.max_clusters == 0:
             return
+        if is_limited := workload.settings.max_clusters is not None:
+            lacking = sorted(arrivals.beside_its_policy(resolved.obj, world.assume_cache) & set(lacking))
         opened = [name for name in lacking if not is_closed(trial.index, name)]
         try:
-            allowed = (yield from pipeline.schedule(trial, self._profile, Trace())).counts if opened else {}
+            found = (yield from pipeline.schedule(trial, self._profile, Trace())) if opened else ScheduleResult({}, "")
         except SchedulingError as error:
             decision.fail(error)  # as in `adjust`
             return
+        allowed = trial.index.names_at(found.feasible) if is_limited and found.feasible is not None else found.counts
         if (added := [name for name in opened if name in allowed]) and (cycle := self._cycle()):
             cause = f"workloads that may use it are on {few(added)}"
             decision.trigger = cycle.trigger = Trigger(cause, decision.trigger.deferred)

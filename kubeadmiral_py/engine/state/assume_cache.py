@@ -16,6 +16,7 @@ from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Column, FleetIndex
 from kubeadmiral_py.engine.model.priority import Priority
 from kubeadmiral_py.engine.state.capacity import Capacity
+from kubeadmiral_py.engine.state.predecessors import Predecessors
 
 
 class Residents:
@@ -104,7 +105,7 @@ class AssumeCache:
         self.counts, self.room_unit = counts, room_unit
         self.is_partial = is_partial  # this replica holds only some shards, and so sees only some namespaces
         self.capacity = Capacity(clusters, statuses)
-        self.residents = Residents()
+        self.residents, self.predecessors = Residents(), Predecessors()
         self.signals: Counter[Hashable] = Counter()  # how often each has been fired
         self._fired = 0
         self.resource_changes = 0  # grows with any change to a resource that is neither a workload nor its status
@@ -160,6 +161,7 @@ class AssumeCache:
 
     def stored(self, key: str, old: FederatedObject | None, new: FederatedObject | None) -> None:
         """The stored object changed. An assumed placement still counts in its place, until `forget`."""
+        self.predecessors.object_changed(old, new)
         if key not in self.assumed:
             self._update(old, new)
 
