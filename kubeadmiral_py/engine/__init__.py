@@ -31,7 +31,7 @@ from kubeadmiral_py.engine.framework.problem import Problem, ProblemKind
 from kubeadmiral_py.engine.framework.profile import STAGES, Profile
 from kubeadmiral_py.engine.framework.result import SCHEDULE_REASON, STALLED_REASON, STANDING_REASONS, Notice
 from kubeadmiral_py.engine.framework.strategy import Assignment
-from kubeadmiral_py.engine.guard import followed_claims, holds
+from kubeadmiral_py.engine.guard import followed_claims, holds, supporting
 from kubeadmiral_py.engine.guard.availability import availability
 from kubeadmiral_py.engine.guard.guard import Guard
 from kubeadmiral_py.engine.guard.stepping import Progress

@@ -1,11 +1,12 @@
 """What a drain would do with each object on a cluster: move it, leave it there, or refuse because of it."""
 
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api import kinds
-from kubeadmiral_py.engine import FederatedObject, ObjectClass, Rule, faults, followed_claims
+from kubeadmiral_py.api.text import names_text
+from kubeadmiral_py.engine import FederatedObject, ObjectClass, Rule, faults, followed_claims, namespace_of, supporting
 from kubeadmiral_py.inspect import departures, pods
 from kubeadmiral_py.inspect.departures import Fate, is_listed, unreadable_keys, why_unreadable
 from kubeadmiral_py.inspect.runner import IN_THE_END
@@ -15,7 +16,7 @@ from kubeadmiral_py.maintenance.fleet import LiveFleet
 from kubeadmiral_py.manifests import names
 from kubeadmiral_py.whatif.baseline import Baseline
 from kubeadmiral_py.whatif.converge import converge
-from kubeadmiral_py.whatif.effects import Effects
+from kubeadmiral_py.whatif.effects import Effects, Move
 
 
 @dataclass
@@ -90,6 +91,8 @@ class Planner:
                 why = f"it would be deleted from {cluster}, and no other cluster takes {each.replicas} of its replicas"
                 plan.discarded.pop(each.object, None)
                 (plan.discarded if self._force else plan.refusals)[each.object] = why
+        for key, why in self._left_without(found.moves, plan.idle):
+            (plan.down if self._force else plan.refusals)[key] = why
         replaced = {
             move.object
             for move in found.moves
@@ -97,6 +100,19 @@ class Planner:
             and sum(gain for gain in move.gains.values() if gain > 0) >= -move.gains.get(cluster, 0) > 0
         }
         return plan, replaced
+
+    def _left_without(self, moves: list[Move], staying: list[str]) -> Iterator[tuple[str, str]]:
+        """The workloads that would go where a Service or a ConfigMap that they use has no copy at all."""
+        served: defaultdict[str, list[FederatedObject]] = defaultdict(list)
+        for obj in filter(None, map(self._world.object, staying)):
+            if self._world.classify(obj).object_class is ObjectClass.SUPPORTING and obj.policy_key and not obj.follows:
+                served[namespace_of(obj)].append(obj)
+        for move in moves if served else ():
+            if (workload := self._world.object(move.object)) and self._world.classify(workload).may_have_pods:
+                for obj in served[namespace_of(workload)] if move.after else ():
+                    if move.after.keys().isdisjoint(obj.entries.union()) and supporting.uses(workload, obj):
+                        name, where = f"{obj.template.type_id.kind} {obj.template.key}", names_text(sorted(move.after))
+                        yield move.object, f"it uses {name}, which is not placed on {where}: widen that one's policy"
 
     def _sort(self, plan: Plan, old: FederatedObject, new: FederatedObject) -> None:
         """Add one object to the part of the plan where it belongs."""

@@ -387,3 +387,11 @@ def test_pods_whose_count_of_0_has_not_arrived_are_awaited_or_named(is_ready, st
     fleet.scene.edit(delivered("a", status=status), "db")
     fleet.watch()
     assert (list(fleet.verdict(drain)), list(plan.down)) == (([DB], []) if is_ready else ([], [DB]))
+
+
+@pytest.mark.parametrize(("its_policy", "is_refused"), [("only-a", True), ("all", False)])
+def test_a_drain_refuses_to_move_pods_away_from_their_only_config_map(its_policy, is_refused):
+    web = with_pod(app(policy="one"), volumes=[{"name": "config", "configMap": {"name": "config"}}])
+    plan = Drain(Fleet(web, app("config", kind="ConfigMap", policy=its_policy)), "a").plan()
+    expected = {WEB: "it uses ConfigMap shop/config, which is not placed on b: widen that one's policy"}
+    assert plan.refusals == (expected if is_refused else {})

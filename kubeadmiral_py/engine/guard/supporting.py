@@ -77,7 +77,7 @@ def under_leaving_workloads(situation: Situation) -> list[str]:
     if not (is_supporting and Rule.SUPPORTING_LAST in situation.rules and obj.stored is None and namespace_of(obj)):
         return []
     leaving = cycle.assume_cache.of(Occupants).leaving(namespace_of(obj))
-    needed = {name for workload, clusters in leaving if _uses(workload, obj) for name in clusters}
+    needed = {name for workload, clusters in leaving if uses(workload, obj) for name in clusters}
     opened = (name for name in sorted(needed) if not is_closed(cycle.index, name))
     return [n for n in opened if all(each.passed[cycle.index.positions[n]] for _, each in cycle.constraints.verdicts)]
 
@@ -124,7 +124,7 @@ def _is_shared(situation: Situation, cluster: str) -> bool:
     for obj in occupants.placed_on(cluster):
         kind = workload_kinds.of(obj.template.type_id)
         is_workload = kind.may_have_pods and kind.object_class is not ObjectClass.SUPPORTING and obj.takes_room
-        if is_workload and namespace == namespace_of(obj) and _uses(obj, situation.obj):
+        if is_workload and namespace == namespace_of(obj) and uses(obj, situation.obj):
             return True
         if is_workload and obj.policy_key and namespace in (ANY_NAMESPACE, namespace_of(obj)):
             peer = cycle.look_up(obj)
@@ -133,7 +133,7 @@ def _is_shared(situation: Situation, cluster: str) -> bool:
     return False
 
 
-def _uses(workload: FederatedObject, obj: FederatedObject) -> bool:
+def uses(workload: FederatedObject, obj: FederatedObject) -> bool:
     """Whether the object's name is a value anywhere in the workload's spec, or its selector's labels are there."""
     spec = msgspec.json.encode(workload.template.manifest().get("spec"))
     selector = podspec.dig(obj.template.manifest(), ("spec", "selector"))
