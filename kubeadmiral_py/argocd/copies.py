@@ -173,6 +173,9 @@ def _of_application(application: Application, decided: int, report: Report | Non
 
 def _counted(application: Application, names: tuple[str, ...], report: Report, before: Memory) -> str:
     """Which of an Application's workloads gets the count."""
+    known = report.workloads.get(before.workload) if before.workload in names else None
+    if application.replicas == 0 and known and known.autoscaler and not application.scaled:
+        return before.workload  # a count of 0 gives a floor of 1, which a second autoscaler may well have too
 
     def likelihood(name: str) -> tuple[bool, ...]:
         workload, own_name = report.workloads.get(name), name.rpartition("/")[2]
