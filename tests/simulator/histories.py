@@ -8,12 +8,14 @@ from typing import NamedTuple
 from kubeadmiral_py.engine import Rule
 from kubeadmiral_py.engine.store.stores import Options
 from tests.simulator import safeguards
-from tests.simulator.bridge.simulation import WithBridge
+from tests.simulator.bridge.simulation import WithBridge, WithRareSetUps
 from tests.simulator.checks import Violation
-from tests.simulator.followers.simulation import WithFollowers
+from tests.simulator.followers.simulation import WithFollowers, WithNamedServices
 from tests.simulator.simulation import Line, Simulation
 
 KINDS = {"": Simulation, "followers": WithFollowers, "bridge": WithBridge}
+_RARER = KINDS | {"followers": WithNamedServices, "bridge": WithRareSetUps}
+_RARER_SEEDS = range(23, 2**62, 5)
 _LINES_SHOWN = 60
 
 
@@ -53,7 +55,8 @@ def play(history):
 
 def _play(history):
     rng = Random(history.seed)
-    sim = KINDS[history.kind](rng, Options(guard=frozenset(rule for rule in Rule if rule.name != history.without)))
+    simulation = (_RARER if history.seed in _RARER_SEEDS else KINDS)[history.kind]
+    sim = simulation(rng, Options(guard=frozenset(rule for rule in Rule if rule.name != history.without)))
     at, count = rng.choice((0, 130, 130, 130)), rng.randint(2, 9)
     for number, event in enumerate(rng.choices(list(sim.events), list(sim.events.values()), k=count)):
         at += rng.choice((0, 2, 8, 30, 120)) + 0.2 + rng.random()

@@ -9,7 +9,15 @@ from kubeadmiral_py.argocd import adoption, clusters, copies, recovery
 from kubeadmiral_py.argocd.clusters import Clusters
 from kubeadmiral_py.argocd.placements import Placements
 from kubeadmiral_py.controller.reconciler import Reconciler
-from kubeadmiral_py.engine.guard import autoscalers, dependents, followed_claims, supporting
+from kubeadmiral_py.engine.guard import (
+    arrivals,
+    autoscalers,
+    dependents,
+    followed_claims,
+    retained,
+    stepping,
+    supporting,
+)
 from kubeadmiral_py.engine.guard.guard import Guard
 
 
@@ -28,6 +36,18 @@ def _blind_to_autoscalers(application, names, report, before, counted=copies._co
 
 def _whatever_is_generated(copy, trouble, incomplete=copies.incomplete):
     return copy if trouble.message.startswith("ApplicationSet") else incomplete(copy, trouble)
+
+
+def _only_labelled(cache, name, applications=adoption.applications):
+    return [each for each in applications(cache, name) if each.placement]
+
+
+def _blind_to_failed_syncs(application, *rest, short_beside=copies._short_beside):  # noqa: SLF001
+    return short_beside(application._replace(is_half_synced=False), *rest)
+
+
+async def _only_if_it_exists(self, name, *rest, keep=Placements._keep_stand_in):  # noqa: SLF001
+    await keep(self, name, *(rest if name in self.cache.placements else ([], {})))
 
 
 async def _nothing(*_):
@@ -56,6 +76,13 @@ SAFEGUARDS = {
     "SLOWER_SET": (copies, "incomplete", _whatever_is_generated),
     "LOST_FLOORS": (autoscalers, "guessed_shares", lambda _: None),
     "STAND_IN": (Placements, "_keep_stand_in", _nothing),
+    "ABSENT_PLACEMENTS": (Placements, "_keep_stand_in", _only_if_it_exists),
+    "UNLABELLED": (adoption, "applications", _only_labelled),
+    "JOINING": (arrivals, "lacking", lambda *_: []),
+    "FAILED_SYNCS": (copies, "_short_beside", _blind_to_failed_syncs),
+    "SECOND_AUTOSCALER": (retained, "with_added_pods", lambda *_: {}),
+    "LARGER_COPIES": (stepping, "_old_copies", lambda *_: {}),
+    "NAMED_SERVICES": (supporting, "uses", lambda *_: False),
 }
 
 

@@ -25,10 +25,17 @@ NEEDED_BY = {
     "SLOWER_SET": ("bridge", "ready pods", 27),
     "LOST_FLOORS": ("bridge", "autoscaled pods", 96),
     "STAND_IN": ("bridge", "drain", 1544),
+    "ABSENT_PLACEMENTS": ("bridge", "drain", 168),
+    "UNLABELLED": ("bridge", "data", 73),
+    "JOINING": ("bridge", "supporting", 233),
+    "FAILED_SYNCS": ("bridge", "service", 343),
+    "LARGER_COPIES": ("bridge", "resized", 343),
+    "SECOND_AUTOSCALER": ("bridge", "autoscaled pods", 1988),
+    "NAMED_SERVICES": ("followers", "named", 33),
 }
 
 
-@pytest.mark.parametrize(("kind", "count"), [("followers", 50), ("bridge", 20)])
+@pytest.mark.parametrize(("kind", "count"), [("followers", 50), ("bridge", 30)])
 def test_every_promise_is_kept(kind, count):
     for seed in range(count):
         outcome = play(History(seed, kind=kind))
@@ -44,3 +51,7 @@ def test_a_violation_is_found_without_each_safeguard(safeguard):
         return violation and violation.check == check and not play(History(seed, kind=kind)).violation
 
     assert any(map(is_caught, range(first, first + 300)))
+
+
+def test_a_second_autoscaler_is_not_taken_for_the_counted_one_at_a_count_of_0():
+    assert not play(History(788, (3,), kind="bridge")).violation

@@ -23,6 +23,7 @@ class ApplicationSet:
     obj: Placement
     parts: list
     delay: int  # until its generator's next poll
+    is_plain: bool = False  # its template has no label, and takes no count
 
 
 @dataclass(eq=False)
@@ -45,6 +46,8 @@ class Application:
         return f"{self.owner.name}-{self.cluster}"
 
     def source(self):
+        if self.owner.is_plain:
+            return {"path": self.owner.name}
         if (counted := self.owner.parts[0]).maximum:
             return {"kustomize": {"patches": [{"patch": f"minReplicas: {self.replicas}"}]}}
         return {"kustomize": {"namespace": "shop", "replicas": [{"name": counted.name, "count": self.replicas}]}}
@@ -54,6 +57,7 @@ class Application:
         metadata["ownerReferences"] = [{"kind": kinds.APPLICATION_SET.name, "name": self.owner.name}]
         metadata["finalizers"] = ["resources-finalizer.argocd.argoproj.io"]
         metadata["annotations"] = {keys.APPLICATION_REPLICAS: str(self.replicas)}
+        metadata |= {"labels": {}, "annotations": {}} if self.owner.is_plain else {}
         metadata |= {"deletionTimestamp": times.format_time(0)} if self.is_deleting else {}
         spec = {"destination": {"name": self.cluster}, "source": self.source()}
         return kinds.APPLICATION.manifest(self.name, NAMESPACE, metadata=metadata, spec=spec, status=self.status)
@@ -151,13 +155,17 @@ class ArgoCDControllers:
         obj, server, compared = application.obj, application.server, {"source": application.source()}
         parts = sorted(application.owner.parts, key=lambda part: part.name)
         is_synced = application.status.get("sync", {}).get("comparedTo") == compared
-        if is_synced and all(part.key in server.copies for part in parts):
+        refused = [part for part in parts if server.refuses(part)]
+        if is_synced and all(part.key in server.copies or part in refused for part in parts):
             return
-        for part in parts:
+        for part in (each for each in parts if each not in refused):
             server.apply(part, obj.count_of(part, application.replicas))
         application.status = {
-            "sync": {"status": "Synced", "comparedTo": compared},
-            "operationState": {"phase": "Succeeded", "finishedAt": times.format_time(self._clock.time())},
+            "sync": {"status": "OutOfSync" if refused else "Synced", "comparedTo": compared},
+            "operationState": {
+                "phase": "Failed" if refused else "Succeeded",
+                "finishedAt": times.format_time(self._clock.time()),
+            },
             "resources": [
                 {"group": part.sort.resource["group"], "kind": part.sort.kind}
                 | {"namespace": part.namespace, "name": part.name}

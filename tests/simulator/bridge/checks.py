@@ -1,11 +1,12 @@
 """The promises about what the bridge publishes. They go by the servers' true state, whatever names those have."""
 
-from kubeadmiral_py.api import keys, kinds
+from kubeadmiral_py.api import keys
 from tests.simulator import writes
 from tests.simulator.catalog import STATEFUL, STATELESS, SUPPORTING
 from tests.simulator.checks import promise
 from tests.simulator.rollouts import READY, REPORTED, STARTING
 
+EVERYWHERE = {"schedulingProfile": "", "schedulingMode": "Duplicate"}
 ON_DECISION = []  # given a Change
 AT_REST = []
 ON_POWER_OFF = []
@@ -52,8 +53,7 @@ def _has_consent(sim, obj, server):
 
 def _others_staying(change, server):
     """The parts of other Placements that are to stay on the server, and whether each is to have pods there."""
-    # Allowance: a Placement that does not exist just now, as while it is replaced, is unknown to the scheduler.
-    for other in (each for each in change.sim.objects.values() if change.sim.hub.get(each.kind, each.key)):
+    for other in change.sim.objects.values():
         decided = _in_the_end(change.sim, other, other.decisions).get(server)
         for part in other.parts if other is not change.obj and decided is not None else ():
             if copy := server.copies.get(part.key):
@@ -129,6 +129,53 @@ def a_move_replaces_the_pods_that_an_autoscaler_added(change):
         before.pop(server, None)
 
 
+@promise(ON_DECISION, "autoscaled pods")
+def the_pods_that_a_second_autoscaler_added_stay(change):
+    sim, obj = change.sim, change.obj
+    for part in (each for each in obj.parts if each.maximum and each not in obj.counted):
+        left = sum(obj.pods_of(part, server, count) for server, count in change.after.items())
+        for server in change.dropped:
+            had = copy.pods.count(REPORTED) if (copy := server.copies.get(part.key)) else 0
+            if had > max(left, part.replicas) and sim.is_ready(server) and not _has_consent(sim, obj, server):
+                yield obj, f"{part.key} loses {had} ready pods on {server.name}, and is left with {left}"
+
+
+@promise(ON_DECISION, "service")
+def no_move_ends_where_the_service_was_refused(change):
+    sim, obj = change.sim, change.obj
+    for part in obj.parts if obj.replicas and change.after else ():
+        for server in change.dropped if all(each.refuses(part) for each in change.after) else ():
+            if part.key in server.copies and not _has_consent(sim, obj, server):
+                yield obj, f"the only {part.key} is deleted, from {server.name}"
+
+
+@promise(ON_DECISION, "resized")
+def smaller_copies_start_before_the_larger_ones_are_cut(change):
+    sim, obj, part = change.sim, change.obj, change.obj.parts[0]
+    was_resized, obj.is_resized = obj.is_resized, False
+    if not was_resized or writes.is_divided(sim, obj) or change.after.keys() <= change.before.keys():
+        return
+    if any(each.sort.object_class == STATEFUL for each in obj.parts):
+        return  # only a stateless workload moves in steps
+    copies = {server: copy for server in change.before if (copy := server.copies.get(part.key))}
+    if all(sim.is_ready(server) and not _has_consent(sim, obj, server) for server in copies):
+        had = sum(writes.ready_under(copy, change.before[on]).reported for on, copy in copies.items())
+        # Allowance: pods that have died since the last report count as left.
+        left = sum(writes.ready_under(copy, change.after.get(on)).believed for on, copy in copies.items())
+        if left < min(had, obj.replicas * len(change.after.keys() - change.before.keys()) + obj.replicas):
+            yield obj, f"it goes from {had} ready pods to {left} before its new copies have started"
+
+
+@promise(AT_REST, "supporting")
+def what_is_meant_for_every_cluster_is_under_every_workload(sim):
+    for obj in sim.objects.values():
+        if all(part.sort.object_class == SUPPORTING for part in obj.parts) and sim.policy_of(obj) == EVERYWHERE:
+            for other in (each for each in sim.objects.values() if each.parts[0].sort.has_pods):
+                lacking = {name for name, count in other.decisions.items() if count} - obj.decisions.keys()
+                if lacking := sorted(name for name in lacking if not sim.taints(name)):
+                    yield obj, f"it is missing from {lacking}, where {other.key} is"
+
+
 @promise(AT_REST, "wanted pods")
 def pods_are_as_wanted_or_status_says_why(sim):
     for key, obj in sim.objects.items():
@@ -154,8 +201,7 @@ def no_database_runs_without_an_application(sim):
 @promise(ON_POWER_OFF, "drain")
 def powering_off_loses_only_what_was_named(sim, server, named):
     for obj in sim.objects.values():
-        # Allowance: the Applications of a deleted Placement are like any other that we do not schedule.
-        if obj.key in named or _has_consent(sim, obj, server) or not sim.client.apart.get(kinds.PLACEMENT, obj.own_key):
+        if obj.key in named or _has_consent(sim, obj, server):
             continue
         for part in obj.parts:
             if not ((copy := server.copies.get(part.key)) and copy.pods.count(READY)):

@@ -99,6 +99,60 @@ def bridge_restarts(sim, rng):
     do(sim, "the bridge restarts", sim.restart_bridge)
 
 
+def pruned_for_a_while(sim, rng):
+    """A Placement is deleted and its ApplicationSets stay. A cluster may be drained before it is applied again."""
+    (obj,) = some(sim, rng)
+
+    def create():
+        if not sim.client.apart.get(kinds.PLACEMENT, obj.own_key):
+            do(sim, f"{obj.own_key} is applied again", lambda: sim.create(obj.manifest()), obj.key)
+
+    sim.interrupt_commands()
+    do(sim, f"{obj.own_key} is pruned", lambda: sim.client.apart.delete(kinds.PLACEMENT, obj.own_key), obj.key)
+    sim.later(rng.choice((12, 100, 400)), create)
+    if rng.random() < 0.5:
+        sim.later(5, lambda: events.drain(sim, rng))
+
+
+def moved_elsewhere(sim, rng):
+    """A workload's policy lists only one cluster, which it is not on. Returns that server, if there is one."""
+    for obj in some(sim, rng, lambda obj: obj.parts[0].sort.has_pods):
+        if others := [each for each in sim.members.values() if each.name not in obj.decisions]:
+            server = rng.choice(others)
+            sim.note(f"policy {obj.policy} lists only {server.name}")
+            events.set_in_policy(sim, obj.policy, "clusterSelector", None)
+            events.set_in_policy(sim, obj.policy, "placement", [{"cluster": server.name}])
+            return server
+    return None
+
+
+def moved_where_services_are_refused(sim, rng):
+    """As when their node port is taken. The sync then fails half-way."""
+    if server := moved_elsewhere(sim, rng):
+        begin, end = (lambda change=change: server.fault("no new Services", change) for change in (1, -1))
+        for_a_while(sim, rng, f"{server.name} refuses new Services", begin, end)
+
+
+def moved_after_a_repair(sim, rng):
+    """Nothing has triggered the supporting objects to return to the repaired cluster."""
+    events.taint_lifted_in_an_outage(sim, rng)
+    sim.later(700, lambda: moved_elsewhere(sim, rng))
+
+
+def more_and_smaller_copies(sim, rng):
+    """One apply halves the replicas and duplicates them on every cluster. The scheduler sees both edits at once."""
+    for obj in some(sim, rng, lambda obj: obj.replicas > 1 and obj.parts[0].sort.kind == "Deployment"):
+        obj.replicas //= 2
+        obj.is_resized = not obj.parts[0].maximum
+        sim.scaled_down.add(obj.key)
+        sim.note(f"{obj.own_key} is scaled to {obj.replicas}, and {obj.policy} duplicates it everywhere", obj.key)
+        edits = {"schedulingMode": "Duplicate"} | dict.fromkeys(("placement", "clusterSelector", "maxClusters"))
+        sim.edit(obj)
+        sim.let_the_bridge_work()
+        sim.hub.patch(kinds.CLUSTER_POLICY, obj.policy, {"spec": edits})
+        sim.later(15, lambda obj=obj: setattr(obj, "is_resized", False))
+
+
 EVENTS = {
     events.typo: 2,
     events.policy_edit: 10,
@@ -121,4 +175,12 @@ EVENTS = {
     second_secret: 4,
     syncs_stall: 2,
     bridge_restarts: 2,
+}
+RARE_EVENTS = EVENTS | {
+    events.drain: 12,
+    moved_elsewhere: 10,
+    moved_after_a_repair: 6,
+    pruned_for_a_while: 10,
+    moved_where_services_are_refused: 8,
+    more_and_smaller_copies: 8,
 }

@@ -19,6 +19,7 @@ class Placement(Object):
     decisions: dict[str, int] = field(default_factory=dict)  # the last list that was published
     exports: list[dict] = field(default_factory=list)  # every version of it, as a user might have saved it
     after_floors: dict | None = None  # the scheduler's last write, if that only ended its raised floors
+    is_resized: bool = False  # one apply has asked for more copies, and smaller ones, and is not decided yet
     is_renamed: bool = False
     ready_at_rest: dict = field(default_factory=dict)  # by server, when it last had no more than its replicas
     given_up: set = field(default_factory=set)  # the servers for which it has had consent

@@ -26,13 +26,16 @@ class Server(Member):
         self.has_secret = False
         self._sim.client.apart.delete(kinds.SECRET, kinds.make_key(NAMESPACE, f"cluster-{self.name}"))
 
+    def refuses(self, part):
+        return bool(self.faults["no new Services"]) and part.sort.kind == "Service" and part.key not in self.copies
+
     def report(self):
         """There is an agent for each of its names. The fault "unprobed" silences them."""
         if not (self._sim.has_agents and self.is_reachable) or self.faults["unprobed"]:
             return
         workloads, observed = {}, {"observedAt": times.format_time(self._clock.time())}
         for key, copy in self.copies.items():
-            if copy.obj.sort.has_pods:
+            if copy.obj.sort.has_pods and not copy.obj.sort.ending:
                 copy.collected()
                 pods, name = copy.pods, reported_workloads.name_of(copy.obj.sort.kind, key)
                 counts = pods.replicas, pods.count(PENDING), pods.updated, pods.count(READY), pods.count(READY)

@@ -6,10 +6,11 @@ from tests.simulator import catalog, fleets, writes
 from tests.simulator.bridge import checks, events
 from tests.simulator.bridge.api import Client
 from tests.simulator.bridge.argocd import ApplicationSet, ArgoCDControllers
-from tests.simulator.bridge.objects import some_placements
+from tests.simulator.bridge.objects import NAMESPACE, Placement, some_placements
 from tests.simulator.bridge.process import Bridge
 from tests.simulator.bridge.servers import Server
 from tests.simulator.checks import Violation, run
+from tests.simulator.objects import Object
 from tests.simulator.simulation import Simulation
 
 _PROFILES = ("service", "service", "service", "", "proportional", "failover")
@@ -44,14 +45,18 @@ class WithBridge(Simulation):
             self.members[name].register(name)
             self.members[name].report()
             self.note(f"cluster {name}: {cpus} CPUs, {labels}")
-        for obj in some_placements(self, rng):
+        for obj in self._placements(rng):
             self.objects[obj.key] = obj
             self.note(f"{obj.own_key}: {obj.replicas} under {obj.policy}", obj.key)
-            apart = [part for part in obj.parts[1:] if part.sort.has_pods and rng.random() < 0.4]
+            apart = [part for part in obj.parts[1:] if part.sort.replicas_field == "replicas" and not part.maximum]
+            apart = [part for part in apart if rng.random() < 0.4]
             self._add_set(obj.name, obj, [part for part in obj.parts if part not in apart], self.lags.delivery)
             if apart:
                 self._add_set(f"{obj.name}-slow", obj, apart, _SLOW_POLL)
             self.create(obj.manifest())
+
+    def _placements(self, rng):
+        return some_placements(self, rng)
 
     def _add_set(self, name, obj, parts, delay):
         obj.counted.append(parts[0])
@@ -94,6 +99,11 @@ class WithBridge(Simulation):
         self.scaled_down |= {obj.key} if was_scaled_down else set()
         self.edit(obj)
         self.delivery.select(obj)
+
+    def let_the_bridge_work(self):
+        for _ in range(_MOST_PASSES):
+            if not self._bridge.step():
+                return
 
     def restart_bridge(self):
         self._bridge.stop()
@@ -141,3 +151,33 @@ class WithBridge(Simulation):
         self.clock.call_later(60, self._tick)
         for server in self.members.values():
             server.report()
+
+
+class WithRareSetUps(WithBridge):
+    """Its Applications may also have a Job, a second autoscaler, or a database whose ApplicationSet has no label."""
+
+    events = events.RARE_EVENTS
+
+    def _placements(self, rng):
+        first, *others = super()._placements(rng)
+        if (extra := rng.choice(("job", "autoscaler", "", ""))) == "job":
+            first.parts.append(_part("job", "import", runs_for=10**6))
+        elif extra and self.has_agents:
+            load = {name: rng.choice((0, 5)) for name in self.members}
+            first.parts.append(_part("web", "worker", maximum=50, load=load))
+        self.policies["everywhere"] = checks.EVERYWHERE
+        self.hub.put(kinds.CLUSTER_POLICY, kinds.CLUSTER_POLICY.manifest("everywhere", spec=checks.EVERYWHERE))
+        base = Placement("base", NAMESPACE, catalog.PLACEMENT, "everywhere", 1, True, parts=[_part("config", "base")])
+        return [first, *others, base]
+
+    def _deal(self, rng):
+        super()._deal(rng)
+        if rng.random() < 0.25:
+            obj, part = next(iter(self.objects.values())), _part("db", "ledger")
+            obj.parts.append(part)
+            self.delivery.add(ApplicationSet("ledger", obj, [part], self.lags.delivery, is_plain=True))
+            self.note("ApplicationSet ledger, with no label: StatefulSet ledger", obj.key)
+
+
+def _part(sort_name, name, **fields):
+    return Object(name, "shop", catalog.SORTS[sort_name], "", 1, True, **fields)

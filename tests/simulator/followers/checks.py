@@ -84,6 +84,14 @@ def a_service_stays_under_workloads_whose_own_policy_rules_the_cluster_out(write
             yield obj, f"it was dropped from {name}, where pods of {copy.obj.key} have yet to leave"
 
 
+@promise(ON_WRITE, "named")
+def no_edit_takes_a_service_from_the_pods_that_name_it(write):
+    obj = write.obj
+    for name, copy in staying(write, lambda other: isinstance(other, Leader) and other.calls == obj.name):
+        if copy.pods.count(STARTING) and not write.has_consent(name):
+            yield obj, f"it was dropped from {name}, where pods of {copy.obj.key} name it"
+
+
 def _is_ruled_out(sim, obj, cluster):
     policy = sim.policy_of(obj) | sim.rest_of_apply.get(obj.policy, {})
     labels = sim.hub.get(kinds.CLUSTER, cluster)["metadata"]["labels"]

@@ -39,6 +39,7 @@ class Leader(Object):
     mounts: tuple[Follower, ...] = ()
     handed_on: tuple[Follower, ...] = ()  # its mounts, when the scheduler last let it be delivered somewhere
     just_discarded: set[str] = field(default_factory=set)  # clusters, until the follower controller next looks
+    calls: str = ""  # the Service that its pods name
 
     def mount(self, followers):
         """A Deployment is stateful for as long as it mounts a claim."""
@@ -52,6 +53,8 @@ class Leader(Object):
     def _spec(self):
         spec = super()._spec()
         spec["template"]["spec"]["volumes"] = [each.volume() for each in self.mounts]
+        if self.calls:
+            spec["template"]["spec"]["containers"][0]["env"] = [{"name": "BACKEND", "value": self.calls}]
         return spec
 
 

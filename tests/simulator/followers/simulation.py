@@ -50,3 +50,16 @@ class WithFollowers(Simulation):
         for member in self.members.values():
             member.delete(obj)
             member.terminating = [each for each in member.terminating if each[0] != obj.key]
+
+
+class WithNamedServices(WithFollowers):
+    """Its workloads name their Service, so no edit to that Service's policy may take it from them."""
+
+    def _deal(self, rng):
+        def some_objects(sim, rng):
+            for obj in objects.some_objects(sim, rng):
+                if isinstance(obj, objects.Leader):
+                    obj.calls = "service"
+                yield obj
+
+        fleets.deal(self, rng, some_objects)
