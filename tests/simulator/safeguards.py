@@ -82,6 +82,7 @@ SAFEGUARDS = {
     "FAILED_SYNCS": (copies, "_short_beside", _blind_to_failed_syncs),
     "SECOND_AUTOSCALER": (retained, "with_added_pods", lambda *_: {}),
     "LARGER_COPIES": (stepping, "_old_copies", lambda *_: {}),
+    "BESIDE_ITS_DATA": (Guard, "_beside_its_data", lambda *_: None),
     "NAMED_SERVICES": (supporting, "uses", lambda *_: False),
 }
 

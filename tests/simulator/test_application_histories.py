@@ -31,7 +31,8 @@ NEEDED_BY = {
     "FAILED_SYNCS": ("bridge", "service", 343),
     "LARGER_COPIES": ("bridge", "resized", 343),
     "SECOND_AUTOSCALER": ("bridge", "autoscaled pods", 1988),
-    "NAMED_SERVICES": ("followers", "named", 33),
+    "NAMED_SERVICES": ("followers", "named", 518),
+    "BESIDE_ITS_DATA": ("followers", "passed over", 93),
 }
 
 

@@ -73,6 +73,22 @@ def no_workload_takes_up_a_claim_away_from_its_data(write):
             yield obj, f"it starts on an empty {claim.key}, whose data is on {sorted(idle)}"
 
 
+@promise(ON_WRITE, "passed over")
+def a_new_workload_prefers_the_clusters_that_have_its_data(write):
+    sim, obj = write.sim, write.obj
+    if write.before or not hands_on(write) or writes.limit_of(sim, obj):
+        return
+    for claim in (each for each in obj.mounts if each.is_claim and each.sent_to.isdisjoint(write.after)):
+        manifest = sim.hub.object(claim.key)
+        for name in sorted(claim.data_on & claim.delivered(manifest).keys()):
+            member = sim.members[name]
+            pods = len(member.terminating) + sum(copy.pods.replicas for copy in member.copies.values())
+            is_open = member.is_ready and not (sim.taints(name) or member.faults["blank"])
+            is_possible = is_open and member.cpus - pods >= obj.replicas and not _is_ruled_out(sim, obj, name)
+            if is_possible and not (write.has_consent(name) or writes.has_consent(sim, claim, manifest, name)):
+                yield obj, f"it starts on an empty {claim.key}, though it could run with the data on {name}"
+
+
 @promise(ON_WRITE, "shared edit")
 def a_service_stays_under_workloads_whose_own_policy_rules_the_cluster_out(write):
     """An edit that takes a Service off a cluster is not meant for it alone if its workloads are to leave too."""

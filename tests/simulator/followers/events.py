@@ -48,6 +48,15 @@ def workload_recreated(sim, rng):
         sim.later(rng.choice((0, 0.5, 20, 200)), partial(do, sim, text, partial(sim.create, again), obj.key))
 
 
+def workload_renamed(sim, rng):
+    """Its successor is applied with the same volumes, and then it is pruned."""
+    for obj in _some_leader(sim, rng):
+        successor = Leader(f"{obj.name}-new", obj.namespace, obj.sort, obj.policy, obj.replicas, mounts=obj.mounts)
+        if successor.key not in sim.objects:
+            do(sim, f"{successor.key} is created to replace {obj.key}", partial(sim.create, successor), obj.key)
+            sim.later(rng.choice((1, 20)), lambda obj=obj: sim.objects.get(obj.key) is obj and sim.delete(obj))
+
+
 def moved_without_its_volumes(sim, rng):
     """A typo makes it stateless, and is corrected once a taint may have moved it."""
     for obj in _some_leader(sim, rng):

@@ -55,6 +55,8 @@ class WithFollowers(Simulation):
 class WithNamedServices(WithFollowers):
     """Its workloads name their Service, so no edit to that Service's policy may take it from them."""
 
+    events = events.EVENTS | {events.workload_renamed: 16}
+
     def _deal(self, rng):
         def some_objects(sim, rng):
             for obj in objects.some_objects(sim, rng):
