@@ -71,8 +71,13 @@ async def under_load(
         stack.callback(_stop, proxy)
         await asyncio.to_thread(proxy.wait_until, partial(listens, port))
         answers: Counter[str] = Counter()
-        stack.callback(asyncio.create_task(_request(f"http://{LOOPBACK}:{port}/", answers)).cancel)
-        yield answers
+        done = asyncio.Event()
+        requests = asyncio.create_task(_request(f"http://{LOOPBACK}:{port}/", answers, done))
+        try:
+            yield answers
+        finally:
+            done.set()
+            await requests  # a connection that reaches a server as it closes would stay open
 
 
 def _user() -> str:
@@ -90,8 +95,8 @@ async def _answer(name: str, ready: ReadyPods, _: web.Request) -> web.Response:
     return web.Response(text=name, status=200 if ready().get(name) else 503)
 
 
-async def _request(url: str, answers: Counter[str]) -> None:
-    while True:
+async def _request(url: str, answers: Counter[str], done: asyncio.Event) -> None:
+    while not done.is_set():
         try:
             async with aiohttp.request("GET", url, raise_for_status=True) as reply:
                 answers[await reply.text()] += 1
