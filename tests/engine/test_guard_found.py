@@ -473,6 +473,11 @@ def test_an_autoscaler_that_runs_pods_at_a_count_of_0_keeps_its_cluster_until_th
     assert scene.run()["a"] == 0
 
 
+def test_a_change_to_duplicate_waits_for_the_replica_count_that_goes_with_it():
+    scene = serving("abc", 6, placement=[{"cluster": "a"}]).apply(under_service(mode="Duplicate"))
+    assert (scene.run(), scene.decision.result.may_be_half_an_apply) == (dict.fromkeys("abc"), True)
+
+
 @pytest.mark.parametrize(("replicas", "waits"), [(4, True), (12, False)])
 def test_a_change_to_divide_waits_for_the_replica_count_that_goes_with_it(replicas, waits):
     scene = Scene(*clusters("abc"), policy(mode="Duplicate"), app(replicas=4))

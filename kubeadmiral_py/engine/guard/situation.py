@@ -86,19 +86,21 @@ class Situation:
         return max(0, min(surplus, sum(self.replicas(move.target).values()) - self.total) if move else surplus)
 
     def may_be_half_an_apply(self, result: ScheduleResult) -> bool:
-        return self.leaves_before_workloads or self._cuts_copies(result) or self._forgets_a_copy(result)
+        return self.leaves_before_workloads or self._awaits_a_count(result) or self._forgets_a_copy(result)
 
     def _forgets_a_copy(self, result: ScheduleResult) -> bool:
         """Whether it drops a deleted cluster, which `kubectl replace --force` would be about to create again."""
         is_gone = any(map(self.is_gone, self.written.keys() - result.counts.keys() - self.consent))
         return is_gone and Rule.DATA in self.rules and self.classification.object_class is not ObjectClass.STATELESS
 
-    def _cuts_copies(self, result: ScheduleResult) -> bool:
-        """Whether an edit to its policy drops whole copies or divides them, with the replica count still as it was."""
-        is_edit = self.cycle.trigger.edit == "policy" and None in self.written.values() and not self.workload.move
+    def _awaits_a_count(self, result: ScheduleResult) -> bool:
+        """Whether an edit to its policy changes the mode or drops whole copies, with the replica count as it was."""
+        is_edit = self.cycle.trigger.edit == "policy" and bool(self.written) and not self.workload.move
         if not (is_edit and Rule.NEW_PODS_FIRST in self.rules and self.workload.config.replicas_pointer):
             return False
-        return self.obj.planned_replicas == self.workload.whole and bool(self.losing(result.counts))
+        had_copies = None in self.written.values()
+        needs_another_count = bool(self.losing(result.counts)) if had_copies else None in result.counts.values()
+        return needs_another_count and self.obj.planned_replicas == self.workload.whole
 
     def replicas(self, counts: Mapping[str, int | None]) -> dict[str, int]:
         return self.obj.running(dict(counts))

@@ -208,7 +208,7 @@ def _old_copies(situation: Situation, target: Mapping[str, int]) -> dict[str, in
     earlier = obj.stored.record.replicas if obj.stored else whole
     had = {name: earlier if count is None else count for name, count in situation.written.items()}
     kept = {name: min(count, sum(target.values())) for name, count in had.items() if name not in situation.consent}
-    return {name: count for name, count in kept.items() if count > whole}
+    return {name: count for name, count in kept.items() if count > whole and not situation.index.is_down(name)}
 
 
 def _moves_gradually(situation: Situation, target: ScheduleResult) -> bool:
