@@ -22,16 +22,20 @@ class Memory(NamedTuple):
     is_preserved: bool = False  # it will outlive its Application
     others: int = 0  # the workloads beside it, which run whatever the count is
     added: int = 0  # the pods that their autoscalers have added
+    was_deleted: bool = False  # its Application was, and a late report may still show the old pods
 
     @classmethod
     def of(cls, fields: Manifest) -> "Memory":
         counts = (dig(fields, ("status", name)) for name in ("availableReplicas", "lastHealthyReplicas"))
-        workload, *others = (dig(fields, ("application", name)) for name in ("workload", "otherWorkloads", "addedPods"))
+        names = ("workload", "otherWorkloads", "addedPods")
+        workload, others, added = (dig(fields, ("application", name)) for name in names)
         return cls(
             Health(*(count if isinstance(count, int) else 0 for count in counts)),
             workload if isinstance(workload, str) else "",
             dig(fields, ("application", "preservesResources")) is True,
-            *(count if isinstance(count, int) else 0 for count in others),
+            others if isinstance(others, int) else 0,
+            added if isinstance(added, int) else 0,
+            dig(fields, ("application", "wasDeleted")) is True,
         )
 
 
@@ -65,6 +69,8 @@ class Copy(NamedTuple):
             application["otherWorkloads"] = self.memory.others
         if self.memory.added:
             application["addedPods"] = self.memory.added
+        if self.memory.was_deleted:
+            application["wasDeleted"] = True
         fields: Manifest = {"metadata": {"generation": generation}, "application": application}
         if found := self.reported:
             fields["spec"] = {"replicas": found.desired}
@@ -96,7 +102,9 @@ def of_applications(
     """Of several Applications in one cluster, the least available stands for all."""
     if leaving := [each for each in applications if each.deleting or decided is None]:
         is_preserved = any(before.is_preserved if each.deleting else each.preserves_resources for each in leaving)
-        return Copy(troubles.deleting(leaving[0]), Memory(workload=before.workload, is_preserved=is_preserved))
+        was_deleted = any(each.deleting for each in leaving) and not is_preserved
+        memory = Memory(workload=before.workload, is_preserved=is_preserved, was_deleted=was_deleted)
+        return Copy(troubles.deleting(leaving[0]), memory)
     count = decided or 0
 
     def badness(copy: Copy) -> tuple[int, bool, bool]:
@@ -119,6 +127,10 @@ def of_applications(
     added = _added(report, names - {worst.memory.workload}) if report and not report.flaw else before.added
     others = max(0, len(names) - 1) + len(set().union(*(each.uncounted for each in applications)))
     memory = worst.memory._replace(others=max(least.others, others), added=max(least.added, added))
+    unproven = [each for each in applications if not (each.is_current and each.health == HEALTHY)]
+    if before.was_deleted and unproven and report and not worst.is_absent and worst.available(count) != 0:
+        why = f"waiting for the new Application {unproven[0].name} to be Healthy"
+        worst, memory = incomplete(worst, troubles.not_healthy(why)), memory._replace(was_deleted=True)
     return worst._replace(memory=memory)
 
 

@@ -278,6 +278,22 @@ async def test_a_count_of_0_does_not_pass_for_no_pods_in_a_drain(hub, kind, foun
     assert (await hub.command("drain", idle, "--dry-run"))[0] == int(runs)
 
 
+async def test_a_late_report_of_a_deleted_applications_pods_does_not_pass_for_its_successors(hub):
+    on_a, on_b = (policy(placement=[{"cluster": name}]) for name in "ab")
+    await hub.start(*secrets("ab"), on_a, placement(replicas=3))
+    await hub.change(application("a", 3), on_b, application("b", 3))
+    await hub.report(a=3, b=3)
+    pruning = {"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}
+    await hub.client.patch(kinds.APPLICATION, "argocd/web-a", pruning)
+    await hub.delete(kinds.APPLICATION, "web-a")
+    await hub.change(on_a)
+    await hub.client.patch(kinds.APPLICATION, "argocd/web-a", {"metadata": {"finalizers": None}})
+    await hub.change(application("a", 3, health="Progressing"))
+    assert await hub.decisions() == {"a": 3, "b": 3}
+    await hub.change(application("a", 3))
+    assert await hub.decisions() == {"a": 3}
+
+
 def beside(cluster, count, **fields):
     """A second Application of web, for the Deployment api."""
     fields = {"lists": [{"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "api"}]} | fields

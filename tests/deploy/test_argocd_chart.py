@@ -103,6 +103,8 @@ async def test_one_install_gives_everything(tmp_path):
         await seed.apply(admin, applications({"b": 7, "c": 7}))
         await decided({"b": 7, "c": 7})
         await admin.delete(kinds.PLACEMENT, "argocd/web")
+        for cluster in EVEN:
+            await admin.delete(kinds.APPLICATION, f"argocd/web-{cluster}")
         await until(lambda: gone(kinds.OBJECT, object_key()), 120)
         assert 'code="403"' not in await bridge.get("/metrics")
 
