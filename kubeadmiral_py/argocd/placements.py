@@ -18,7 +18,7 @@ from kubeadmiral_py.argocd.conditions import FALSE, BlockedError, State
 from kubeadmiral_py.argocd.delivery import Deliveries, Delivery
 from kubeadmiral_py.argocd.last_copies import LastCopies
 from kubeadmiral_py.argocd.record import DeferredWrites
-from kubeadmiral_py.argocd.recovery import NO_CLUSTER, Recovery
+from kubeadmiral_py.argocd.recovery import APPLICATION_RESTORE_WAIT, NO_CLUSTER, Recovery
 from kubeadmiral_py.argocd.traffic import Weights
 from kubeadmiral_py.argocd.writer import ECHO_TIME, Writer
 from kubeadmiral_py.engine import LONGEST_RESTORE, Counts, FederatedObject
@@ -338,7 +338,7 @@ class Placements:
             await self.writer.delete(kind, left)
         # Its Applications stay for as long as their ApplicationSet does.
         running = [each for each in self.cache.applications(name) if not each.deleting]
-        until = min((times.parse_time(each.created) + LONGEST_RESTORE for each in running), default=0)
+        until = min((times.parse_time(each.created) + APPLICATION_RESTORE_WAIT for each in running), default=0)
         if name not in self.deleted and name + OBJECT_SUFFIX not in self.cache.objects and self.clock.time() < until:
             return until  # likewise
         await self._keep_stand_in(name, running, {})

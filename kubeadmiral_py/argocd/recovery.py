@@ -11,7 +11,7 @@ from kubeadmiral_py.engine import LONGEST_RESTORE, Counts
 from kubeadmiral_py.kube.client import Client, Scope
 from kubeadmiral_py.kube.transport import ApiError
 
-_APPLICATION_RESTORE_WAIT = 60.0  # how long to wait for more Applications, while the replicas add up to too few
+APPLICATION_RESTORE_WAIT = 60.0  # how long to wait for more Applications, while the replicas add up to too few
 NO_CLUSTER = "ClusterNotFound"
 
 
@@ -55,7 +55,7 @@ class Recovery:
         if any(count > found.get(cluster, -1) for cluster, count in generated.items()):
             found = _without_trusting(recorded, generated, wanted)
         if applications and not recorded and sum(found.values()) < wanted:
-            until = max(times.parse_time(each.created) for each in applications) + _APPLICATION_RESTORE_WAIT
+            until = max(times.parse_time(each.created) for each in applications) + APPLICATION_RESTORE_WAIT
             if self._clock.time() < until:
                 have = f"the Applications have {sum(found.values())} of {wanted} replicas"
                 raise BlockedError("Restoring", f"{have}, so waiting for more to be restored", until)

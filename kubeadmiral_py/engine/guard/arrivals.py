@@ -109,9 +109,17 @@ def missed_by(obj: FederatedObject, cache: AssumeCache) -> set[str]:
 
 
 def announce(situation: Situation, result: ScheduleResult) -> None:
-    """Wake the supporting objects that are missing from a cluster on which this workload is the first."""
+    """Wake the supporting objects that are missing from a cluster on which this workload is the first.
+
+    A supporting object wakes itself if its maxClusters has just parted it from its workloads.
+    """
     cycle, obj, gained = situation.cycle, situation.obj, result.counts.keys() - situation.written.keys()
-    if not (gained and Rule.SUPPORTING_LAST in situation.rules and _is_workload(obj)):
+    if Rule.SUPPORTING_LAST not in situation.rules or result.counts == situation.written:
+        return
+    is_limited = situation.workload.settings.max_clusters and serves_workloads(obj)
+    if is_limited and beside_its_policy(obj, cycle.assume_cache) - result.counts.keys():
+        cycle.wake_at(cycle.now + 1)
+    if not (gained and _is_workload(obj)):
         return
     for namespace in sorted(_occupied(obj)):
         if supporters := cycle.assume_cache.of(_Supporters).serving.get(namespace):

@@ -177,7 +177,7 @@ def _step(situation: Situation, args: MoveArgs, move: Move, known: Mapping[str, 
         # The new copies start at once. The old ones stay, and so do their pods above the size of a new copy.
         leaving = (name for name in written.keys() - target.keys() - step.consent if not known[name].has_none)
         counts = {name: written[name] for name in leaving} | move.target
-        larger = {n: count for n, count in _old_copies(situation, target).items() if n in counts}
+        larger = {n: count for n, count in _old_copies(situation, target, known).items() if n in counts}
         return dict(sorted((counts | larger).items()))
     surge = replicas_of(args.max_surge, total, round_up=True)
     unavailable = replicas_of(args.max_unavailable, total, round_up=False)
@@ -200,13 +200,17 @@ def _step(situation: Situation, args: MoveArgs, move: Move, known: Mapping[str, 
     return dict(steps.divided_step(step, origin if is_intact else None, budget, sheds))
 
 
-def _old_copies(situation: Situation, target: Mapping[str, int]) -> dict[str, int]:
+def _old_copies(situation: Situation, target: Mapping[str, int], known: Mapping[str, Availability]) -> dict[str, int]:
     """The clusters with more pods than a new copy has, each with as many of them as all the copies want together."""
     obj, whole = situation.obj, situation.workload.whole
     if not situation.workload.config.replicas_pointer or retains_replicas(obj):
         return {}
     earlier = obj.stored.record.replicas if obj.stored else whole
-    had = {name: earlier if count is None else count for name, count in situation.written.items()}
+    had = {
+        name: earlier if count is None else count
+        for name, count in situation.written.items()
+        if count or not known[name].unavailable
+    }
     kept = {name: min(count, sum(target.values())) for name, count in had.items() if name not in situation.consent}
     return {name: count for name, count in kept.items() if count > whole and not situation.index.is_down(name)}
 
