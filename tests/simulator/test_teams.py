@@ -31,6 +31,21 @@ def test_nothing_is_evicted_for_room_that_an_ended_job_has_yet_to_be_reported_to
     assert (urgent.cluster, staying.evictions) == ("a", 0)
 
 
+def test_totals_that_have_returned_to_what_they_were_may_show_a_new_job():
+    ending, victims = Job("blue", 1, 1, 999), [Job("blue", 1, gpus, 999, "low", True) for gpus in (1, 4)]
+    fleet = running(Member("a", [8], has_agent=False), ending, *victims)
+    fleet.delivery = 3
+    fleet.run_until(69)
+    fleet.end(ending)
+    fleet.submit(Job("blue", 1, 1, 999))
+    fleet.scheduler.work()
+    fleet.run_until(81)
+    fleet.submit(urgent := Job("blue", 1, 6, 999))
+    fleet.scheduler.work()
+    fleet.run_until(200)
+    assert (urgent.cluster, [each.evictions for each in victims]) == ("a", [0, 1])
+
+
 def test_a_job_that_has_come_back_is_not_taken_to_be_where_its_old_pods_are_listed():
     again, staying = Job("blue", 1, 4, 999), Job("blue", 1, 4, 999, "low", True)
     fleet = running(Member("a", [8, 8]), again, staying)

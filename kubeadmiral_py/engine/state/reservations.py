@@ -85,9 +85,14 @@ class Reservations:
             holds, demand = self.holders[key]
             for hold in holds:
                 if hold.cluster == cluster and hold.counts_at(now) and not self._is_shown(hold):
-                    report = self._reports.fresh_one(cluster, now)
-                    is_old = report.observed <= hold.at if report else self._clusters[cluster].free_hash == hold.free
-                    yield Unshown(key, demand, hold.replicas, not is_old)
+                    yield Unshown(key, demand, hold.replicas, self._may_be_shown(hold, now))
+
+    def _may_be_shown(self, hold: Reservation, now: float) -> bool:
+        """Later totals may show it though they are the same, since other pods may have gone meanwhile."""
+        if report := self._reports.fresh_one(hold.cluster, now):
+            return report.observed > hold.at
+        cluster = self._clusters[hold.cluster]
+        return cluster.probed > hold.at or cluster.free_hash != hold.free
 
     def charge(self, cluster: str, demand: Demand, replicas: int) -> None:
         if replicas < 0:
