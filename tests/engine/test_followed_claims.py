@@ -214,3 +214,30 @@ def test_it_prefers_the_claims_cluster_if_its_policy_allows_that():
 
 def test_it_goes_everywhere_if_its_data_is_among_that():
     assert database_on_c().apply(mounting("second")).placements()["db"] == "abc"
+
+
+def test_consent_lasts_until_the_write_that_removes_it():
+    scene = database_on_c(placement=[{"cluster": "a"}]).discard("c")
+    assert scene.apply(mounting("second")).placements()["db"] == "a"
+    assert (delivered_to(scene), annotation(scene.object(), keys.DISCARD_COPIES)) == ("c", "c")
+    assert (follow(scene, db="a"), annotation(scene.object(), keys.DISCARD_COPIES)) == ("a", None)
+
+
+def test_consent_can_be_taken_back_until_then():
+    scene = database_on_c(placement=[{"cluster": "a"}]).discard("c")
+    scene.apply(mounting("second")).run()
+    assert follow(scene.annotate(keys.DISCARD_COPIES, None), db="a") == "ac"
+
+
+def test_a_copy_that_only_the_claims_own_policy_made_does_not_pass_for_its_data():
+    scene = moved_without_its_volume().edit({"metadata": {"labels": {keys.POLICY_LABEL: "p"}}})
+    assert delivered_to(scene) == "ac"
+    assert not set_template(scene, mounting())
+    assert follow(scene, db="a") == "ac"
+    assert not set_template(scene, mounting())
+
+
+def test_it_does_for_a_workload_without_followers():
+    scene = moved_without_its_volume().edit({"metadata": {"labels": {keys.POLICY_LABEL: "p"}}})
+    scene.policies(placement=[{"cluster": "a"}], disableFollowerScheduling=True).run()
+    assert set_template(scene, mounting())

@@ -64,11 +64,12 @@ def keeping(obj: FederatedObject, rules: frozenset[Rule], cache: AssumeCache) ->
         return Keeping([], {keys.KEPT_CLAIM: None})
     followed, leaders = obj.entries.by_controller().get(keys.FOLLOWER_CONTROLLER, ()), _leaders(obj, cache)
     unmounted = _unmounted(obj, leaders)
-    discarded = consent(obj, unmounted)
+    # The write that uses consent removes it, so it waits until the follower controller has let go too.
+    discarded = frozenset() if consent(obj, unmounted.intersection(followed)) else consent(obj, unmounted)
     kept, record = unmounted - discarded, kept_claim.read(obj.annotations) or KeptClaim(1, tuple(leaders))
     empty = set(record.empty) & {*followed, *kept}
     if not leaders.keys() <= set(record.leaders):
-        empty |= set(followed) - _with_data(obj)
+        empty |= set(followed) - _with_data(obj, only_followed=True)
     lists = (leaders, kept, empty if kept - empty else ())
     written = kept_claim.write(KeptClaim(1, *(tuple(sorted(each)) for each in lists)))
     used_consent = {keys.DISCARD_COPIES: None} if discarded and not obj.entries.placed else {}
@@ -98,9 +99,10 @@ def _unmounted(claim: FederatedObject, leaders: Mapping[str, FederatedObject | N
     return unmounted
 
 
-def _with_data(claim: FederatedObject) -> set[str]:
+def _with_data(claim: FederatedObject, *, only_followed: bool = False) -> set[str]:
+    """A copy that only its own policy has placed is empty, unless a workload without followers has mounted it."""
     record, kept = kept_claim.read(claim.annotations), claim.entries.by_controller().get(keys.CLAIM_KEEPER, ())
-    return {*kept, *claim.entries.placed}.difference(record.empty if record else ())
+    return {*kept, *(() if only_followed else claim.entries.placed)}.difference(record.empty if record else ())
 
 
 def mounted_by(workload: FederatedObject, cache: AssumeCache) -> list[FederatedObject]:
@@ -133,9 +135,10 @@ def why_awaited(claim: FederatedObject, clusters: Sequence[str]) -> str:
 
 def check_edit(workload: FederatedObject, config: TypeConfig, cache: AssumeCache, fleet: Container[str]) -> None:
     """A workload that moved while it mounted no claim must not be delivered with it again, away from the data."""
+    has_followers = workload.annotations.get(keys.FOLLOWER_SCHEDULING) == "true"
     for cluster, claim in sorted(awaiting(workload, cache).items()):
-        is_astray = cluster in fleet and _with_data(claim).isdisjoint(workload.entries.placed)
-        if is_astray and classify(workload, config).is_stateful:
+        is_astray = _with_data(claim, only_followed=has_followers).isdisjoint(workload.entries.placed)
+        if is_astray and cluster in fleet and classify(workload, config).is_stateful:
             advice = f"take the volume out until the workload is back on {cluster}"
             raise SchedulingError(f"its edit is not delivered: {advice}, since {why_awaited(claim, [cluster])}")
 
