@@ -185,7 +185,7 @@ def staying(write, matches):
 def closed_clusters_gain_nothing(write):
     sim, selector = write.sim, writes.limit_of(write.sim, write.obj).get("clusterSelector", {"matchLabels": {}})
     for name in write.gaining:
-        if write.is_clearing_up(name):
+        if write.is_clearing_up(name) or write.keeps_its_size(name):
             continue
         if not sim.members[name].is_ready:
             yield write.obj, f"it gains on {name}, which is unready"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys, kinds
 from tests.simulator.catalog import BLOCK_SIZE, STATEFUL
+from tests.simulator.objects import patched
 from tests.simulator.rollouts import READY, REPORTED
 
 
@@ -36,6 +37,12 @@ class Write:
         copy = self.copy_on(cluster)
         is_no_larger = not self.is_divided or self.after[cluster] <= (copy.pods.replicas if copy else 0)
         return cluster in self.obj.left_on and is_no_larger
+
+    def keeps_its_size(self, cluster):
+        """Whether a whole copy is given the count that it runs, in place of a scale-down that it has not been sent."""
+        copy, counts = self.copy_on(cluster), patched(self.old, f"/spec/{self.obj.seen_as.replicas_field}")
+        is_whole = cluster in self.before and cluster not in counts
+        return is_whole and copy is not None and self.obj.written(self.new)[cluster] <= copy.sent
 
     def copy_on(self, cluster):
         return self.sim.members[cluster].copies.get(self.obj.key)
