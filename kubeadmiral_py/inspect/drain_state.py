@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from kubeadmiral_py.api import keys, podspec, times
+from kubeadmiral_py.api import keys, placements, podspec, times
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.text import counted
 from kubeadmiral_py.engine import Delivery, FederatedObject, ObjectClass, World, moves
@@ -128,5 +128,7 @@ def _has_stopped(runner: Runner, key: str, grace: int, reached: float | None) ->
     """Nothing records when pods were told to stop, but the object's delivery or its status has been written since."""
     obj = runner.world.object(key)
     status = runner.world.status_of(obj) if obj else None
+    if grace and obj and obj.delivery and status is None and obj.template.type_id == placements.TYPE:
+        return False  # the bridge to Argo CD dates only the status
     written = (reached, Delivery.decode(obj.delivery).updated if obj else None, status.updated if status else None)
     return not grace or runner.now >= max(filter(None, written), default=-math.inf) + _ROUNDING + grace

@@ -6,6 +6,8 @@ import re
 import pytest
 
 from kubeadmiral_py.api import keys, placements, times
+from kubeadmiral_py.api.mergepatch import merge
+from kubeadmiral_py.inspect import drain_record
 from kubeadmiral_py.inspect.runner import IN_THE_END, Runner
 from tests.offline.test_drain import DB, WEB, Fleet, database, member
 from tests.support import guarded
@@ -17,6 +19,7 @@ from tests.support.moves import DRAINED, collected, delivered, reported, serving
 LATER = "2026-01-01T02:00:00Z"
 SURVIVE = "what-if", "-f", EXAMPLES / "survive"
 CRON = {"jobTemplate": {"spec": {"template": {"spec": {"containers": [{"name": "main"}]}}}}}
+FOLLOWING_WEB = {drain_record.ANNOTATION: drain_record.text(drain_record.Record(1, [WEB]))}
 REGION = "topology.kubernetes.io/region"
 
 
@@ -53,6 +56,20 @@ def test_with_no_drain_watching_the_grace_period_counts_from_the_last_delivery(s
     fleet.settle()
     fleet.scene.edit({"status": {"conditions": [{"lastUpdateTime": times.format_time(START + 100)}]}})
     assert drain_of(fleet, now=times.format_time(START + 100 + seconds))[0]["safe"] is is_safe
+
+
+def test_under_argo_cd_a_lost_status_does_not_end_the_grace_period():
+    web = guarded.of_kind(f"{placements.TYPE.api_version} Placement", spec={"replicas": 0})
+    scene = Scene(placements.type_config(), policy(), web)
+    scene.apply(merge(cluster("a", taints=[DRAINED]), {"metadata": {"annotations": FOLLOWING_WEB}}), cluster("b"))
+    scene.edit(delivered("b"))
+
+    def is_safe():
+        return ask(scene, "status", now=LATER)[0]["clusters"][0]["drain"]["safe"]
+
+    assert not is_safe()
+    scene.apply(collected({"b": 0}))
+    assert is_safe()
 
 
 def test_a_sticky_workload_blocks_a_drain_and_is_a_problem_for_the_metrics_too():
