@@ -27,7 +27,7 @@ from tests.support.build import (
 )
 from tests.support.capacity import limit
 from tests.support.guarded import Application, held, of_kind
-from tests.support.moves import CORDONED, SERVICE, collected, delivered, move_of, reported, serving
+from tests.support.moves import CORDONED, DRAINED, SERVICE, collected, delivered, move_of, reported, serving
 
 WEB = kinds.make_key(NAMESPACE, "web")
 JOB = of_kind("batch/v1 Job", spec={"template": {"spec": {"containers": [{"name": "main"}]}}})
@@ -620,3 +620,51 @@ def test_a_database_gives_a_deleted_cluster_time_to_be_created_again():
     scene.placements()
     assert scene.delete(kinds.CLUSTER, "b").run() == {"a": None}
     assert scene.decision.result.may_be_half_an_apply
+
+
+def test_the_hold_on_a_drained_job_with_fewer_copies_than_max_clusters_is_steady():
+    scene = Application(JOB, on="a", maxClusters=2).cluster("b").cluster("a", taints=[DRAINED])
+    for _ in range(3):
+        assert (scene.run(), held(scene)) == ({"a": None}, {"a": "data"})
+    assert scene.discard("a").run() == {"b": None}
+
+
+def test_a_workload_that_a_quota_keeps_at_0_is_pending_and_not_held():
+    scene = Scene(*clusters("ab"), policy(placement=listed(b={})), app())
+    scene.run()
+    scene.edit(scaled(0)).apply(policy(maxClusters=1)).run()
+    scene.apply(limit(quota={"cpu": "0"})).edit(scaled(6))
+    for _ in range(3):
+        assert (scene.run(), held(scene), annotation(scene.object(), keys.PENDING_REPLICAS)) == ({"b": 0}, {}, "6")
+
+
+def test_a_service_that_a_trigger_leaves_apart_from_its_pods_is_woken_to_join_them():
+    scene = Application(of_kind("v1 Service"), app("api"), maxClusters=1)
+    scene.annotate(keys.PLACEMENTS, '[{"cluster": "b"}]', "api").policies(maxClusters=1, placement=listed(a={}))
+    assert scene.placements() == {"web": "a", "api": "ab"}
+    assert scene.policies(maxClusters=1).run().keys() == {"a"}
+    assert scene.decision.requeue_at == scene.now + 1
+    assert scene.run().keys() == {"a", "b"}
+
+
+def test_a_change_to_duplicate_adds_nothing_where_replicas_have_just_failed():
+    scene = serving("ab", 6, config={"Failover": {"unhealthyAfter": "10m"}}).apply(reported(a=(3, 3), b=(2, 3)))
+    scene.run()
+    scene.now += 600
+    scene.run()
+    assert scene.apply(reported(a=(4, 4), b=(2, 3))).run() == {"a": 4, "b": 2}
+    scene.apply(reported(a=(4, 4), b=(2, 2)), under_service(mode="Duplicate"))
+    assert scene.run() == scene.run() == {"a": None, "b": 2}
+    assert scene.decision.patch is None
+    scene.now += 600
+    assert scene.apply(reported(a=(6, 6), b=(2, 2))).run() == {"a": None, "b": None}
+
+
+def test_a_move_that_an_autoscalers_maximum_leaves_short_is_soon_a_problem():
+    hpa = {"autoscaler": {"minReplicas": 1, "maxReplicas": 9}}
+    scene = serving("ab").apply(reported(a=(6, 6, hpa), b=(6, 6, hpa))).edit(scaled(20))
+    assert scene.apply(cluster("a", taints=[DRAIN])).run() == {"a": 6, "b": 9}
+    world = scene.apply(reported(a=(6, 6, hpa), b=(9, 9, hpa))).inventory().world
+    assert diagnose(world, WEB, scene.now + 119).problems == []
+    (problem,) = diagnose(world, WEB, scene.now + 120).problems
+    assert (problem.kind, "maxReplicas there is 9" in problem.message) == ("stalled", True)

@@ -111,10 +111,11 @@ def missed_by(obj: FederatedObject, cache: AssumeCache) -> set[str]:
 def announce(situation: Situation, result: ScheduleResult) -> None:
     """Wake the supporting objects that are missing from a cluster on which this workload is the first.
 
-    A supporting object wakes itself if its maxClusters has just parted it from its workloads.
+    A supporting object wakes itself if its maxClusters parts it from its workloads, as a triggered pass joins none.
     """
     cycle, obj, gained = situation.cycle, situation.obj, result.counts.keys() - situation.written.keys()
-    if Rule.SUPPORTING_LAST not in situation.rules or result.counts == situation.written:
+    may_join = result.counts and not (result.hold or cycle.constraints.untriggered)
+    if Rule.SUPPORTING_LAST not in situation.rules or (result.counts == situation.written and not may_join):
         return
     is_limited = situation.workload.settings.max_clusters and serves_workloads(obj)
     if is_limited and beside_its_policy(obj, cycle.assume_cache) - result.counts.keys():

@@ -178,7 +178,7 @@ class Guard:
         if situation.workload.frozen and not situation.written:
             return ScheduleResult({}, f"it is {situation.workload.frozen}, so it is given no cluster")
         if Rule.JOB_ONCE in self._rules:
-            target = jobs.with_a_pod_for_each_share(self._cycle, jobs.as_one_copy(situation.workload, target))
+            target = jobs.with_a_pod_for_each_share(self._cycle, jobs.as_one_copy(self._cycle, target))
         is_needed = not situation.written and supporting.under_leaving_workloads(situation)
         if situation.written or situation.index.troubled or self._cycle.constraints.verdicts or is_needed:
             target = holds.hold(situation, target)

@@ -16,13 +16,15 @@ from kubeadmiral_py.errors import SchedulingError
 _JOB = TypeId("batch/v1", "Job")
 
 
-def as_one_copy(workload: Workload, target: ScheduleResult) -> ScheduleResult:
+def as_one_copy(cycle: CycleState, target: ScheduleResult) -> ScheduleResult:
     """A job on a single cluster gains no second copy, as it would once `batch` or maxClusters is dropped."""
-    obj = workload.source
+    workload, obj = cycle.workload, cycle.workload.source
     is_single = workload.total is None and len(workload.written) == 1 and not obj.pending_replicas
     if not (is_single and len(target.counts) > 1 and workload_kinds.of(obj.template.type_id).endings):
         return target
-    kept = next((name for name in workload.written if name in target.counts), next(iter(target.counts)))
+    # Under maxClusters a drain replaces the copy, so a review of its hold must come to the same answer.
+    leaving = cycle.index.draining if workload.settings.max_clusters else frozenset()
+    kept = min(target.counts, key=lambda name: (name in leaving, name not in workload.written))
     others = few(sorted(target.counts.keys() - {kept}))
     warning = f"it has been started, and a job runs once: to run it on {others} too, create it again"
     return replace(target, counts={kept: target.counts[kept]}, pending=0, warnings=(*target.warnings, warning))

@@ -12,7 +12,8 @@ def keep(situation: Situation, target: ScheduleResult, counts: Counts) -> tuple[
     keepers = [name for name in situation.losing(counts) if not situation.is_gone(name)]
     if not (counts or keepers):  # a cluster that is being deleted may hold the last copy for a long time yet
         keepers = [name for name in situation.written if name in situation.index.positions]
-    if situation.total == 0:
+    is_kept_at_zero = situation.total and target.most_replicas == 0 and not any(situation.had.values())  # by a quota
+    if situation.total == 0 or is_kept_at_zero:
         return _at_zero(situation, target, counts, keepers)
     keepers = [name for name in keepers if name not in situation.consent]
     wanted = situation.replicas(counts)

@@ -14,7 +14,7 @@ def without_gains_on_closed(situation: Situation, target: ScheduleResult) -> Cou
     closed = [
         name
         for name in target.counts
-        if (checks_state and is_closed(index, name))
+        if (checks_state and (is_closed(index, name) or name in situation.cycle.constraints.cordoned))
         or (name in index.positions and not all(each.passed[index.positions[name]] for _, each in verdicts))
     ]
     return capped(situation.obj, target.counts, situation.written, closed) if closed else dict(target.counts)

@@ -1,5 +1,6 @@
 """Rule 3: new pods start before old ones stop. A move is written in steps, and its target is kept in an annotation."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from kubeadmiral_py.engine.model.classes import classify
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.move_args import MoveArgs, replicas_of
 from kubeadmiral_py.engine.model.running import retains_replicas, running
-from kubeadmiral_py.engine.model.status import DELIVERED, Delivery
+from kubeadmiral_py.engine.model.status import DELIVERED, STARTING_SECONDS, Delivery
 
 
 class Progress(NamedTuple):
@@ -152,13 +153,17 @@ def progress(cycle: CycleState, args: MoveArgs) -> Progress | None:
     gains = {name: count - origin.get(name, 0) for name, count in target.items() if count > origin.get(name, 0)}
     extra = {name: max(0, each.available - origin.get(name, 0)) for name, each in known.items()}
     losses = sum(max(0, count - target.get(name, 0)) for name, count in origin.items())
+    # Replicas that are above an autoscaler's maximum are missing now, and waiting does not bring them.
+    needs, written = autoscalers.plan(cycle, move), cycle.workload.source.running(cycle.workload.written)
+    is_capped = needs and any(count > needs.most.get(name, count) for name, count in target.items())
+    is_short = is_capped and sum(written.values()) < sum(target.values())
     return Progress(
         move=move,
         replicas=max(sum(gains.values()), losses),
         arrived=sum(min(gain, extra.get(name, 0)) for name, gain in gains.items()),
         gaining=tuple(sorted(gains)),
         waits_for=_waits_for(cycle, move, known),
-        is_stalled=cycle.now >= move.progressed + args.stalled_seconds,
+        is_stalled=cycle.now >= move.progressed + min(args.stalled_seconds, STARTING_SECONDS if is_short else math.inf),
     )
 
 

@@ -82,7 +82,8 @@ class PlacementLimits(OnDemand, Constrains, ActsUntriggered, Amends, ReportsViol
         is_waiting_gang = not workload.current and cycle.assume_cache.room_unit(workload.source) is RoomUnit.WHOLE
         lacks_copies = workload.total is None and is_pending and not is_waiting_gang
         cut = {name for name, count in workload.current.items() if count is not None}
-        cannot_grow = cut and cut <= {*cycle.index.unready, *cycle.index.names_at(cycle.index.cordoned.nonzero()[0])}
+        cordoned = cycle.constraints.cordoned.union(cycle.index.names_at(cycle.index.cordoned.nonzero()[0]))
+        cannot_grow = cut and cut <= cycle.index.unready | cordoned
         if lacks_copies and not cannot_grow and _allowance_in_turn(cycle).replicas >= _next_step(cycle):
             return Due(Scope.RESCHEDULE, Trigger("its namespace's quota has room again"))
         return None
