@@ -1,5 +1,6 @@
 """The annotation in which the Argo CD bridge lists what a Placement's Applications deliver."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -21,9 +22,9 @@ class Contents(NamedTuple):
         return not self.kinds.isdisjoint(("autoscaling/HorizontalPodAutoscaler", "keda.sh/ScaledObject"))
 
     @property
-    def by_name(self) -> dict[str, WorkloadKind]:
+    def by_name(self) -> Mapping[str, WorkloadKind]:
         """The kinds, in order."""
-        return {each: workload_kinds.named(*each.rpartition("/")[::2]) for each in sorted(self.kinds)}
+        return _by_name(self.kinds)
 
     @property
     def has_pods(self) -> bool:
@@ -41,6 +42,11 @@ class Contents(NamedTuple):
 
     def union(self, *others: "Contents") -> "Contents":
         return Contents(*(frozenset().union(*parts) for parts in zip(self, *others, strict=True)))
+
+
+@lru_cache(4096)
+def _by_name(kinds: frozenset[str]) -> Mapping[str, WorkloadKind]:
+    return {each: workload_kinds.named(*each.rpartition("/")[::2]) for each in sorted(kinds)}
 
 
 class _ApplicationKinds(msgspec.Struct, omit_defaults=True):

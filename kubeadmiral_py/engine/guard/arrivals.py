@@ -17,20 +17,21 @@ from kubeadmiral_py.engine.model.classes import contents_of, serves_workloads
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 from kubeadmiral_py.engine.state.assume_cache import AssumeCache, Tracker
 
+_Scope = str | tuple[str, str | None]  # a namespace, or the objects in one that name a policy
+
 
 def _served(obj: FederatedObject) -> Set[str]:
     """The namespaces whose workloads a supporting object joins."""
     return contents_of(obj).served or {served_namespace(obj)}
 
 
-def _with_policy(obj: FederatedObject) -> str:
-    """The objects of one namespace and policy are also counted apart, under this name."""
-    return f"{namespace_of(obj)} {obj.policy_key}"
+def _with_policy(obj: FederatedObject) -> _Scope:
+    return namespace_of(obj), obj.policy_key
 
 
-def _occupied(obj: FederatedObject) -> set[str]:
-    """The namespaces in which a workload counts."""
-    return {namespace_of(obj), ANY_NAMESPACE, _with_policy(obj), *contents_of(obj).namespaces}
+def _occupied(obj: FederatedObject) -> list[_Scope]:
+    """The scopes in which a workload counts."""
+    return [*sorted({namespace_of(obj), ANY_NAMESPACE, *contents_of(obj).namespaces}), _with_policy(obj)]
 
 
 def _is_workload(obj: FederatedObject) -> bool:
@@ -43,34 +44,34 @@ def _may_follow(obj: FederatedObject) -> bool:
 
 
 class _Supporters(Tracker):
-    """The clusters of each placed supporting object, by the namespace that it serves."""
+    """The clusters of each placed supporting object, by the scope that it serves."""
 
     def __init__(self, cache: AssumeCache) -> None:
         super().__init__(cache)
-        self.serving: defaultdict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
+        self.serving: defaultdict[_Scope, dict[str, tuple[str, ...]]] = defaultdict(dict)
 
     def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
         if old and _may_follow(old):
-            for namespace in (*_served(old), _with_policy(old)):
-                self.serving[namespace].pop(old.key, None)
+            for scope in (*_served(old), _with_policy(old)):
+                self.serving[scope].pop(old.key, None)
         if new and _may_follow(new):
-            for namespace in (*_served(new), _with_policy(new)):
-                self.serving[namespace][new.key] = new.entries.placed
+            for scope in (*_served(new), _with_policy(new)):
+                self.serving[scope][new.key] = new.entries.placed
 
 
 class _Workloads(Tracker):
-    """Counts the workloads on each cluster, by namespace."""
+    """Counts the workloads on each cluster, by scope."""
 
     def __init__(self, cache: AssumeCache) -> None:
         super().__init__(cache)
-        self.on: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.on: defaultdict[_Scope, Counter[str]] = defaultdict(Counter)
 
     def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
         for obj, change in ((new, 1), (old, -1)):
             if obj is None or not _is_workload(obj):
                 continue
-            for namespace in _occupied(obj):
-                counts = self.on[namespace]
+            for scope in _occupied(obj):
+                counts = self.on[scope]
                 for cluster in obj.entries.placed:
                     counts[cluster] += change
                     if not counts[cluster]:
@@ -122,8 +123,8 @@ def announce(situation: Situation, result: ScheduleResult) -> None:
         cycle.wake_at(cycle.now + 1)
     if not (gained and _is_workload(obj)):
         return
-    for namespace in sorted(_occupied(obj)):
-        if supporters := cycle.assume_cache.of(_Supporters).serving.get(namespace):
-            new = gained - cycle.assume_cache.of(_Workloads).on[namespace].keys()
+    for scope in _occupied(obj):
+        if supporters := cycle.assume_cache.of(_Supporters).serving.get(scope):
+            new = gained - cycle.assume_cache.of(_Workloads).on[scope].keys()
             missing = (key for key, placed in supporters.items() if new.difference(placed)) if new else ()
             cycle.wakes = tuple(dict.fromkeys((*cycle.wakes, *missing)))

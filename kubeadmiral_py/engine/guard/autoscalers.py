@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.text import names_text, placement_text
-from kubeadmiral_py.engine.formats import application_kinds, moves
+from kubeadmiral_py.engine.formats import moves
 from kubeadmiral_py.engine.formats.moves import Move, RaisedFloors
 from kubeadmiral_py.engine.framework.apportion import apportion
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.guard.availability import Availability
 from kubeadmiral_py.engine.guard.situation import Situation, is_closed, share_out
+from kubeadmiral_py.engine.model.classes import contents_of
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.running import Running, running
@@ -49,9 +50,7 @@ def shares_of(obj: FederatedObject, written: Counts) -> Counts:
 def guessed_shares(workload: Workload) -> Counts | None:
     """With every record lost, as when a Placement is created again, a surplus may be the floors that a move raised."""
     obj = workload.source
-    if obj.stored or keys.MOVE in obj.annotations or not workload.whole:
-        return None
-    if not application_kinds.read(obj.annotations.get(keys.APPLICATION_KINDS)).has_autoscaler:
+    if obj.stored or keys.MOVE in obj.annotations or not (workload.whole and contents_of(obj).has_autoscaler):
         return None
     written = obj.entries.written_counts()
     counts = {name: count for name, count in written.items() if count}

@@ -4,7 +4,7 @@ from kubeadmiral_py.api import placements
 from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats.application_kinds import Contents
 from kubeadmiral_py.engine.guard.situation import Situation
-from kubeadmiral_py.engine.guard.supporting import is_being_restored
+from kubeadmiral_py.engine.guard.supporting import is_being_restored, look_again
 from kubeadmiral_py.engine.model.classes import classify, consent, contents_of
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
@@ -19,10 +19,9 @@ def keep(situation: Situation, counts: Counts) -> tuple[Counts, set[str]]:
     own = contents_of(situation.obj)
     if not (own.containers or own.only_supports):
         return counts, set()
-    leaving = {name for name in situation.written.keys() - counts.keys() if not situation.is_gone(name)}
-    if not own.containers:
-        leaving -= situation.consent
-    needed = {name for name in leaving if is_being_restored(situation) or _is_needed(situation, own, name)}
+    leaving = situation.dropped(counts).difference(() if own.containers else situation.consent)
+    if needed := {name for name in leaving if is_being_restored(situation) or _is_needed(situation, own, name)}:
+        look_again(situation)
     return counts | {name: situation.written[name] if situation.total is None else 0 for name in needed}, needed
 
 

@@ -153,8 +153,7 @@ class Guard:
         if target.counts.keys() >= set(clusters) or not situation.classification.is_stateful:
             return None
         self._why_confined = followed_claims.why_awaited(kept[clusters[0]], clusters)
-        verdict = Verdict(cycle.index.named(clusters), f"is ruled out, since {self._why_confined}")
-        return cycle.constraints.merged(PlacementConstraints(verdicts=(("KeptClaim", verdict),)))
+        return _confined(cycle, clusters, self._why_confined)
 
     def _beside_its_data(self, target: ScheduleResult) -> PlacementConstraints | None:
         """A new workload takes no cluster without its data in place of one that has it, and that its policy allows."""
@@ -165,8 +164,7 @@ class Guard:
         passed_over = [name for name in found - target.counts.keys() if not situation.is_refused(name, target)]
         if not (passed_over and target.counts.keys() - found and situation.classification.is_stateful):
             return None
-        verdict = Verdict(cycle.index.named(found), f"is ruled out, since its data is on {few(sorted(found))}")
-        return cycle.constraints.merged(PlacementConstraints(verdicts=(("KeptClaim", verdict),)))
+        return _confined(cycle, sorted(found), f"its data is on {few(sorted(found))}")
 
     def hold(self, target: ScheduleResult) -> ScheduleResult:
         """Where the workload may end up: the target, less every removal that the rules forbid."""
@@ -179,9 +177,9 @@ class Guard:
             return ScheduleResult({}, f"it is {situation.workload.frozen}, so it is given no cluster")
         if Rule.JOB_ONCE in self._rules:
             target = jobs.with_a_pod_for_each_share(self._cycle, jobs.as_one_copy(self._cycle, target))
-        is_needed = not situation.written and supporting.under_leaving_workloads(situation)
-        if situation.written or situation.index.troubled or self._cycle.constraints.verdicts or is_needed:
-            target = holds.hold(situation, target)
+        needed = [] if situation.written else supporting.under_leaving_workloads(situation)
+        if situation.written or situation.index.troubled or self._cycle.constraints.verdicts or needed:
+            target = holds.hold(situation, target, needed)
         if target.hold and not (
             situation.has_own_data or situation.classification.object_class is ObjectClass.STATELESS
         ):
@@ -271,6 +269,11 @@ class Guard:
         return ",".join(
             sorted(situation.consent.intersection((*noted, *(result.hold.clusters if result.hold else ()))))
         )
+
+
+def _confined(cycle: CycleState, clusters: list[str], why: str) -> PlacementConstraints:
+    verdict = Verdict(cycle.index.named(clusters), f"is ruled out, since {why}")
+    return cycle.constraints.merged(PlacementConstraints(verdicts=(("KeptClaim", verdict),)))
 
 
 def _lost_its_move(obj: FederatedObject) -> bool:

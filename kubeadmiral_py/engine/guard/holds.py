@@ -37,8 +37,8 @@ class _Aim:
         self.counts, self.held = counts, dict.fromkeys(clusters, rule) | self.held
 
 
-def hold(situation: Situation, target: ScheduleResult) -> ScheduleResult:
-    """The target, with every removal that a rule forbids undone."""
+def hold(situation: Situation, target: ScheduleResult, needed_on: Iterable[str]) -> ScheduleResult:
+    """The target, with every removal that a rule forbids undone. A new supporting object also goes to `needed_on`."""
     aim = _Aim(live_pods.without_gains_on_closed(situation, target), target.starts)
     if target.blocked_evictions:  # a filter rejects these clusters, but their replicas fit nowhere else
         aim.counts = {
@@ -47,8 +47,7 @@ def hold(situation: Situation, target: ScheduleResult) -> ScheduleResult:
     edit = _edit(situation)
     if situation.losing(aim.counts) or (situation.written and target.starts != situation.obj.entries.starts()):
         _apply_rules(situation, target, aim, edit)
-    if not situation.written:
-        needed = [name for name in supporting.under_leaving_workloads(situation) if name not in aim.counts]
+    if needed := [name for name in needed_on if name not in aim.counts]:
         aim.take(Rule.SUPPORTING_LAST, aim.counts | dict.fromkeys(needed), needed)
     if keys.IDLE_VOLUMES in situation.obj.annotations:
         counts, awaited = volumes.refill(situation, target, aim.counts)
@@ -121,10 +120,7 @@ def _apply_rules(situation: Situation, target: ScheduleResult, aim: _Aim, edit: 
     if Rule.SUPPORTING_LAST in rules and situation.classification.object_class is ObjectClass.SUPPORTING:
         aim.take(Rule.SUPPORTING_LAST, *supporting.keep(situation, aim.counts, edit))
     if Rule.SUPPORTING_LAST in rules and keys.APPLICATION_KINDS in situation.obj.annotations:
-        counts, needed = dependents.keep(situation, aim.counts)
-        aim.take(Rule.SUPPORTING_LAST, counts, needed)
-        if needed:
-            supporting.look_again(situation)
+        aim.take(Rule.SUPPORTING_LAST, *dependents.keep(situation, aim.counts))
 
 
 def _steady(situation: Situation, target: ScheduleResult, aim: _Aim, stored: Hold) -> None:

@@ -110,6 +110,10 @@ class Situation:
         wanted = self.replicas(counts)
         return [name for name, count in self.had.items() if wanted.get(name, -1) < count]
 
+    def dropped(self, counts: Mapping[str, int | None]) -> set[str]:
+        """The clusters that these counts leave out, and that still exist."""
+        return {name for name in self.written.keys() - counts.keys() if not self.is_gone(name)}
+
     def is_gone(self, cluster: str) -> bool:
         """Whether its FederatedCluster is deleted, or is being deleted."""
         position = self.index.positions.get(cluster)

@@ -10,7 +10,7 @@ import msgspec
 from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.text import names_text, placement_text
 from kubeadmiral_py.api.workload_kinds import ObjectClass
-from kubeadmiral_py.engine.formats import application_kinds, moves, spares
+from kubeadmiral_py.engine.formats import moves, spares
 from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.formats.moves import Move
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Trigger, Workload
@@ -19,7 +19,7 @@ from kubeadmiral_py.engine.framework.result import STALLED_REASON, Notice, Sched
 from kubeadmiral_py.engine.guard import autoscalers, left_behind, retained, steps, withdrawal
 from kubeadmiral_py.engine.guard.availability import Availability, availability, with_outlived_status
 from kubeadmiral_py.engine.guard.situation import Situation
-from kubeadmiral_py.engine.model.classes import classify
+from kubeadmiral_py.engine.model.classes import classify, contents_of
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.move_args import MoveArgs, replicas_of
 from kubeadmiral_py.engine.model.running import retains_replicas, running
@@ -257,18 +257,17 @@ def _kept_running_by_override(situation: Situation, target: ScheduleResult) -> l
 
 def _with_other_workloads(situation: Situation, target: ScheduleResult) -> list[str]:
     """The clusters that the target drops, and whose Applications have pods that our count does not stand for."""
-    dropped, status = situation.written.keys() - target.counts.keys(), situation.workload.status
+    dropped, status = situation.dropped(target.counts) - situation.consent, situation.workload.status
     if not (dropped and target.counts and _moves_gradually(situation, target)):
         return []
     if status is None:  # its Applications may have any, as when its federated object has just been made again
-        listed = application_kinds.read(situation.obj.annotations.get(keys.APPLICATION_KINDS)).kinds
-        return [name for name in sorted(dropped - situation.consent) if listed and not situation.is_gone(name)]
+        return sorted(dropped) if contents_of(situation.obj).kinds else []
     serving = (
         name
         for name, member in status.members().items()
         if member.has_other_workloads or (member.runs_at_zero and not situation.had.get(name))
     )
-    return [name for name in sorted(dropped.intersection(serving) - situation.consent) if not situation.is_gone(name)]
+    return sorted(dropped.intersection(serving))
 
 
 def _is_awaited(situation: Situation, counts: Counts, known: Mapping[str, Availability]) -> bool:

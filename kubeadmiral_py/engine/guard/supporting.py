@@ -54,8 +54,7 @@ def in_use(situation: Situation, clusters: Iterable[str], *, if_unseen: bool = T
 
 def keep(situation: Situation, counts: Counts, edit: Edit) -> tuple[Counts, set[str]]:
     """The counts to aim for instead, and the clusters on which the object waits for workloads to leave."""
-    leaving = {name for name in situation.written.keys() - counts.keys() if not situation.is_gone(name)}
-    if not leaving:
+    if not (leaving := situation.dropped(counts)):
         return counts, set()
     if _is_deliberate(situation, edit):
         used = in_use(situation, leaving - situation.consent, if_unseen=False)
