@@ -34,7 +34,7 @@ from kubeadmiral_py.engine.framework.strategy import Assignment
 from kubeadmiral_py.engine.guard import followed_claims, holds, supporting
 from kubeadmiral_py.engine.guard.availability import availability
 from kubeadmiral_py.engine.guard.guard import Guard
-from kubeadmiral_py.engine.guard.stepping import Progress
+from kubeadmiral_py.engine.guard.move_progress import Progress
 from kubeadmiral_py.engine.model import migration, update
 from kubeadmiral_py.engine.model.classes import consent, containers_needed, provided_container
 from kubeadmiral_py.engine.model.demand import Demand

@@ -12,8 +12,8 @@ from kubeadmiral_py.engine.diagnosis.shortage import Preview
 from kubeadmiral_py.engine.formats import held
 from kubeadmiral_py.engine.framework.hooks import ReportsProblems
 from kubeadmiral_py.engine.framework.problem import Problem, ProblemKind
-from kubeadmiral_py.engine.guard import holds, stepping
-from kubeadmiral_py.engine.guard.stepping import Progress
+from kubeadmiral_py.engine.guard import holds, move_progress
+from kubeadmiral_py.engine.guard.move_progress import Progress
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.reconcile.resolve import ResolvedObject, readable
 from kubeadmiral_py.engine.store.world import World
@@ -53,7 +53,7 @@ def diagnose(world: World, key: str, now: float, failure: str = "", preview: Pre
     except SchedulingError as error:
         return _without_cycle(world, key, obj, now, error)
     running, found = obj.running(cycle.workload.written), unhealthy
-    move = stepping.progress(cycle, resolved.profile.move_args)
+    move = move_progress.progress(cycle, resolved.profile.move_args)
     found += _held(world, obj, running)
     if obj.takes_room and not cycle.workload.frozen:
         found += stranded.problems(cycle, resolved.profile, running)

@@ -10,7 +10,7 @@ from kubeadmiral_py.api.kinds import Manifest, TypeId
 from kubeadmiral_py.engine.formats import moves
 from kubeadmiral_py.engine.formats.moves import Move
 from kubeadmiral_py.engine.framework.registration import Feature
-from kubeadmiral_py.engine.guard import stepping
+from kubeadmiral_py.engine.guard import move_record
 from kubeadmiral_py.engine.guard.situation import share_out
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex
@@ -55,7 +55,7 @@ def clusters(
         return {}
     index, pods = world.fleet.index, running(obj, config, world.status_of(obj))
     move = moves.move(obj.annotations)
-    move = move if move and stepping.could_be_real(move, now) else None
+    move = move if move and move_record.could_be_real(move, now) else None
     withdrawn = {name: each.staying for name, each in move.withdrawn.items()} if move else {}
     target = obj.running(move.target) if move else {name: each.written for name, each in pods.items()}
     leaving = index.draining.union(name for name, listed in moves.left_behind(obj.annotations).items() if listed)

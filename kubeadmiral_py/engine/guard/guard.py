@@ -16,10 +16,13 @@ from kubeadmiral_py.engine.framework.result import ScheduleResult
 from kubeadmiral_py.engine.guard import (
     arrivals,
     autoscalers,
+    calling_off,
     followed_claims,
     holds,
     jobs,
     left_behind,
+    move_progress,
+    move_record,
     stepping,
     supporting,
     volumes,
@@ -55,7 +58,7 @@ def as_plugins_see_it(workload: Workload, index: FleetIndex, now: float, rules: 
         workload = replace(workload, current=shares, written=shares)
     elif guessed := autoscalers.guessed_shares(workload):
         workload = replace(workload, current=guessed, written=guessed)
-    if keys.MOVE in obj.annotations and (move := stepping.believable_move(workload, now, rules)):
+    if keys.MOVE in obj.annotations and (move := move_record.believable_move(workload, now, rules)):
         closed = [name for name in move.target if Rule.LIVE_PODS_FIRST in rules and is_closed(index, name)]
         workload = replace(workload, move=move, current=capped(obj, move.target, workload.written, closed))
     return workload
@@ -102,7 +105,7 @@ class Guard:
         cycle.constraints = replace(cycle.constraints, keeps=True)
 
     def adjustment(self) -> Trigger | None:
-        return stepping.lifted_drain(self._cycle)
+        return calling_off.lifted_drain(self._cycle)
 
     def continuation(self) -> Trigger | None:
         """A reason to take the next step with no cycle."""
@@ -119,7 +122,7 @@ class Guard:
         return Trigger("it has finished") if workload.frozen and not is_recorded else None
 
     def proposal(self) -> Proposal | None:
-        return stepping.way_back(self._cycle)
+        return calling_off.way_back(self._cycle)
 
     def check_input(self) -> None:
         """Rule 6: an annotation that cannot be read fails the attempt, as an unreadable policy does."""
@@ -217,7 +220,7 @@ class Guard:
     def describe(self) -> list[str]:
         """What `explain` says of the guard."""
         situation, obj = self._situation, self._situation.obj
-        notes = [*stepping.describe(self._cycle), *autoscalers.describe(situation.workload)]
+        notes = [*move_progress.describe(self._cycle), *autoscalers.describe(situation.workload)]
         if situation.stored_hold and situation.stored_hold.clusters:
             notes.append(holds.message(obj, situation.stored_hold, situation.workload.config))
         elif Rule.DATA in self._rules and situation.classification.is_stateful:
