@@ -21,7 +21,7 @@ from kubeadmiral_py.engine.guard.situation import Situation, is_closed, share_ou
 from kubeadmiral_py.engine.model.classes import contents_of
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.running import Running, running
+from kubeadmiral_py.engine.model.running import Running, running, staying
 
 _KEPT_FOR = 300  # an HPA's own default wait before it scales down, by when it has seen the traffic that moved
 _CLUSTERS_NAMED = 3
@@ -235,6 +235,6 @@ def _starting(cycle: CycleState, present: Mapping[str, Running], floors: Mapping
         available = present[name].available if name in present and not cycle.index.is_down(name) else None
         if available is None:
             doubts.append(f"{name} (it has not reported its {floor} pods)")
-        elif (available := min(available, present[name].desired or available)) < floor:  # the rest are being stopped
+        elif (available := staying(available, present[name].desired)) < floor:
             doubts.append(f"{name} ({available} of {floor} are available)")
     return f"it waits for {names_text(doubts, _CLUSTERS_NAMED)}" if doubts else ""

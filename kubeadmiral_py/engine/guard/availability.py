@@ -9,7 +9,7 @@ from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats import moves
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.running import READY_CONDITIONS, available_count, retains_replicas
+from kubeadmiral_py.engine.model.running import READY_CONDITIONS, available_count, retains_replicas, staying
 from kubeadmiral_py.engine.model.status import (
     DELIVERED,
     STARTING_SECONDS,
@@ -127,7 +127,7 @@ def _counted(config: TypeConfig, member: MemberStatus, replicas: int) -> Availab
         reported = 0
     if reported and member.inferred_for not in (None, counts.get("status.lastHealthyReplicas")):
         return Availability(doubt="its Application is not Healthy yet")  # its old pods may have failed meanwhile
-    reported = min(reported, counts.get("spec.replicas", reported))  # the rest are being stopped
+    reported = staying(reported, counts.get("spec.replicas"))
     if member.autoscaler_maximum is not None:
         # The count is a floor. What the autoscaler adds is not being cut, but what an earlier floor asked for is.
         asked_for = min(asked_for, max(replicas, counts.get("autoscaler.minReplicas", 0)))

@@ -57,6 +57,11 @@ def available_count(config: TypeConfig, member: MemberStatus, replicas: int = 0)
     return 0 if is_complete or 0 < all_pods <= counts.get("status.unavailableReplicas", 0) else None
 
 
+def staying(available: int, desired: int | None) -> int:
+    """The available pods, less those above the member's own count, which are being stopped."""
+    return available if desired is None else min(available, desired)
+
+
 def _by_condition(member: MemberStatus, replicas: int) -> int | None:
     given = [member.conditions[name] for name in READY_CONDITIONS if name in member.conditions]
     return replicas * any(given) if given else None
