@@ -55,8 +55,9 @@ class Deliverer:
             elif self._is_reachable(cluster):
                 entry = await self._put(federated, cluster)
             else:
-                # A cluster that dies keeps its OK until there is something new to deliver.
-                entry = known[cluster] if synced else {"status": "ClusterNotReady"}
+                # A cluster that dies keeps its OK until there is something new to deliver, or a write to retry.
+                is_kept = synced and known[cluster]["status"] == "OK"
+                entry = known[cluster] if is_kept else {"status": "ClusterNotReady"}
             if entry:
                 entries.append({"cluster": cluster} | entry)
         if not synced or entries != list(known.values()):
