@@ -44,7 +44,8 @@ async def install(hub: Client, members: Sequence[Member]) -> None:
     """What Argo CD's own install, `argocd cluster add` and our chart would put on the hub."""
     await seed.install_crds(hub, [*crds.definitions(optional=True), *manifests.definitions()])
     secrets = (manifests.member_secret(member, {"region": "europe"}) for member in members)
-    await seed.apply(hub, [*manifests.settings(), *secrets, *_read(CHART_FILES / "argocd-generator.yaml")])
+    ours = (*_read(CHART_FILES / "argocd-generator.yaml"), *_read(CHART_FILES / "argocd-admission.yaml"))
+    await seed.apply(hub, [*manifests.settings(), *secrets, *ours])
 
 
 async def deploy(plane: ControlPlane, hub: Client) -> None:

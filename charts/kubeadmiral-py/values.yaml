@@ -45,6 +45,7 @@ argocd:
   enabled: false
   namespace: argocd
   applicationSetAccount: argocd-applicationset-controller
+  admissionPolicies: true
   defaultProfile: service # unless profiles.default is set
   staleAfterSeconds: 300
   resources:

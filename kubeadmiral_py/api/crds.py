@@ -9,6 +9,7 @@ from kubeadmiral_py.api import kinds
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.resources import (
     cluster,
+    deletion_permit,
     federated,
     node_report,
     placement,
@@ -36,6 +37,7 @@ _RESOURCES: dict[Kind, tuple[type[Resource], str | None]] = {
     kinds.WORKLOAD_REPORT: (workload_report.WorkloadReport, None),
     kinds.PLACEMENT_LIMIT: (placement_limit.PlacementLimit, None),
     kinds.PLACEMENT: (placement.Placement, None),
+    kinds.DELETION_PERMIT: (deletion_permit.DeletionPermit, None),
 }
 _AGE = ("age", "date", ".metadata.creationTimestamp")
 _OBSERVED = ("observed", "date", ".status.observedAt")
@@ -63,6 +65,10 @@ _COLUMNS = {
         _AGE,
     ],
 }
+_WITHOUT_SUBRESOURCES = (
+    *(kinds.PROFILE, kinds.WEBHOOK, *kinds.STATUSES),
+    *(kinds.NODE_REPORT, kinds.WORKLOAD_REPORT, kinds.DELETION_PERMIT),
+)
 _SCALE = {
     "specReplicasPath": ".spec.replicas",
     "statusReplicasPath": ".status.replicas",
@@ -97,7 +103,7 @@ def _definition(kind: Kind) -> Manifest:
 
     group, _, version_name = kind.api_version.partition("/")
     version: Manifest = {"name": version_name, "served": True, "storage": True}
-    if kind not in (kinds.PROFILE, kinds.WEBHOOK, *kinds.STATUSES, kinds.NODE_REPORT, kinds.WORKLOAD_REPORT):
+    if kind not in _WITHOUT_SUBRESOURCES:
         version["subresources"] = {"status": {}, "scale": _SCALE} if kind is kinds.PLACEMENT else {"status": {}}
     if columns := _COLUMNS.get(kind):
         version["additionalPrinterColumns"] = [{"name": n, "type": t, "jsonPath": path} for n, t, path in columns]

@@ -44,6 +44,7 @@ NODE_REPORT = Kind("NodeReport", "nodereports", False, OUR_API_VERSION)
 WORKLOAD_REPORT = Kind("WorkloadReport", "workloadreports", False, OUR_API_VERSION)  # only the bridge reads it
 PLACEMENT_LIMIT = Kind("PlacementLimit", "placementlimits", True, OUR_API_VERSION)
 PLACEMENT = Kind("Placement", "placements", True, OUR_API_VERSION)  # the scheduler sees only its federated object
+DELETION_PERMIT = Kind("DeletionPermit", "deletionpermits", True, OUR_API_VERSION)  # only the API server reads it
 PRIORITY_CLASS = Kind("PriorityClass", "priorityclasses", False, "scheduling.k8s.io/v1")
 CLAIM_TEMPLATE = Kind("ResourceClaimTemplate", "resourceclaimtemplates", True, "resource.k8s.io/v1")
 
@@ -51,7 +52,7 @@ STATUSES = (STATUS, CLUSTER_STATUS)
 OBJECTS = (OBJECT, CLUSTER_OBJECT)
 POLICIES = (POLICY, CLUSTER_POLICY)
 CUSTOM_KINDS = (TYPE_CONFIG, CLUSTER, WEBHOOK, PROFILE, *POLICIES, *OBJECTS)
-OPTIONAL_KINDS = (*STATUSES, NODE_REPORT, WORKLOAD_REPORT, PLACEMENT_LIMIT, PLACEMENT)
+OPTIONAL_KINDS = (*STATUSES, NODE_REPORT, WORKLOAD_REPORT, PLACEMENT_LIMIT, PLACEMENT, DELETION_PERMIT)
 BY_NAME = {kind.name: kind for kind in (*CUSTOM_KINDS, *STATUSES, NODE_REPORT, PLACEMENT_LIMIT)}
 
 CONFIG_MAP = Kind("ConfigMap", "configmaps", True, "v1")

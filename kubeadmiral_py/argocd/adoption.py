@@ -41,6 +41,12 @@ def inherited(cache: Cache, placement: Manifest) -> list[Application]:
     ]
 
 
+def running(cache: Cache, placement: Manifest) -> list[Application]:
+    """The Placement's own Applications and those that it has inherited, except any that are being deleted."""
+    own = [each for each in cache.applications(placement["metadata"]["name"]) if not each.deleting]
+    return own + inherited(cache, placement)
+
+
 def applications(cache: Cache, name: str) -> list[Application]:
     """A Placement's own, with those that its decisions keep alive though they have its predecessor's label, or none."""
     if (placement := cache.placements.get(name)) is None:

@@ -28,6 +28,7 @@ class Generator(NamedTuple):
     placement: str  # the only one that it can select, or empty if that takes their labels to tell
     requirements: tuple[Requirement, ...]
     is_templated: bool  # an enclosing matrix fills in its selector, so it may select any
+    is_being_deleted: bool  # its ApplicationSet is
 
     @property
     def waits_for_label(self) -> bool:
@@ -42,7 +43,9 @@ class Generator(NamedTuple):
 
 def generators(body: msgspec.Raw) -> tuple[Generator, ...]:
     """The generators that read decisions, including those inside a matrix or a merge."""
-    return tuple(map(_generator, _find(msgspec.json.decode(body).get("spec"))))
+    manifest = msgspec.json.decode(body)
+    is_being_deleted = "deletionTimestamp" in manifest["metadata"]
+    return tuple(_generator(each, is_being_deleted=is_being_deleted) for each in _find(manifest.get("spec")))
 
 
 def _find(holder: Any) -> Iterator[_Decisions]:
@@ -53,11 +56,13 @@ def _find(holder: Any) -> Iterator[_Decisions]:
             yield from _find(each.get("matrix") or each.get("merge"))
 
 
-def _generator(given: _Decisions) -> Generator:
+def _generator(given: _Decisions, *, is_being_deleted: bool) -> Generator:
     selector = given.label_selector or _Selector()
     labels = selector.match_labels or {}
     listed = (*(Requirement(key, "In", (value,)) for key, value in labels.items()), *(selector.match_expressions or ()))
     name = given.name or labels.get(keys.DECIDED_LABEL, "")
     # A template is no valid label value. What remains of it is that the label must exist.
     requirements = tuple(Requirement(each.key, "Exists") if expression_problem(each) else each for each in listed)
-    return Generator("" if "{{" in name else name, requirements, "{{" in name or requirements != listed)
+    return Generator(
+        "" if "{{" in name else name, requirements, "{{" in name or requirements != listed, is_being_deleted
+    )

@@ -31,6 +31,7 @@ class Application(NamedTuple):
     """The fields that the bridge uses. Argo CD's frequent writes to other fields trigger no reconcile."""
 
     name: str
+    uid: str
     placement: str  # empty if it lacks the label
     owner: str  # its ApplicationSet, if any
     created: str
@@ -78,6 +79,7 @@ class Application(NamedTuple):
         prunes = any(name.startswith(_PRUNING_FINALIZER) for name in metadata.get("finalizers", ()))
         return cls(
             name=metadata["name"],
+            uid=metadata["uid"],
             placement=_text(metadata, "labels", keys.PLACEMENT_LABEL),
             owner=owners[0] if owners else "",
             created=metadata["creationTimestamp"],

@@ -66,6 +66,7 @@ _WATCHED = {
     kinds.APPLICATION_SET: _Watched(application_sets.generators, optional=True),
     kinds.NODE_REPORT: _Watched(_totals, optional=True),
     kinds.WORKLOAD_REPORT: _Watched(Report.of, optional=True),
+    kinds.DELETION_PERMIT: _Watched(_manifest, optional=True),
     kinds.POLICY: _Watched(_profile_of),
     kinds.CLUSTER_POLICY: _Watched(_profile_of),
     kinds.PROFILE: _Watched(lambda _: True),
@@ -110,6 +111,9 @@ class Cache(Informers):
 
     def generated_by(self, application_set: str) -> Iterable[Application]:
         return self._generated.get(application_set, {}).values()
+
+    def is_being_deleted(self, application_set: str) -> bool:
+        return any(each.is_being_deleted for each in self.application_sets.get(application_set, ()))
 
     def selecting(self, placement: str, labels: dict[str, str]) -> list[str]:
         """The ApplicationSets that select the Placement with this name and these labels."""

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from kubeadmiral_py.api import placements
 from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.podspec import Request, dig
-from kubeadmiral_py.argocd import adoption, clusters, copies, troubles
+from kubeadmiral_py.argocd import adoption, clusters, copies, dropped, troubles
 from kubeadmiral_py.argocd.applications import Application
 from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, Cache
 from kubeadmiral_py.argocd.copies import Copy, Memory
@@ -16,6 +16,16 @@ from kubeadmiral_py.engine import FederatedObject
 
 def _problem_text(trouble: Trouble) -> str:
     return f"{trouble.reason}: {trouble.message}"
+
+
+def _as_generated(copy: Copy, applications: list[Application], owners: set[str]) -> Copy:
+    """No move relies on a cluster where one of the ApplicationSets has an Application too many, or too few."""
+    if twins := troubles.of_twins(applications):
+        return copies.incomplete(copy._replace(trouble=None), twins)
+    present = {each.owner for each in applications}  # one that was made by hand may stand for any
+    if "" not in present and (lacking := owners - present):
+        return copies.incomplete(copy, troubles.not_generated_by(min(lacking)))
+    return copy
 
 
 class Delivery:
@@ -98,10 +108,12 @@ class Deliveries:
         for name in sorted(ready.union(decided)):
             report, before, here = self._reports.get(name), memories.get(name, Memory()), applications.get(name, [])
             if here:
-                found[name] = copies.of_applications(here, decided.get(name), report, before)
-                present = {each.owner for each in here}  # one that was made by hand may stand for any
-                if name in decided and "" not in present and (lacking := owners - present):
-                    found[name] = copies.incomplete(found[name], troubles.not_generated_by(min(lacking)))
+                copy = copies.of_applications(here, decided.get(name), report, before)
+                if name in decided:
+                    copy = _as_generated(copy, here, owners)
+                elif kept := self._never_dropped(placement, decisions, here, now):
+                    copy = copy._replace(trouble=troubles.never_dropped(kept[0]))
+                found[name] = copy
             elif name in decided:
                 found[name] = Copy(troubles.no_application(placement), before, has_application=False)
             elif left := copies.left_behind(report, before):
@@ -111,6 +123,16 @@ class Deliveries:
         delivery = Delivery(decided, found, ready)
         self._find_problems(placement, delivery, ready, now)
         return delivery
+
+    def _never_dropped(
+        self, name: str, decisions: dict[str, int], undecided: list[Application], now: float
+    ) -> list[Application]:
+        """Those that the admission policy keeps. A Placement with no decisions has yet to take them over."""
+        cache, placement = self._cache, self._cache.placements[name]
+        if not decisions:
+            return []
+        let_go = dropped.applications(cache, placement, dropped.after(cache, placement, decisions, now))
+        return [each for each in undecided if not (each.deleting or each.preserves_resources or each in let_go)]
 
     def forget(self, placement: str) -> None:
         self._since.pop(placement, None)

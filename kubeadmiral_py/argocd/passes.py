@@ -7,7 +7,7 @@ from typing import Any
 from kubeadmiral_py.api import kinds, placements
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.podspec import dig
-from kubeadmiral_py.argocd import clusters, conditions
+from kubeadmiral_py.argocd import clusters, conditions, permit
 from kubeadmiral_py.argocd.application_sets import Generator
 from kubeadmiral_py.argocd.applications import Application
 from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, Cache
@@ -33,7 +33,7 @@ _SWEEP_DELAY = 0.1  # batches a burst of changes that each requeue every Placeme
 
 
 class Passes:
-    """A loop each for Placements, clusters, reports and the type config. They run between `begin` and `pause`."""
+    """A loop each for Placements, clusters, reports, the permit and the type config. `begin` starts them."""
 
     def __init__(self, client: Client, cache: Cache, config: Config, may_write: Guard) -> None:
         self._cache, self._clock = cache, client.transport.clock
@@ -48,6 +48,7 @@ class Passes:
         self.reports = Reports(
             cache.workload_reports, config.stale_after, self._clock, lambda name: self._placement_loop.add(name)
         )
+        self._permit = permit.Permit(cache, writer, self._clock, lambda name: self._permit_loop.add(name))
         self._placements = Placements(
             cache,
             writer,
@@ -57,6 +58,7 @@ class Passes:
             LastCopies(self._clock),
             Deliveries(cache, self.reports),
             Weights(cache),
+            self._permit,
             self._clock,
             self._fleet_is_whole,
         )
@@ -68,13 +70,17 @@ class Passes:
         self._cluster_loop = loop("cluster", self._reconcile_cluster)
         self._type_loop = loop("typeConfig", self._keep_type_config)
         self._report_loop = loop("cluster", self.reports.reconcile)
-        self.loops = (self._placement_loop, self._cluster_loop, self._report_loop, self._type_loop)
+        self._permit_loop: Loop = loop("permit", self._permit.reconcile)
+        self.loops = (self._placement_loop, self._cluster_loop, self._report_loop, self._permit_loop, self._type_loop)
         cache.listeners.append(self._changed)
 
     def begin(self) -> None:
         """Start working, and queue every cluster and Placement."""
         self.is_active = True
         self._type_loop.add(placements.TYPE_CONFIG_NAME)
+        for name in self._cache.placements:
+            self._permit.update(name)
+        self._permit_loop.add(permit.NAME)
         self._fleet_is_whole.set()
         for name in {*self._cache.clusters, *(secret.cluster for secret in self._cache.secrets.values())} - {""}:
             self._join(name)
@@ -105,6 +111,8 @@ class Passes:
             self._application_set_changed((*(old or ()), *(new or ())))
         elif kind is kinds.WORKLOAD_REPORT:
             self._report_loop.add(name)
+        elif kind is kinds.DELETION_PERMIT:
+            self._permit_loop.add(permit.NAME)
         elif kind is kinds.SECRET:
             self._secret_changed(name, old, new)
         elif kind is kinds.NODE_REPORT:
@@ -118,6 +126,7 @@ class Passes:
     def _placement_changed(self, name: str, old: Manifest | None, new: Manifest | None) -> None:
         if new is None and self.is_active:
             self._placements.deleted.add(name)
+        self._permit.update(name)  # Argo CD may read the decisions at once
         is_edit = not (old and new) or old["metadata"]["generation"] != new["metadata"]["generation"]
         self._placement_loop.add(name, QueueClass.AFFECTED if is_edit else QueueClass.BACKLOG)
 

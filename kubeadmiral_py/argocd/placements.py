@@ -10,13 +10,14 @@ from kubeadmiral_py.api.kinds import Manifest
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.api.podspec import dig
 from kubeadmiral_py.api.resources.placement import DELIVERED, PENDING, SCHEDULED
-from kubeadmiral_py.argocd import adoption, conditions, objects, record, status, traffic
+from kubeadmiral_py.argocd import adoption, conditions, dropped, objects, record, status, traffic
 from kubeadmiral_py.argocd.applications import Application
 from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, Cache
 from kubeadmiral_py.argocd.clusters import Clusters
 from kubeadmiral_py.argocd.conditions import FALSE, BlockedError, State
 from kubeadmiral_py.argocd.delivery import Deliveries, Delivery
 from kubeadmiral_py.argocd.last_copies import LastCopies
+from kubeadmiral_py.argocd.permit import Permit
 from kubeadmiral_py.argocd.record import DeferredWrites
 from kubeadmiral_py.argocd.recovery import APPLICATION_RESTORE_WAIT, NO_CLUSTER, Recovery
 from kubeadmiral_py.argocd.traffic import Weights
@@ -60,6 +61,7 @@ class Placements:
     last_copies: LastCopies
     deliveries: Deliveries
     weights: Weights
+    permit: Permit
     clock: Clock
     fleet_is_whole: asyncio.Event
     deleted: set[str] = field(default_factory=set)  # Placements whose deletion we saw
@@ -67,6 +69,7 @@ class Placements:
 
     async def reconcile(self, name: str) -> float | None:
         """Returns the time at which to requeue the Placement, if any."""
+        self.permit.update(name)
         written = ((kinds.PLACEMENT, name), (kinds.OBJECT, name + OBJECT_SUFFIX), (kinds.STATUS, name + OBJECT_SUFFIX))
         if any(self.writer.is_behind(*each) for each in written):
             return self.clock.time() + ECHO_TIME
@@ -91,7 +94,8 @@ class Placements:
         except BlockedError as error:
             found.blocked = error
             if error.state.reason != _REFUSED:  # or it would be deleted and made again at each try
-                await self._keep_stand_in(name, self.recovery.running(placement), self.recovery.recalled(placement))
+                running = adoption.running(self.cache, placement)
+                await self._keep_stand_in(name, running, self.recovery.recalled(placement))
 
         # 2. Publish the scheduler's placement as decisions, for Argo CD.
         is_whole = self._take_decisions(found)
@@ -103,7 +107,7 @@ class Placements:
             await self._report(found.obj, found.manifest, delivery)
         deferred = None if is_published else await self._annotate(found, delivery, is_whole=is_whole)
         deadlines = (deferred, found.blocked.until if found.blocked else None, found.retry, delivery.next_problem)
-        return min(filter(None, deadlines), default=None)
+        return min(filter(None, (*deadlines, dropped.next_end(placement, self.clock.time()))), default=None)
 
     def _read_object(self, found: _Pass) -> None:
         name = found.name + OBJECT_SUFFIX
@@ -256,7 +260,7 @@ class Placements:
 
         If the Secret came back first, Argo CD would delete such an Application with its pods and data.
         """
-        running = set(map(self.cache.destination, self.recovery.running(found.placement)))
+        running = set(map(self.cache.destination, adoption.running(self.cache, found.placement)))
         return {
             name: count
             for name, count in found.decisions.items()
@@ -279,6 +283,8 @@ class Placements:
             built["clusters"] = self.weights.of(placement, found.decisions, found.obj, delivery, self.clock.time())
         elif kept := [each for each in traffic.published(placement) if found.decisions.get(each["clusterName"])]:
             built["clusters"] = kept
+        if left := dropped.after(self.cache, placement, found.decisions, self.clock.time()):
+            built["dropped"] = left
         if found.is_discarded:
             built.setdefault("decisions", [])
         if built == placement["status"]:

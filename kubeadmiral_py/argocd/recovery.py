@@ -26,9 +26,10 @@ class Recovery:
         """Argo CD drops the Applications of a cluster with no Secret, so a new Placement would find no sign of them."""
         decided = placements.decisions(placement)
         for owner in adoption.readers(self._cache, placement) if adoption.has_label(placement) and decided else ():
-            self.remembered[owner] = decided
             if decided.keys() <= set(map(self._cache.destination, self._cache.generated_by(owner))):
-                del self.remembered[owner]
+                self.remembered.pop(owner, None)
+            else:
+                self.remembered[owner] = decided
 
     def recalled(self, placement: Manifest) -> dict[str, int]:
         return next(filter(None, map(self.remembered.get, adoption.readers(self._cache, placement))), {})
@@ -42,7 +43,7 @@ class Recovery:
         if not recorded:
             adoption.check_may_decide(self._cache, placement)
         found = {cluster: wanted if count is None else count for cluster, count in recorded.items()}
-        applications = self.running(placement)
+        applications = adoption.running(self._cache, placement)
         generated: dict[str, int] = {}
         for application in applications:
             cluster = self._cluster_of(application)
@@ -70,10 +71,6 @@ class Recovery:
             return stored.clusters, stored.state if counts else {}
         return dict(counts), {}
 
-    def running(self, placement: Manifest) -> list[Application]:
-        own = [each for each in self._cache.applications(placement["metadata"]["name"]) if not each.deleting]
-        return own + adoption.inherited(self._cache, placement)
-
     def _cluster_of(self, application: Application) -> str:
         if (cluster := self._cache.destination(application)) is None:
             raise BlockedError(NO_CLUSTER, _advice(f"the destination of Application {application.name}", application))
@@ -83,7 +80,7 @@ class Recovery:
         """Whether the cluster is in the fleet. Raises while it may yet return, so that its Application survives."""
         if self._clusters.argo_name(placements.cluster_name(cluster)):
             return True
-        for application in self.running(placement):
+        for application in adoption.running(self._cache, placement):
             if self._cluster_of(application) == cluster:
                 raise BlockedError(NO_CLUSTER, _advice(f"cluster {cluster}", application))
         if self._clock.time() < (until := conditions.created(placement) + LONGEST_RESTORE):

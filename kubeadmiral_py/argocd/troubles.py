@@ -31,6 +31,29 @@ def deleting(application: Application) -> Trouble:
     return Trouble(placements.REMOVING, f"waiting for Application {application.name} to be deleted")
 
 
+def never_dropped(application: Application) -> Trouble:
+    message = (
+        f"Application {application.name} is on a cluster that the Placement neither lists nor has dropped, so no"
+        " ApplicationSet may delete it. Undo the edit of its ApplicationSet or cluster, or delete it yourself,"
+        " which deletes its data"
+    )
+    return Trouble("DeletionRefused", message)
+
+
+def of_twins(applications: list[Application]) -> Trouble | None:
+    """After a rename in the template, the admission policy keeps the old Application beside the new one."""
+    first: dict[tuple[str, str], Application] = {}
+    for each in sorted(applications, key=lambda application: application.created):
+        for workload in each.workloads if each.owner and not each.deleting else ():
+            if (old := first.setdefault((each.owner, workload), each)) is not each:
+                message = (
+                    f"Applications {old.name} and {each.name} both deliver {workload}. Remove the one that is no"
+                    " longer generated with `argocd app delete --cascade=false`, which keeps its resources"
+                )
+                return Trouble("DeliveredTwice", message, _TIME_TO_ARRIVE)
+    return None
+
+
 def left_running(name: str) -> Trouble:
     message = (
         f"{name} was left running when its Application was deleted. Delete it there, and remove"

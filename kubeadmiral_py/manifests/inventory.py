@@ -21,6 +21,7 @@ from kubeadmiral_py.manifests.findings import Finding, Where
 
 # Every placement depends on these kinds, so a command stops if one of their objects is unreadable.
 _FLEET_WIDE = (kinds.CLUSTER, kinds.TYPE_CONFIG, kinds.CONFIG_MAP)
+_BRIDGE_KINDS = (kinds.PLACEMENT.name, kinds.WORKLOAD_REPORT.name, kinds.DELETION_PERMIT.name)
 _BY_LOWER_NAME = {kind.name.lower(): kind for kind in (*kinds.CUSTOM_KINDS, *kinds.OPTIONAL_KINDS)}
 _ERRORS_SHOWN = 20
 _LONGEST_PREFIX = 58  # the API server cuts a generateName to this
@@ -236,7 +237,7 @@ def _kind_of(manifest: Manifest) -> Kind | None:
         return kinds.PRIORITY_CLASS
     if name == kinds.CLAIM_TEMPLATE.name and api_version.startswith("resource.k8s.io/"):
         return kinds.CLAIM_TEMPLATE
-    if name in (kinds.PLACEMENT.name, kinds.WORKLOAD_REPORT.name):  # other projects have kinds of these names
+    if name in _BRIDGE_KINDS:  # other projects have kinds of these names
         if api_version != kinds.OUR_API_VERSION and "kubeadmiral.io/" in api_version:
             raise InputError(f"apiVersion: should be {kinds.OUR_API_VERSION}, not {api_version!r}")
         return None

@@ -59,6 +59,10 @@ class ControlPlane:
         (self.directory / name).write_text(json.dumps(config, indent=2))
         return self.directory / name
 
+    def write_kubeconfig_as(self, name: str, username: str) -> Path:
+        """Write a kubeconfig that has the administrator's rights under another user's name."""
+        return self.write_kubeconfig(name, {"token": self._token, "as": username, "as-groups": ["system:masters"]})
+
     def _start_etcd(self) -> Process:
         peer_url = f"http://{LOOPBACK}:{free_port()}"
         command = [

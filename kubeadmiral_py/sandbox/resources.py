@@ -10,6 +10,12 @@ from kubeadmiral_py.manifests import stock
 JOB = Kind("Job", "jobs", True, "batch/v1")
 SERVICE = Kind("Service", "services", True, "v1")
 CLAIM = Kind("PersistentVolumeClaim", "persistentvolumeclaims", True, "v1")
+ADMISSION_POLICY = Kind(
+    "ValidatingAdmissionPolicy", "validatingadmissionpolicies", False, "admissionregistration.k8s.io/v1"
+)
+ADMISSION_BINDING = Kind(
+    "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", False, ADMISSION_POLICY.api_version
+)
 PROJECT = Kind("AppProject", "appprojects", True, kinds.APPLICATION.api_version)
 POD, NODE, DEPLOYMENT, STATEFUL_SET = kinds.POD, kinds.NODE, kinds.DEPLOYMENT, kinds.STATEFUL_SET
 

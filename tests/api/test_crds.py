@@ -103,4 +103,11 @@ def test_only_all_prints_the_optional_kinds():
 
     assert len(printed()) == 8
     statuses = {"CollectedStatus", "ClusterCollectedStatus"}
-    assert printed("--all") - printed() == {*statuses, "NodeReport", "Placement", "PlacementLimit", "WorkloadReport"}
+    assert printed("--all") - printed() == {
+        *statuses,
+        "DeletionPermit",
+        "NodeReport",
+        "Placement",
+        "PlacementLimit",
+        "WorkloadReport",
+    }

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
+from functools import partial
 
 import pytest
 import yaml
@@ -67,6 +68,14 @@ async def test_one_install_gives_everything(tmp_path):
 
         await until(matches, 120)
 
+    async def is_permitted():
+        return (await admin.get(kinds.DELETION_PERMIT, "argocd/kubeadmiral-py"))["spec"]["applicationUids"]
+
+    async def is_deleted(application):
+        with suppress(ApiError):  # the admission policy refuses until the server knows its kind, within 30 s
+            await admin.delete(kinds.APPLICATION, application)
+        return await gone(kinds.APPLICATION, application)
+
     async def gone(kind, key):
         return not await admin.find(kind, key)
 
@@ -79,7 +88,7 @@ async def test_one_install_gives_everything(tmp_path):
         for verb in ("install", "upgrade"):
             flags = (f"--namespace={SYSTEM}", "--set=argocd.enabled=true")
             await asyncio.to_thread(helm, verb, NAME, CHART, *flags, kubeconfig=plane.kubeconfig)
-        for kind in (kinds.PLACEMENT, kinds.STATUS):
+        for kind in (kinds.PLACEMENT, kinds.STATUS, kinds.DELETION_PERMIT):
             await seed.until_served(admin, kind)
         assert (await admin.get(kinds.PROFILE, "service"))["metadata"]["annotations"][keys.DEFAULT_PROFILE] == "true"
         await seed.apply(admin, [policy(), placement(), *applications(EVEN)])
@@ -102,9 +111,10 @@ async def test_one_install_gives_everything(tmp_path):
         await decided({"a": 4, "b": 7, "c": 7})
         await seed.apply(admin, applications({"b": 7, "c": 7}))
         await decided({"b": 7, "c": 7})
+        await until(is_permitted, 120)
         await admin.delete(kinds.PLACEMENT, "argocd/web")
         for cluster in EVEN:
-            await admin.delete(kinds.APPLICATION, f"argocd/web-{cluster}")
+            await until(partial(is_deleted, f"argocd/web-{cluster}"), 120)
         await until(lambda: gone(kinds.OBJECT, object_key()), 120)
         assert 'code="403"' not in await bridge.get("/metrics")
 

@@ -17,7 +17,16 @@ from tests.support.live import install, until
 HELMS = pytest.mark.parametrize("version", [3, 4])
 CORE = {crd["spec"]["names"]["kind"] for crd in crds.definitions()}
 ALL = {crd["spec"]["names"]["kind"] for crd in crds.definitions(optional=True)}
-OURS_ALONE = {kind.name for kind in (kinds.PLACEMENT, kinds.PLACEMENT_LIMIT, kinds.NODE_REPORT, kinds.WORKLOAD_REPORT)}
+OURS_ALONE = {
+    kind.name
+    for kind in (
+        kinds.PLACEMENT,
+        kinds.PLACEMENT_LIMIT,
+        kinds.NODE_REPORT,
+        kinds.WORKLOAD_REPORT,
+        kinds.DELETION_PERMIT,
+    )
+}
 FOR_ARGO_CD = {"argocd": {"enabled": True}}
 
 

@@ -224,6 +224,57 @@ async def test_a_database_a_job_and_a_cron_job_come_through_a_typo_taints_and_a_
     assert await in_members() == {each for each in before[1] if each[1] != CRON_JOB.name}
 
 
+async def test_no_edit_of_an_application_set_or_a_cluster_deletes_a_database(argo, tmp_path):
+    async def edit(old, new):
+        spec = json.dumps((await argo.client.get(kinds.APPLICATION_SET, "argocd/db"))["spec"])
+        assert old in spec
+        change = [{"op": "replace", "path": "/spec", "value": json.loads(spec.replace(old, new))}]
+        await argo.kubectl("patch", "applicationset", "db", "--type=json", f"--patch={json.dumps(change)}")
+
+    async def stays():
+        await argo.has_polled("db")
+        refused = argo.refused_deletions()
+        await argo.until(lambda: argo.refused_deletions() > refused)
+        assert (await argo.applications())["db-a"] == before["db-a"]
+
+    async def rename_cluster(name):
+        await argo.client.patch(kinds.SECRET, "argocd/cluster-a", {"stringData": {"name": name}})
+
+    await argo.serve("a")
+    await argo.deliver(tmp_path, db=[workload("db", 1, kind=STATEFUL_SET, claim="data"), volume_claim()])
+    await argo.runs({"a": 1}, "db")
+    before, pods = await argo.applications(), argo.record("db")
+    claim = (await argo.copy("a", "data", CLAIM))["metadata"]
+
+    await edit('"name": "{{.clusterName}}"', '"server": "{{.server}}"')
+    await argo.has_polled("db")
+    await rename_cluster("a2")
+    await stays()
+    await rename_cluster("a")
+
+    await edit('"db-{{', '"orders-{{')
+    await stays()
+    await argo.until_condition("db", "Delivered", reason="DeliveredTwice")
+    await edit('"orders-{{', '"db-{{')
+    await argo.has_polled("db")
+    await argo.delete_without_cascade("orders-a")
+    await argo.until_condition("db", "Delivered", status="True")
+
+    await argo.join("b")
+    await argo.apply(merge(weighted(b=1), {"metadata": {"name": "only-b"}}))
+    await argo.apply_example("kustomize.yaml", spec={"policy": "only-b", "replicas": 1})
+    await argo.available({"b": 1})
+    await edit('": "db"}', '": "web"}')
+    await stays()
+    await argo.until_condition("web", "Delivered", reason="DeletionRefused")
+    waiting = await argo.command("drain", "a", "--yes", "--timeout=3s")
+    assert waiting.returncode and "argocd/db" in waiting.stdout + waiting.stderr
+    assert (await argo.copy("a", "data", CLAIM))["metadata"].keys() == claim.keys() and pods.fewest_ready("a") == 1
+
+    await argo.kubectl("delete", "application", "db-a", "--wait=false")
+    await argo.has_pods({}, "db")
+
+
 async def test_replicas_leave_a_dead_member_or_a_silent_agent_and_return(argo):
     quick = {"KeepPlacement": {}, "GracefulMove": {}, "Failover": {"after": "1s", "returnAfter": "1s"}}
     agent, _ = await asyncio.gather(*map(argo.agent, "ab"))

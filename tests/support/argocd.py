@@ -37,7 +37,10 @@ SERVICE = [
 AUTOSCALED = [*SERVICE, {"group": "autoscaling", "kind": "HorizontalPodAutoscaler"}]
 WEB = "Deployment shop/web"
 DATABASE = [{"group": "apps", "kind": "StatefulSet"}, {"kind": "PersistentVolumeClaim"}]
-OWN_KINDS = (kinds.PLACEMENT, kinds.APPLICATION_SET, kinds.APPLICATION, kinds.SECRET, kinds.WORKLOAD_REPORT)
+OWN_KINDS = (
+    *(kinds.PLACEMENT, kinds.APPLICATION_SET, kinds.APPLICATION),
+    *(kinds.SECRET, kinds.WORKLOAD_REPORT, kinds.DELETION_PERMIT),
+)
 
 
 def secret(name, labels=None, *, called=None):

@@ -56,8 +56,9 @@ def argo_cd(hub, members):
     async def prepare():
         async with connect(str(hub.kubeconfig)) as client:
             await seed.install_crds(client, manifests.definitions())
-            generator = yaml.safe_load((_CHART_FILES / "argocd-generator.yaml").read_text())
-            await seed.apply(client, [*manifests.settings(), generator])
+            await seed.apply(client, manifests.settings())
+            for file in ("argocd-generator.yaml", "argocd-admission.yaml"):
+                await seed.apply(client, yaml.safe_load_all((_CHART_FILES / file).read_text()))
 
     asyncio.run(prepare())
     url = running.repository(EXAMPLES / "argocd" / "repository", hub.directory / "repository")
@@ -234,6 +235,12 @@ class ArgoFleet(Fleet):
         listed = (each["metadata"] for each in await self.client.items(Scope(kinds.APPLICATION)))
         return {each["name"]: None if "deletionTimestamp" in each else each["uid"] for each in listed}
 
+    async def delete_without_cascade(self, name):
+        """As `argocd app delete --cascade=false` does."""
+        await self.client.patch(kinds.APPLICATION, f"{NAMESPACE}/{name}", {"metadata": {"finalizers": None}})
+        with suppress(ApiError):  # without the finalizer, its ApplicationSet may delete it first
+            await self.client.delete(kinds.APPLICATION, f"{NAMESPACE}/{name}")
+
     async def decisions(self, name="web"):
         return placements.decisions(await self.client.get(kinds.PLACEMENT, f"{NAMESPACE}/{name}"))
 
@@ -254,6 +261,10 @@ class ArgoFleet(Fleet):
         await self.until_decided(counts, name)
         await self.runs(counts, name)
         await self.until_condition(name, "Available", status="True")
+
+    def refused_deletions(self):
+        """Argo CD only logs that the admission policy has refused one, and tries again at its next poll."""
+        return self._argo["applicationset-controller"].log.read_text().count("its Placement has not dropped")
 
     async def has_polled(self, name="web"):
         """Wait until the generator has begun twice, and so has acted on what the hub holds now."""

@@ -46,6 +46,12 @@ class Decision(Model):
     replicas: _Replicas
 
 
+class Dropped(Model):
+    cluster_name: str = Field(description="The cluster's name in Argo CD.")
+    time: Timestamp = Field(description="When it left the decisions.")
+    applications: list[str] = Field(description="The names of the Applications that it had then.")
+
+
 class ClusterTraffic(Model):
     cluster_name: str = Field(description="The cluster's name in Argo CD.")
     replicas: Int64 = Field(
@@ -73,6 +79,7 @@ class PlacementStatus(Model):
     decisions: list[Decision] = described(
         "Where it runs. It is absent until that is decided, and empty only once its last copy is discarded.", []
     )
+    dropped: list[Dropped] = described("The clusters that it has just left, whose Applications may be deleted.", [])
     summary: str = described("The decisions in short, for kubectl.", "")
     clusters: _Traffic = described("Where the ready pods are, for a global load balancer.", [])
     selector: str = described("An autoscaler on the hub insists on one. It matches no pod.", "")

@@ -15,6 +15,7 @@ from kubeadmiral_py.sandbox.plane import ControlPlane
 from kubeadmiral_py.sandbox.process import LOOPBACK, Process, free_port, listens
 
 VERSION = "3.4.3"
+_GENERATOR_ACCOUNT = f"system:serviceaccount:{NAMESPACE}:argocd-applicationset-controller"
 
 
 def installed() -> Path:
@@ -41,15 +42,16 @@ def running(hub: ControlPlane, members: Sequence[ControlPlane]) -> Iterator[dict
     git = Path(shutil.which("git") or "git").parent
     environment = [
         *("env", "-i", f"PATH={tools}:{git}:/usr/bin:/bin", f"HOME={home}", f"TMPDIR={home}"),
-        *(f"KUBECONFIG={hub.kubeconfig}", "ARGOCD_GPG_ENABLED=false", f"ARGOCD_ASK_PASS_SOCK={home}/ask.sock"),
+        *("ARGOCD_GPG_ENABLED=false", f"ARGOCD_ASK_PASS_SOCK={home}/ask.sock"),
         "ARGOCD_CLUSTER_SYNC_RETRY_TIMEOUT_DURATION=1s",
     ]
     redis_port, repo_port = free_port(), free_port()
     redis, repo_server = f"--redis={LOOPBACK}:{redis_port}", f"{LOOPBACK}:{repo_port}"
     reachable = ",".join(map(str, (redis_port, repo_port, *(plane.port for plane in (hub, *members)))))
 
-    def argocd(part: str, *flags: str) -> list[object]:
-        return [*environment, f"ARGOCD_BINARY_NAME=argocd-{part}", tools / "argocd", "--logformat=text", *flags]
+    def argocd(part: str, *flags: str, kubeconfig: Path = hub.kubeconfig) -> list[object]:
+        own = (f"KUBECONFIG={kubeconfig}", f"ARGOCD_BINARY_NAME=argocd-{part}")
+        return [*environment, *own, tools / "argocd", "--logformat=text", *flags]
 
     with ExitStack() as stack:
         processes: dict[str, Process] = {}
@@ -66,7 +68,9 @@ def running(hub: ControlPlane, members: Sequence[ControlPlane]) -> Iterator[dict
         common = (f"--namespace={NAMESPACE}", "--repo-server-plaintext")
         ports = {what: free_port() for what in ("metrics", "probe", "webhook")}
         addresses = (f"--{what}-addr={LOOPBACK}:{port}" for what, port in ports.items())
-        generating = argocd("applicationset-controller", *common, f"--argocd-repo-server={repo_server}", *addresses)
+        flags = (*common, f"--argocd-repo-server={repo_server}", *addresses)
+        account = hub.write_kubeconfig_as("generator", _GENERATOR_ACCOUNT)  # the admission policy goes by its name
+        generating = argocd("applicationset-controller", *flags, kubeconfig=account)
         start("applicationset-controller", generating, ports["metrics"])
         pace = ("--app-resync=10", "--app-resync-jitter=0", "--self-heal-timeout-seconds=1")
         syncing = argocd("application-controller", *common, redis, f"--repo-server={repo_server}", *pace)

@@ -5,8 +5,7 @@ from types import SimpleNamespace
 from kubeadmiral_py.api import kinds
 from kubeadmiral_py.kube.transport import ApiError
 from tests.simulator.hub import Hub
-
-_STORED_APART = (kinds.PLACEMENT, kinds.APPLICATION, kinds.APPLICATION_SET, kinds.SECRET, kinds.WORKLOAD_REPORT)
+from tests.support.argocd import OWN_KINDS
 
 
 class Client:
@@ -14,7 +13,7 @@ class Client:
         self.transport, self._hub, self.apart = SimpleNamespace(clock=clock), hub, Hub(clock)
 
     def hub_of(self, kind):
-        return self.apart if kind in _STORED_APART else self._hub
+        return self.apart if kind in OWN_KINDS else self._hub
 
     async def create(self, kind, manifest, **_):
         if self.hub_of(kind).get(kind, kinds.key_of(manifest)):

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api import keys, kinds, placements, times
+from kubeadmiral_py.argocd import permit
 from kubeadmiral_py.argocd.applications import HEALTHY, PROGRESSING
 from tests.simulator import checks
 from tests.simulator.bridge.checks import ON_DECISION, Change
@@ -85,6 +86,8 @@ class ArgoCDControllers:
         self._read(obj)
 
     def changed(self, kind, key):
+        if kind is kinds.DELETION_PERMIT:
+            self._poll()
         if kind is kinds.SECRET:
             self._poll()
             self.look_again()
@@ -141,10 +144,17 @@ class ArgoCDControllers:
             if not application.server.has_secret:
                 self._forget(application)
                 continue
-            application.is_deleting |= application.cluster not in decided
-            if not application.is_deleting:
+            if application.cluster not in decided:
+                application.is_deleting = application.is_deleting or self._is_admitted(application)
+            elif not application.is_deleting:
                 application.replicas, application.placement = decided[application.cluster], owner.obj.name
             self._store(application)
+
+    def _is_admitted(self, application):
+        """What the chart's admission policy says to its deletion."""
+        uid = self._hub.get(kinds.APPLICATION, kinds.make_key(NAMESPACE, application.name))["metadata"]["uid"]
+        permitted = self._hub.get(kinds.DELETION_PERMIT, kinds.make_key(NAMESPACE, permit.NAME))["spec"]
+        return application.owner.is_plain or uid in permitted["applicationUids"]
 
     def _sync(self):
         for application in [] if self.faults["stalled"] else list(self.applications.values()):

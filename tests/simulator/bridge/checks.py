@@ -198,6 +198,14 @@ def no_database_runs_without_an_application(sim):
                 yield obj, f"{part.key} runs on {server.name} with no Application"
 
 
+@promise(AT_REST, "permit")
+def the_application_of_a_dropped_cluster_is_deleted(sim):
+    for obj in sim.objects.values():
+        for each in _applications(sim, obj):
+            if each.cluster not in obj.decisions and not each.is_deleting:
+                yield obj, f"Argo CD may not delete {each.name}, though the decisions have dropped its cluster"
+
+
 @promise(ON_POWER_OFF, "drain")
 def powering_off_loses_only_what_was_named(sim, server, named):
     for obj in sim.objects.values():

@@ -134,6 +134,28 @@ spec:
                   - replicas
                   type: object
                 type: array
+              dropped:
+                description: The clusters that it has just left, whose Applications may be deleted.
+                items:
+                  properties:
+                    clusterName:
+                      description: The cluster's name in Argo CD.
+                      type: string
+                    time:
+                      description: When it left the decisions.
+                      format: date-time
+                      type: string
+                    applications:
+                      description: The names of the Applications that it had then.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - clusterName
+                  - time
+                  - applications
+                  type: object
+                type: array
               summary:
                 description: The decisions in short, for kubectl.
                 type: string
