@@ -10,22 +10,13 @@ from kubeadmiral_py.argocd.applications import Application
 from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, Cache
 from kubeadmiral_py.argocd.copies import Copy, Memory
 from kubeadmiral_py.argocd.reports import Reports
+from kubeadmiral_py.argocd.siblings import Siblings
 from kubeadmiral_py.argocd.troubles import Trouble
 from kubeadmiral_py.engine import FederatedObject
 
 
 def _problem_text(trouble: Trouble) -> str:
     return f"{trouble.reason}: {trouble.message}"
-
-
-def _as_generated(copy: Copy, applications: list[Application], owners: set[str]) -> Copy:
-    """No move relies on a cluster where one of the ApplicationSets has an Application too many, or too few."""
-    if twins := troubles.of_twins(applications):
-        return copies.incomplete(copy._replace(trouble=None), twins)
-    present = {each.owner for each in applications}  # one that was made by hand may stand for any
-    if "" not in present and (lacking := owners - present):
-        return copies.incomplete(copy, troubles.not_generated_by(min(lacking)))
-    return copy
 
 
 class Delivery:
@@ -102,7 +93,7 @@ class Deliveries:
         entries = dig(cache.statuses.get(placement + OBJECT_SUFFIX), ("clusters",)) or ()
         memories = {entry["cluster"]: Memory.of(entry["collectedFields"]) for entry in entries}
         ready = {name for name in (*decided, *applications, *memories) if clusters.is_ready(cache.clusters.get(name))}
-        owners = {each.owner for each in own if each.owner and not each.deleting}
+        siblings = Siblings(own)
         found, read = {}, {}
         # An Application cannot finish deleting while its cluster is down, and a drain must not wait for that.
         for name in sorted(ready.union(decided)):
@@ -110,7 +101,7 @@ class Deliveries:
             if here:
                 copy = copies.of_applications(here, decided.get(name), report, before)
                 if name in decided:
-                    copy = _as_generated(copy, here, owners)
+                    copy = siblings.judged(copy, here, decided[name])
                 elif kept := self._never_dropped(placement, decisions, here, now):
                     copy = copy._replace(trouble=troubles.never_dropped(kept[0]))
                 found[name] = copy

@@ -40,18 +40,17 @@ def never_dropped(application: Application) -> Trouble:
     return Trouble("DeletionRefused", message)
 
 
-def of_twins(applications: list[Application]) -> Trouble | None:
-    """After a rename in the template, the admission policy keeps the old Application beside the new one."""
-    first: dict[tuple[str, str], Application] = {}
-    for each in sorted(applications, key=lambda application: application.created):
-        for workload in each.workloads if each.owner and not each.deleting else ():
-            if (old := first.setdefault((each.owner, workload), each)) is not each:
-                message = (
-                    f"Applications {old.name} and {each.name} both deliver {workload}. Remove the one that is no"
-                    " longer generated with `argocd app delete --cascade=false`, which keeps its resources"
-                )
-                return Trouble("DeliveredTwice", message, _TIME_TO_ARRIVE)
-    return None
+def delivered_twice(old: Application, new: Application, workload: str) -> Trouble:
+    message = (
+        f"Applications {old.name} and {new.name} both deliver {workload}. Remove the one that is no longer generated"
+        " with `argocd app delete --cascade=false`, which keeps its resources"
+    )
+    return Trouble("DeliveredTwice", message, _TIME_TO_ARRIVE)
+
+
+def hollow(application: Application, other: Application, lacking: str) -> Trouble:
+    message = f"Application {application.name} is Synced, but lacks the {lacking} that {other.name} has"
+    return Trouble("WorkloadMissing", f"{message}. Add that to this cluster's manifests", _TIME_TO_ARRIVE)
 
 
 def left_running(name: str) -> Trouble:

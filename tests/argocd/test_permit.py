@@ -9,8 +9,8 @@ from tests.support.argocd import (
     application_set,
     applications,
     by_label,
-    generated,
     policy,
+    pruning,
 )
 
 WITHOUT_A = policy(placement=[{"cluster": "b"}, {"cluster": "c"}])
@@ -34,10 +34,9 @@ async def leave_a(hub):
     assert await hub.decisions() == {"b": 6, "c": 6}
 
 
-def database(cluster, **options):
-    """It is made by a second ApplicationSet, and has the finalizer that deletes its resources."""
-    metadata = {"name": f"db-{cluster}", "finalizers": ["resources-finalizer.argocd.argoproj.io"]}
-    return merge(generated(application(cluster, 1, lists=DATABASE, **options), "db"), {"metadata": metadata})
+def database(cluster):
+    """It is made by a second ApplicationSet."""
+    return merge(pruning(application(cluster, 1, lists=DATABASE), "db"), {"metadata": {"name": f"db-{cluster}"}})
 
 
 async def test_only_a_dropped_clusters_application_is_permitted_however_late_argo_cd_is(hub):

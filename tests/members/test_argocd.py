@@ -272,7 +272,7 @@ async def test_no_edit_of_an_application_set_or_a_cluster_deletes_a_database(arg
     assert (await argo.copy("a", "data", CLAIM))["metadata"].keys() == claim.keys() and pods.fewest_ready("a") == 1
 
     await argo.kubectl("delete", "application", "db-a", "--wait=false")
-    await argo.has_pods({}, "db")
+    await argo.has_pods({"b": 1}, "db")
 
 
 async def test_replicas_leave_a_dead_member_or_a_silent_agent_and_return(argo):

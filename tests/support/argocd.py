@@ -98,6 +98,11 @@ def generated(manifest, owner="web"):
     return merge(manifest, {"metadata": {"ownerReferences": [reference]}})
 
 
+def pruning(manifest, owner="web"):
+    """As an ApplicationSet makes it by default: its deletion deletes its resources."""
+    return merge(generated(manifest, owner), {"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}})
+
+
 def report(cluster, observed, cpu=100):
     size = {"cpu": str(cpu), "memory": "1Ti", "pods": "110"}
     status = {"observedAt": times.format_time(observed), "nodes": [{"count": 1, "allocatable": size, "free": size}]}
