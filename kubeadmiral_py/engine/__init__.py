@@ -29,7 +29,13 @@ from kubeadmiral_py.engine.framework.hooks import Disruption, Permit
 from kubeadmiral_py.engine.framework.interfaces import Steps
 from kubeadmiral_py.engine.framework.problem import Problem, ProblemKind
 from kubeadmiral_py.engine.framework.profile import STAGES, Profile
-from kubeadmiral_py.engine.framework.result import SCHEDULE_REASON, STALLED_REASON, STANDING_REASONS, Notice
+from kubeadmiral_py.engine.framework.result import (
+    LEFT_BEHIND_REASON,
+    SCHEDULE_REASON,
+    STALLED_REASON,
+    STANDING_REASONS,
+    Notice,
+)
 from kubeadmiral_py.engine.framework.strategy import Assignment
 from kubeadmiral_py.engine.guard import followed_claims, holds, supporting
 from kubeadmiral_py.engine.guard.availability import availability

@@ -165,7 +165,9 @@ class Departures:
             return waits.for_next_step(runner, obj)
         # A copy that was left behind may serve in place of any missing pod, and not only of those that moved.
         is_left_behind = cluster in moves.left_behind(obj.annotations)
-        return waits.for_replacements(runner, obj, None if is_left_behind else self.before[key])
+        if wait := waits.for_replacements(runner, obj, None if is_left_behind else self.before[key]):
+            return wait
+        return waits.for_old_copy(runner, obj, cluster)
 
     def _wait_with_pods(self, obj: FederatedObject) -> Wait | None:
         end = self._runner.preview(obj.key, IN_THE_END)

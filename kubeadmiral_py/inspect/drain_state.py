@@ -13,7 +13,7 @@ from kubeadmiral_py.errors import Error
 from kubeadmiral_py.inspect import departures, drain_record, pods
 from kubeadmiral_py.inspect.departures import Departures, Encoded
 from kubeadmiral_py.inspect.runner import IN_THE_END, Runner
-from kubeadmiral_py.inspect.waits import Wait, for_other_copy
+from kubeadmiral_py.inspect.waits import Wait, for_old_copy, for_other_copy
 
 _ROUNDING = 1  # stored times are cut to whole seconds
 
@@ -76,7 +76,9 @@ class DrainState(NamedTuple):
                 fate, wait = leaving.if_it_stays(obj, runner.preview(obj.key, IN_THE_END))
                 if fate is departures.Fate.COPY:
                     wait = for_other_copy(runner, obj, cluster, is_hopeful=True)
-                awaited += [Awaited(obj.key, wait.why)] if wait else []
+            else:
+                wait = for_old_copy(runner, obj, cluster)
+            awaited += [Awaited(obj.key, wait.why)] if wait else []
         return cls(cluster, sorted(awaited), leaving.down)
 
     @property

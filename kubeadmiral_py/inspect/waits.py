@@ -4,7 +4,16 @@ from typing import NamedTuple
 
 from kubeadmiral_py.api import keys
 from kubeadmiral_py.api.text import names_text, placement_text
-from kubeadmiral_py.engine import Counts, FederatedObject, ResolvedObject, availability, finished_on, moves
+from kubeadmiral_py.engine import (
+    LEFT_BEHIND_REASON,
+    Counts,
+    FederatedObject,
+    ObjectClass,
+    ResolvedObject,
+    availability,
+    finished_on,
+    moves,
+)
 from kubeadmiral_py.errors import SchedulingError
 from kubeadmiral_py.inspect import pods
 from kubeadmiral_py.inspect.move_state import MoveState
@@ -60,6 +69,17 @@ def for_replacements(runner: Runner, obj: FederatedObject, before: Counts | None
         gaining = [name for name in known if written[name] > had.get(name, 0)]
     doubts = [f"{name} ({known[name].doubt})" for name in gaining if written[name] and known[name].doubt]
     return Wait(f"it waits for {names_text(doubts, _DOUBTS_SHOWN)}") if doubts else None
+
+
+def for_old_copy(runner: Runner, obj: FederatedObject, cluster: str) -> Wait | None:
+    """Wait until the guard has cleared up a stateless copy that was left behind on a cluster which is ready again."""
+    world = runner.world
+    if cluster not in moves.left_behind(obj.annotations) or world.fleet.index.is_down(cluster):
+        return None
+    if world.classify(obj).object_class is not ObjectClass.STATELESS or obj.deleting:
+        return None
+    notices = [each.message for each in runner.preview(obj.key).warnings if each.reason == LEFT_BEHIND_REASON]
+    return Wait(notices[0] if notices else f"its old copy on {cluster} still runs, until the others can do without it")
 
 
 def for_other_copy(runner: Runner, obj: FederatedObject, cluster: str, *, is_hopeful: bool = False) -> Wait | None:

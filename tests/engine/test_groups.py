@@ -140,3 +140,13 @@ def test_the_first_version_of_the_group_move_record_opens():
     scene = store(SERVICE)
     scene.apply(merge(scene.object("cache"), {"metadata": {"annotations": {keys.GROUP_MOVE: text}}}))
     assert passes(scene, NAMES, 8) == ON_C
+
+
+@STRATEGIES
+def test_a_group_stays_whole_if_its_old_cluster_is_down_for_a_while_during_its_move(config):
+    scene = store(config).apply(member("a", taints=[DRAINED]))
+    passes(scene, available=["web"])
+    assert passes(scene.apply(member("a", taints=[DRAINED], ready=False)), available=["web"])["web"] == {"c": 5}
+    assert passes(scene.apply(member("a", taints=[DRAINED])), available=["web"])["web"] == {"c": 5}
+    assert annotation(scene.object("web"), keys.LEFT_BEHIND)
+    assert passes(scene, available=NAMES, count=1)["web"] == {"a": 0, "c": 5}

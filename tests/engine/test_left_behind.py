@@ -5,7 +5,7 @@ import pytest
 from kubeadmiral_py.api import keys, kinds
 from tests.support.build import DRAIN, NAMESPACE, START, annotation, app, cluster, scaled
 from tests.support.guarded import Application, of_kind
-from tests.support.moves import collected, delivered, serving, settled
+from tests.support.moves import collected, delivered, reported, serving, settled
 
 
 def failed_over(return_after="never", **options):
@@ -96,3 +96,14 @@ def test_with_no_guard_only_our_own_plugins_clear_up(config, expected):
     scene = serving("ab", 4, config=config).without_guard()
     scene.apply(cluster("a", ready=False, taints=[DRAIN])).run()
     assert scene.apply(cluster("a", taints=[DRAIN])).run() == expected
+
+
+def test_under_retain_replicas_an_old_copy_that_is_larger_than_its_replacement_stays():
+    scene = serving("a", 2, config={}).annotate(keys.RETAIN_REPLICAS, "true")
+    scene.apply(cluster("a", ready=False, taints=[DRAIN]), cluster("b"), reported(b=(2, 2))).run()
+    assert scene.run() == {"b": 2}
+    assert scene.apply(cluster("a", taints=[DRAIN], since=scene.now)).run() == {"b": 2}, "it has not reported yet"
+    scene.apply(reported(a=(9, 9), b=(2, 2))).now += 3600
+    assert scene.run() == {"b": 2}
+    assert "a runs 9 pods, and only 2 are available" in scene.warnings[0]
+    assert scene.apply(reported(a=(9, 9), b=(9, 9))).run() == {"a": 0, "b": 2}

@@ -125,13 +125,13 @@ def test_every_output_has_the_terminals_warnings(tmp_path):
         stale,
     ]
     new = saved(tmp_path / "new.json", app("new", policy=None))
-    flags = "what-if", "-f", "-", "--drain", "a", "--apply", new
+    flags = "what-if", "-f", "-", "--now", LATER, "--drain", "a", "--apply", new
     ran = invoke(*flags, "-o", "json", "--html", tmp_path / "page.html", stdin=given)
     said = re.findall("^warning: (.*)", ran.stderr, re.MULTILINE)
     data = json.loads(re.search('type="application/json">(.*)</script>', (tmp_path / "page.html").read_text())[1])
     assert (len(said), json.loads(ran.stdout)["warnings"], data["warnings"]) == (4, said, said)
     for command in (("status",), ("get",), ("explain", "shop/web")):
-        assert said[0] in json.loads(invoke(*command, "-f", "-", "-o", "json", stdin=given).stdout)["warnings"]
+        assert said[0] in ask(given, *command, now=LATER)[0]["warnings"]
 
 
 def test_deleting_data_fails_the_check_even_with_consent():
@@ -333,3 +333,19 @@ def test_what_if_reviews_a_new_hold_as_the_controller_does():
     predicted = [each["after"] for each in ask(scene, "what-if", "--drain", "a")[0]["moves"]]
     scene.apply(cluster("a", taints=[DRAINED])).run()
     assert predicted == [scene.run("config")] == [{"a": None, "b": None}]
+
+
+def test_a_drain_waits_for_a_copy_left_behind_whose_replacement_has_died():
+    fleet = Fleet(app(policy="all"))
+    fleet.watch(member("a", ready=False), policy("all", "Duplicate", placement=[{"cluster": "b"}]))
+    fleet.settle()
+    fleet.watch(member("b", ready=False), member("a"))
+    drain, _ = fleet.begin()
+    fleet.settle()
+    assert "old copy on a still runs" in fleet.verdict(drain)[WEB]
+    assert awaited(drain_of(fleet)[0]) == [WEB]
+    assert ask(fleet.scene, "what-if", "--drain", "a")[1] == 1
+    fleet.watch(member("b"))
+    fleet.settle()
+    fleet.settle()
+    assert fleet.verdict(drain) == {}

@@ -12,7 +12,7 @@ from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats import moves
 from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.framework.result import LEFT_BEHIND_REASON, Notice, ScheduleResult
-from kubeadmiral_py.engine.guard import supporting
+from kubeadmiral_py.engine.guard import retained, supporting
 from kubeadmiral_py.engine.guard.availability import Availability, availability
 from kubeadmiral_py.engine.guard.situation import Situation
 from kubeadmiral_py.engine.model.entries import Counts
@@ -98,12 +98,24 @@ def _is_serving(situation: Situation, result: ScheduleResult, name: str) -> bool
     if situation.classification.object_class is ObjectClass.SUPPORTING:
         supporting.watch_workloads(situation)
         return Rule.SUPPORTING_LAST in situation.rules and bool(supporting.in_use(situation, (name,), if_unseen=False))
-    if Rule.NEW_PODS_FIRST not in situation.rules or situation.cycle.instant or not situation.workload.whole:
+    if Rule.NEW_PODS_FIRST not in situation.rules or not situation.workload.whole:
         return False
-    if result.target is not None or situation.losing(result.counts):
+    if situation.cycle.instant:
+        return _has_too_few_in_the_end(situation, result)
+    if result.target is not None or situation.losing(result.counts) or result.removals_wait_for:
         return True  # one removal at a time, or both would count on the same replacements
-    known = availability(situation.cycle, situation.obj.generation)
-    return _lacks_pods(situation, result, known)
+    if _lacks_pods(situation, result, availability(situation.cycle, situation.obj.generation)):
+        return True
+    if why := retained.larger_old_copy(situation.cycle, name):
+        result.notices += (Notice(f"its old copy stays: {why}", LEFT_BEHIND_REASON),)
+    return bool(why)
+
+
+def _has_too_few_in_the_end(situation: Situation, result: ScheduleResult) -> bool:
+    """A prediction counts on every pod, except those on clusters that are down."""
+    placed = situation.replicas(result.counts)
+    live = [count for name, count in placed.items() if not situation.index.is_down(name)]
+    return len(live) < len(placed) and sum(live) < (situation.total or situation.workload.whole)
 
 
 def _lacks_pods(situation: Situation, result: ScheduleResult, known: Mapping[str, Availability]) -> bool:

@@ -8,7 +8,8 @@ from kubeadmiral_py.api import keys, placements
 from kubeadmiral_py.engine.formats.moves import Move
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.classes import consent
-from kubeadmiral_py.engine.model.running import retains_replicas, running
+from kubeadmiral_py.engine.model.running import available_count, retains_replicas, running
+from kubeadmiral_py.engine.model.status import STARTING_SECONDS
 
 
 def larger_copies(cycle: CycleState, move: Move) -> dict[str, str]:
@@ -27,14 +28,32 @@ def larger_copies(cycle: CycleState, move: Move) -> dict[str, str]:
     found, floors = {}, cycle.constraints.floors
     for name in sorted(leaving):
         if (pods := present[name].available) is None:
-            found[name] = f"how many pods run on {name} is unknown"
+            found[name] = _unknown(name)
         elif pods > replacing:
-            found[name] = f"{name} runs {pods} pods, and only {replacing} are available to replace them"
+            found[name] = _too_large(name, pods, replacing)
         elif any(each.worst_case(staying) < each.least <= each.worst_case(staying | {name: pods}) for each in floors):
             found[name] = f"without the pods on {name}, too few would be left after a loss"
         else:
             replacing -= pods if new else 0
     return found
+
+
+def larger_old_copy(cycle: CycleState, cluster: str) -> str:
+    """Why a copy that was left behind on this cluster must stay, if it must."""
+    workload, obj, index = cycle.workload, cycle.workload.source, cycle.index
+    if not retains_replicas(obj):
+        return ""
+    present = running(obj, workload.config, workload.status)
+    others = [each.available or 0 for name, each in present.items() if name != cluster and not index.is_down(name)]
+    replacing = max(others, default=0) if workload.total is None else sum(others)
+    member = workload.status.members().get(cluster) if workload.status else None
+    if member is None:  # it has no copy there, unless its status is yet to be collected
+        reported_by = (index.traits[index.positions[cluster]].ready_changed or 0) + STARTING_SECONDS
+        cycle.wake_at(reported_by)
+        return _unknown(cluster) if cycle.now < reported_by else ""
+    if member.error or (pods := available_count(workload.config, member)) is None:
+        return _with_advice(cycle, cluster, _unknown(cluster))
+    return _with_advice(cycle, cluster, _too_large(cluster, pods, replacing)) if pods > replacing else ""
 
 
 def with_added_pods(cycle: CycleState, move: Move) -> dict[str, str]:
@@ -49,11 +68,22 @@ def with_added_pods(cycle: CycleState, move: Move) -> dict[str, str]:
 
 
 def waits_for(cycle: CycleState, move: Move) -> str:
+    staying = larger_copies(cycle, move) | with_added_pods(cycle, move)
+    return next((_with_advice(cycle, name, why) for name, why in staying.items()), "")
+
+
+def _unknown(cluster: str) -> str:
+    return f"how many pods run on {cluster} is unknown"
+
+
+def _too_large(cluster: str, pods: int, replacing: int) -> str:
+    return f"{cluster} runs {pods} pods, and only {replacing} are available to replace them"
+
+
+def _with_advice(cycle: CycleState, cluster: str, why: str) -> str:
     obj = cycle.workload.source
     who = f"Under {keys.RETAIN_REPLICAS} the" if retains_replicas(obj) else "The"
-    for name, why in (larger_copies(cycle, move) | with_added_pods(cycle, move)).items():
-        return (
-            f"{why}. {who} scheduler cannot add any: raise the autoscaler's minReplicas,"
-            f" or stop those pods with `kubeadmiral-py discard {placements.as_written(obj.key)} --from {name}`"
-        )
-    return ""
+    return (
+        f"{why}. {who} scheduler cannot add any: raise the autoscaler's minReplicas,"
+        f" or stop those pods with `kubeadmiral-py discard {placements.as_written(obj.key)} --from {cluster}`"
+    )

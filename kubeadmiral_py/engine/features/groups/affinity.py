@@ -18,6 +18,7 @@ from kubeadmiral_py.engine.features.groups import record
 from kubeadmiral_py.engine.features.groups.fitting import Domain, Fitting, Mover, domains
 from kubeadmiral_py.engine.features.groups.peers import DEFAULT_LABEL, Group, Member, Peers
 from kubeadmiral_py.engine.features.groups.record import GroupMove
+from kubeadmiral_py.engine.formats import moves
 from kubeadmiral_py.engine.framework.constraints import PlacementConstraints, Verdict
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Peer, Trigger
 from kubeadmiral_py.engine.framework.hooks import (
@@ -121,7 +122,7 @@ class ServiceAffinity(Constrains, ActsUntriggered, Amends, Remembers):
         if state and (target.blocked_evictions or not cycle.constraints.draining.isdisjoint(target.counts)):
             cycle.wake_at(cycle.now + _ROOM_POLL)
         if not (state and (move := self._move(cycle, state, target))):
-            return target
+            return self._with_old_copies_kept(cycle, state.group, target) if state else target
         members = [cycle, *(peer.cycle for peer in self._fellows(cycle, state.group) if peer)]
         own_wait = "" if cycle.workload.current == target.counts else f"its own replicas in {_text(move.to)}"
         waits = [
@@ -144,6 +145,17 @@ class ServiceAffinity(Constrains, ActsUntriggered, Amends, Remembers):
     def describe(self, cycle: CycleState) -> Description:
         state = cycle.find(_State)
         return Description(notes=[f"its group is moving to {_text(state.move.to)}"] if state and state.move else [])
+
+    def _with_old_copies_kept(self, cycle: CycleState, group: Group, target: ScheduleResult) -> ScheduleResult:
+        """A move ends if its old cluster goes down. Once that is back, the copies there are cleared up as one too."""
+        own = moves.left_behind(cycle.workload.source.annotations).keys()
+        for peer in self._fellows(cycle, group) if own and target.counts == cycle.workload.current else ():
+            obj = peer and peer.cycle.workload.source
+            is_beside = obj and not own.isdisjoint(moves.left_behind(obj.annotations))
+            if peer and obj and is_beside and not _is_supporting(peer.cycle) and _lacks_pods(peer.cycle):
+                cycle.wake_at(cycle.now + _STATUS_POLL)
+                target.removals_wait_for = f"its group moves as one, so it waits for {obj.key}"
+        return target
 
     def _group(self, cycle: CycleState) -> Group | None:
         return cycle.assume_cache.of(Peers).group(cycle.workload.source, self._args.group_label)
@@ -288,6 +300,10 @@ def _lag(cycle: CycleState, move: GroupMove) -> str:
     written, wanted = obj.running(workload.written), obj.running(workload.current)
     there = wanted.keys() - _outside(cycle.index, wanted, move.to)
     return obj.key if any(written.get(name, -1) < wanted[name] or known[name].doubt for name in there) else ""
+
+
+def _lacks_pods(cycle: CycleState) -> bool:
+    return any(each.doubt for each in availability(cycle).values())
 
 
 def _one_domain(cycle: CycleState, ranking: Ranking, labels: tuple[str, ...]) -> Ranking:
