@@ -9,7 +9,7 @@ from kubeadmiral_py.api import keys, times
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine.reconcile.decision import Status
 from tests.support.build import START, annotation, app, counts_of, listed, policy, scaled
-from tests.support.moves import collected, delivered, move_of, settled
+from tests.support.moves import collected, delivered, move_of, serving, settled
 from tests.support.strategies import CLASSIC, SHARING, STRATEGIES, UNSTABLE, blocks, member, members, pending, under
 
 AFTER, RETURN_AFTER = 300, 600
@@ -17,6 +17,7 @@ EVEN = {"a": 3, "b": 3, "c": 3}
 MOVABLE = [*CLASSIC, *SHARING]
 movable = pytest.mark.parametrize("strategy", MOVABLE)
 every_strategy = pytest.mark.parametrize("strategy", [*CLASSIC, *STRATEGIES])
+EQUAL = listed(**{name: {"weight": 1} for name in "abc"})
 AT_MOST_3 = {"maxReplicas": 3}
 
 
@@ -408,3 +409,26 @@ def test_ordinals_fail_over_to_a_cluster_with_room_for_those_still_wanted():
     scene = guarded("Ordinals", members(a=100, a2=2), 3)
     assert wait(fail(scene, "a"), AFTER) == {"a": 3}
     assert scene.edit(scaled(2)).run() == {"a2": 2}
+
+
+def failed_over_with_data():
+    config = {"Failover": {"stateful": True}, "KeepPlacement": {}}
+    scene = serving("abc", 9, config=config, workload=app(replicas=9, kind="StatefulSet"), placement=EQUAL)
+    assert wait(fail(scene, "c"), AFTER).keys() == {"a", "b"}
+    return scene
+
+
+def test_going_back_with_data_takes_only_what_was_added():
+    assert wait(recover(failed_over_with_data(), "c"), RETURN_AFTER) == EVEN
+
+
+def test_going_back_after_a_scale_down_deletes_no_data_that_was_there_before():
+    scene = failed_over_with_data().edit(scaled(1))
+    scene.run()
+    assert wait(recover(scene, "c"), RETURN_AFTER).keys() >= {"a", "b"}
+
+
+def test_going_back_is_no_consent_to_a_removal_that_is_held():
+    scene = failed_over_with_data().apply(policy(schedulingProfile="x", placement=listed(b={}, c={})))
+    assert "a" in scene.run()
+    assert wait(recover(scene, "c"), RETURN_AFTER)["a"] >= 3

@@ -266,3 +266,14 @@ def test_spares_are_given_back_in_steps_during_a_rollout():
     scene.annotate(keys.SURVIVE, json.dumps({"topologyKey": REGION, "percent": 50}))
     assert scene.run() == {"a": 4, "b": 4}
     assert scene.apply(reported(a=(4, 4), b=(4, 4))).run() == {"a": 2, "b": 2}
+
+
+def test_a_relapse_during_the_return_keeps_the_spares():
+    scene = surviving(ample("a b c"), 5, config={"Failover": {}, "KeepPlacement": {}})
+    assert scene.run() == {"a": 3, "b": 3, "c": 2}
+    scene.apply(member("a", ready=False)).now += 301
+    assert settled(scene) == {"b": 5, "c": 5}
+    scene.apply(member("a", since=scene.now), reported(a=(0, 3), b=(5, 5), c=(5, 5))).now += 601
+    assert scene.run() == {"a": 3, "b": 5, "c": 5}
+    scene.apply(member("a", ready=False, since=scene.now))
+    assert scene.run() == scene.run() == {"a": 3, "b": 5, "c": 5}

@@ -136,11 +136,12 @@ def _steady(situation: Situation, target: ScheduleResult, aim: _Aim, stored: Hol
 
 def _unconsented(situation: Situation, target: ScheduleResult) -> set[str]:
     """Consent is for a removal that the plugins want. A share that scaling brings to 0 stays listed regardless."""
-    consent = situation.consent | situation.cycle.constraints.consented
-    is_only_scaled = situation.total is not None and all(
-        count <= situation.had.get(name, 0) for name, count in situation.replicas(target.counts).items()
-    )
-    if is_only_scaled and sum(situation.replicas(target.counts).values()) >= (situation.total or 0):
+    constraints, wanted = situation.cycle.constraints, situation.replicas(target.counts)
+    # A cluster that stood in for a failed one gives back what it took over, and keeps the data that it had before.
+    below_own = {name for name, count in constraints.before.items() if wanted.get(name, -1) < count}
+    consent = situation.consent | (constraints.consented - (below_own - constraints.draining))
+    is_only_scaled = situation.total is not None and all(n <= situation.had.get(c, 0) for c, n in wanted.items())
+    if is_only_scaled and sum(wanted.values()) >= (situation.total or 0):
         consent = frozenset(name for name in consent if situation.is_refused(name, target))
     return situation.written.keys() - consent
 

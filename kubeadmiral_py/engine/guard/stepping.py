@@ -83,6 +83,8 @@ def _step(situation: Situation, args: MoveArgs, move: Move, known: Mapping[str, 
     down = {name for name in (*written, *target) if situation.index.is_down(name)}
     step = steps.Step(had, target, known, down, situation.consent)
     live = {name: count for name, count in target.items() if name not in down}
+    if len(live) < len(target):  # the others' spares are then all that keeps the floors
+        live = {name: max(count, had.get(name, 0)) for name, count in live.items()}
     floors = tuple(
         each._replace(least=min(each.least, each.worst_case(live))) for each in situation.cycle.constraints.floors
     )

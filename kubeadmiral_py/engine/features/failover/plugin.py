@@ -217,8 +217,8 @@ class Failover(RecordsInputs, Constrains, ActsUntriggered, Remembers, HandlesOut
         if not self._moves_stateful:
             return frozenset()
         before, workload = cycle.read(_State).record.before, cycle.workload
-        stand_ins = (name for name, count in workload.current.items() if due_back and before.get(name, -1) != count)
-        return failed.union(stand_ins)
+        had, has = workload.source.running(before), workload.source.running(workload.current)
+        return failed.union(name for name, count in has.items() if due_back and count > had.get(name, -1))
 
     def _leaving_times(self, cycle: CycleState) -> dict[str, float]:
         """When the workload leaves each of its unready clusters."""
