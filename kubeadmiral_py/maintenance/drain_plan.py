@@ -33,6 +33,10 @@ class Plan:
     idle: list[str] = field(default_factory=list)  # objects that stay, but run no pods on the cluster
 
 
+def _completions(obj: FederatedObject | None) -> int:
+    return sum(obj.entries.completions().values()) if obj else 0
+
+
 class Planner:
     """Tries a drain on the fleet in memory."""
 
@@ -99,6 +103,8 @@ class Planner:
             if move.after.get(cluster, 0) == 0
             and sum(gain for gain in move.gains.values() if gain > 0) >= -move.gains.get(cluster, 0) > 0
         }
+        # A Job's completions cannot grow, so those of a share are replaced only by a cluster that has none of it yet.
+        replaced -= {old.key for old in here if _completions(world.object(old.key)) < _completions(old)}
         return plan, replaced
 
     def _left_without(self, moves: list[Move], staying: list[str]) -> Iterator[tuple[str, str]]:

@@ -222,9 +222,11 @@ def test_the_surge_of_a_move_is_no_scale_down_once_the_trigger_record_is_lost():
 def test_one_clusters_surplus_does_not_release_a_copy_that_was_left_behind():
     scene = serving("abc", 6, config={}).apply(cluster("a", ready=False, taints=[DRAIN]))
     assert scene.run() == {"b": 3, "c": 3}
-    scene.annotate(keys.RETAIN_REPLICAS, "true").apply(cluster("a", taints=[DRAIN]), reported(b=(13, 13), c=(0, 3)))
+    scene.annotate(keys.RETAIN_REPLICAS, "true").apply(
+        cluster("a", taints=[DRAIN]), reported(a=(3, 3), b=(13, 13), c=(0, 3))
+    )
     assert scene.run() == {"b": 3, "c": 3}
-    assert scene.apply(reported(b=(13, 13), c=(3, 3))).run() == {"a": 0, "b": 3, "c": 3}
+    assert scene.apply(reported(a=(3, 3), b=(13, 13), c=(3, 3))).run() == {"a": 0, "b": 3, "c": 3}
 
 
 def test_a_share_on_a_cordoned_cluster_is_no_whole_copy_to_fall_back_on():
@@ -668,3 +670,19 @@ def test_a_move_that_an_autoscalers_maximum_leaves_short_is_soon_a_problem():
     assert diagnose(world, WEB, scene.now + 119).problems == []
     (problem,) = diagnose(world, WEB, scene.now + 120).problems
     assert (problem.kind, "maxReplicas there is 9" in problem.message) == ("stalled", True)
+
+
+def test_a_held_service_joins_its_pods_under_their_shared_max_clusters():
+    scene = Application(of_kind("v1 Service"), app("api"), on="a", maxClusters=1)
+    scene.cluster("b").cluster("c").annotate(keys.PLACEMENTS, '[{"cluster": "a"}, {"cluster": "c"}]', "api")
+    scene.apply(collected({"a": 6}, "api")).cluster("a", taints=[DRAIN])
+    assert scene.placements()["api"] == "ac"
+    assert scene.placements()["web"] in ("abc", "ac")
+    assert scene.placements() == scene.placements()
+
+
+@pytest.mark.parametrize(("listed_kinds", "copies"), [(["batch/Job"], 1), (["apps/Deployment", "batch/Job"], 2)])
+def test_an_application_of_only_a_job_gains_no_second_copy(listed_kinds, copies):
+    scene = Application(app(), maxClusters=1)
+    scene.annotate(keys.APPLICATION_KINDS, json.dumps({"version": 1, "kinds": ["/ConfigMap", *listed_kinds]}))
+    assert len(scene.policies().run()) == copies

@@ -395,3 +395,12 @@ def test_a_drain_refuses_to_move_pods_away_from_their_only_config_map(its_policy
     plan = Drain(Fleet(web, app("config", kind="ConfigMap", policy=its_policy)), "a").plan()
     expected = {WEB: "it uses ConfigMap shop/config, which is not placed on b: widen that one's policy"}
     assert plan.refusals == (expected if is_refused else {})
+
+
+def test_force_does_not_move_a_jobs_share_whose_completions_no_cluster_can_take():
+    divided = merge(job(policy="two"), {"spec": {"template": {"spec": {"parallelism": 4, "completions": 11}}}})
+    counted = merge(JOB_TYPE, {"spec": {"pathDefinition": {"replicasSpec": "spec.parallelism"}}})
+    fleet = Fleet(counted, divided, policy("two", placement=listed(a={"weight": 1}, b={"weight": 1})))
+    _, plan = fleet.begin(force=True)
+    fleet.settle()
+    assert (list(plan.down), plan.discarded, fleet.counts()) == ([WEB], {}, {"a": 2, "b": 2})

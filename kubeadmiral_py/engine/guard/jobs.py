@@ -8,7 +8,8 @@ from kubeadmiral_py.api.text import few
 from kubeadmiral_py.engine.framework.apportion import apportion
 from kubeadmiral_py.engine.framework.cycle_state import CycleState, Workload
 from kubeadmiral_py.engine.framework.result import ScheduleResult
-from kubeadmiral_py.engine.model.classes import why_it_has_claims
+from kubeadmiral_py.engine.model.classes import contents_of, why_it_has_claims
+from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.status import Delivery
 from kubeadmiral_py.engine.model.template import as_count
 from kubeadmiral_py.errors import SchedulingError
@@ -20,7 +21,7 @@ def as_one_copy(cycle: CycleState, target: ScheduleResult) -> ScheduleResult:
     """A job on a single cluster gains no second copy, as it would once `batch` or maxClusters is dropped."""
     workload, obj = cycle.workload, cycle.workload.source
     is_single = workload.total is None and len(workload.written) == 1 and not obj.pending_replicas
-    if not (is_single and len(target.counts) > 1 and workload_kinds.of(obj.template.type_id).endings):
+    if not (is_single and len(target.counts) > 1 and _runs_only_jobs(obj)):
         return target
     # Under maxClusters a drain replaces the copy, so a review of its hold must come to the same answer.
     leaving = cycle.index.draining if workload.settings.max_clusters else frozenset()
@@ -28,6 +29,12 @@ def as_one_copy(cycle: CycleState, target: ScheduleResult) -> ScheduleResult:
     others = few(sorted(target.counts.keys() - {kept}))
     warning = f"it has been started, and a job runs once: to run it on {others} too, create it again"
     return replace(target, counts={kept: target.counts[kept]}, pending=0, warnings=(*target.warnings, warning))
+
+
+def _runs_only_jobs(obj: FederatedObject) -> bool:
+    """A Job beside a Deployment, such as a migration, belongs to each cluster's Application, and runs with each."""
+    delivered = contents_of(obj).by_name.values() or (workload_kinds.of(obj.template.type_id),)
+    return {bool(kind.endings) for kind in delivered if kind.may_have_pods} == {True}
 
 
 def with_a_pod_for_each_share(cycle: CycleState, target: ScheduleResult) -> ScheduleResult:

@@ -108,8 +108,7 @@ class Attempt:
     def join_workloads(self, patch: PatchBuilder) -> Steps[None]:
         """Add a supporting object to the clusters that its policy allows and workloads use. It removes nothing."""
         decision, resolved, world = self._decision, self._resolved, self._resolved.world
-        is_busy = patch.moves or decision.error or keys.HELD in resolved.annotations
-        if is_busy or resolved.policy is None or Rule.SUPPORTING_LAST not in world.options.guard:
+        if patch.moves or decision.error or resolved.policy is None or Rule.SUPPORTING_LAST not in world.options.guard:
             return
         if not (lacking := arrivals.lacking(resolved.obj, world.assume_cache)):
             return
@@ -119,6 +118,8 @@ class Attempt:
             return
         if is_limited := workload.settings.max_clusters is not None:
             lacking = sorted(arrivals.beside_its_policy(resolved.obj, world.assume_cache) & set(lacking))
+        elif keys.HELD in resolved.annotations:
+            return  # the review of its hold adds every cluster that it may have
         opened = [name for name in lacking if not is_closed(trial.index, name)]
         try:
             found = (yield from pipeline.schedule(trial, self._profile, Trace())) if opened else ScheduleResult({}, "")
