@@ -22,6 +22,7 @@ from kubeadmiral_py.runtime.informers import Informers, Watch
 
 log = logging.getLogger(__name__)
 
+PERMIT_NAME = "kubeadmiral-py"
 OBJECT_SUFFIX = f"-{placements.TYPE_CONFIG_NAME}"
 
 
@@ -93,6 +94,7 @@ class Cache(Informers):
         self.reports: dict[str, Totals] = self.stores[kinds.NODE_REPORT]
         self.workload_reports: dict[str, Report] = self.stores[kinds.WORKLOAD_REPORT]
         self.application_sets: dict[str, tuple[Generator, ...]] = self.stores[kinds.APPLICATION_SET]
+        self.permitted: frozenset[str] = frozenset()  # the UIDs in the DeletionPermit
         self._contacts: dict[str, float] = {}  # by cluster
         self._applications: dict[str, dict[str, Application]] = {}  # by Placement
         self._generated: dict[str, dict[str, Application]] = {}  # by ApplicationSet
@@ -172,6 +174,8 @@ class Cache(Informers):
             store[name] = new
         if kind is kinds.SECRET:
             self._secret_indexes = None
+        elif kind is kinds.DELETION_PERMIT and name == PERMIT_NAME:
+            self.permitted = frozenset(new["spec"]["applicationUids"] if new else ())
         elif kind is kinds.APPLICATION:
             _reindex(self._applications, name, new, [old.placement] if old else [], [new.placement] if new else [])
             _reindex(self._generated, name, new, [old.owner] if old else [], [new.owner] if new else [])

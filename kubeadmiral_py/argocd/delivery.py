@@ -123,7 +123,8 @@ class Deliveries:
         if not decisions:
             return []
         let_go = dropped.applications(cache, placement, dropped.after(cache, placement, decisions, now))
-        return [each for each in undecided if not (each.deleting or each.preserves_resources or each in let_go)]
+        refusable = (each for each in undecided if not (each.deleting or each.preserves_resources))
+        return [each for each in refusable if each.uid not in cache.permitted and each not in let_go]
 
     def forget(self, placement: str) -> None:
         self._since.pop(placement, None)

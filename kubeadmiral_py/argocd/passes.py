@@ -7,15 +7,16 @@ from typing import Any
 from kubeadmiral_py.api import kinds, placements
 from kubeadmiral_py.api.kinds import Kind, Manifest
 from kubeadmiral_py.api.podspec import dig
-from kubeadmiral_py.argocd import clusters, conditions, permit
+from kubeadmiral_py.argocd import clusters, conditions
 from kubeadmiral_py.argocd.application_sets import Generator
 from kubeadmiral_py.argocd.applications import Application
-from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, Cache
+from kubeadmiral_py.argocd.cache import OBJECT_SUFFIX, PERMIT_NAME, Cache
 from kubeadmiral_py.argocd.clusters import Clusters
 from kubeadmiral_py.argocd.config import Config
 from kubeadmiral_py.argocd.delivery import Deliveries
 from kubeadmiral_py.argocd.last_copies import LastCopies
 from kubeadmiral_py.argocd.loop import Loop, Reconcile
+from kubeadmiral_py.argocd.permit import Permit
 from kubeadmiral_py.argocd.placements import Placements
 from kubeadmiral_py.argocd.record import DeferredWrites
 from kubeadmiral_py.argocd.recovery import Recovery
@@ -48,7 +49,7 @@ class Passes:
         self.reports = Reports(
             cache.workload_reports, config.stale_after, self._clock, lambda name: self._placement_loop.add(name)
         )
-        self._permit = permit.Permit(cache, writer, self._clock, lambda name: self._permit_loop.add(name))
+        self._permit = Permit(cache, writer, self._clock, lambda name: self._permit_loop.add(name))
         self._placements = Placements(
             cache,
             writer,
@@ -78,9 +79,9 @@ class Passes:
         """Start working, and queue every cluster and Placement."""
         self.is_active = True
         self._type_loop.add(placements.TYPE_CONFIG_NAME)
-        for name in self._cache.placements:
+        for name in {*self._cache.placements, *self._cache.labelled()}:
             self._permit.update(name)
-        self._permit_loop.add(permit.NAME)
+        self._permit_loop.add(PERMIT_NAME)
         self._fleet_is_whole.set()
         for name in {*self._cache.clusters, *(secret.cluster for secret in self._cache.secrets.values())} - {""}:
             self._join(name)
@@ -112,7 +113,7 @@ class Passes:
         elif kind is kinds.WORKLOAD_REPORT:
             self._report_loop.add(name)
         elif kind is kinds.DELETION_PERMIT:
-            self._permit_loop.add(permit.NAME)
+            self._permit_loop.add(PERMIT_NAME)
         elif kind is kinds.SECRET:
             self._secret_changed(name, old, new)
         elif kind is kinds.NODE_REPORT:

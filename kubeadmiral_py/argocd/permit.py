@@ -6,14 +6,13 @@ rather than of what may not, a bridge that is late or down only delays a deletio
 
 from collections.abc import Callable
 
-from kubeadmiral_py.api import kinds
+from kubeadmiral_py.api import kinds, placements
 from kubeadmiral_py.argocd import dropped
-from kubeadmiral_py.argocd.cache import Cache
+from kubeadmiral_py.argocd.cache import PERMIT_NAME, Cache
 from kubeadmiral_py.argocd.writer import ECHO_TIME, Writer
 from kubeadmiral_py.kube.clock import Clock
 from kubeadmiral_py.kube.reflector import ASK_AGAIN_AFTER
 
-NAME = "kubeadmiral-py"
 _MOST_LISTED = 10_000  # about 400 kB; the others follow as these are deleted
 
 
@@ -26,14 +25,19 @@ class Permit:
 
     def update(self, name: str) -> None:
         """Work out again which of one Placement's Applications may be deleted."""
-        cache = self._cache
+        cache, placement = self._cache, self._cache.placements.get(name)
+        own = [each for each in cache.applications(name) if not each.deleting]
         # With `deletionOrder: Reverse`, it is an ApplicationSet's own controller that clears up after it.
-        found = [each for each in cache.applications(name) if not each.deleting and cache.is_being_deleted(each.owner)]
-        if placement := cache.placements.get(name):
+        found = [each for each in own if cache.is_being_deleted(each.owner)]
+        # A permit outlives the Placement's status, so that a renamed Placement does not take the Application back.
+        if kept := [each for each in own if each.uid in cache.permitted and each.owner in cache.application_sets]:
+            decided = placements.decisions(placement or {})
+            found += [each for each in kept if cache.destination(each) not in decided]
+        if placement:
             found += dropped.applications(cache, placement, dropped.stored(placement))
         uids = {each.uid for each in found}
         if uids != self._uids.pop(name, set()):
-            self._wake(NAME)
+            self._wake(PERMIT_NAME)
         if uids:
             self._uids[name] = uids
 

@@ -361,7 +361,9 @@ def _record(found: _Pass) -> str | None:
     except BlockedError:
         return None  # do not overwrite a later release's record
     counts = {name: found.counts.get(placements.cluster_name(name), n) for name, n in found.decisions.items()}
-    return record.write(counts, found.manifest["metadata"]["annotations"] if found.counts else {})
+    # A decision that outlasts its cluster's Secret is no part of the scheduler's answer, so it must decide again.
+    is_its_answer = bool(found.counts) and len(counts) == len(found.counts)
+    return record.write(counts, found.manifest["metadata"]["annotations"] if is_its_answer else {})
 
 
 def _log_changes(found: _Pass, built: Manifest) -> None:

@@ -43,7 +43,8 @@ class Recovery:
         if not recorded:
             adoption.check_may_decide(self._cache, placement)
         found = {cluster: wanted if count is None else count for cluster, count in recorded.items()}
-        applications = adoption.running(self._cache, placement)
+        running = adoption.running(self._cache, placement)
+        applications = [each for each in running if each.uid not in self._cache.permitted] or running
         generated: dict[str, int] = {}
         for application in applications:
             cluster = self._cluster_of(application)

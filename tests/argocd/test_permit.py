@@ -5,12 +5,15 @@ from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.kube.client import Scope
 from tests.support.argocd import (
     DATABASE,
+    EVEN,
     application,
     application_set,
     applications,
     by_label,
+    placement,
     policy,
     pruning,
+    secrets,
 )
 
 WITHOUT_A = policy(placement=[{"cluster": "b"}, {"cluster": "c"}])
@@ -91,3 +94,16 @@ async def test_deleting_a_placement_permits_nothing(hub):
     await hub.delete(kinds.PLACEMENT, "web")
     assert len(await hub.client.items(Scope(kinds.APPLICATION, "argocd", keys.PLACEMENT_LABEL))) == 3
     assert await permitted(hub) == []
+
+
+async def test_a_renamed_placement_does_not_take_back_an_application_that_was_let_go(hub):
+    await hub.start(*secrets(), policy(), placement(), application_set(by_label("web")))
+    await hub.change(*map(pruning, applications(EVEN)), WITHOUT_A)
+    await hub.change(*map(pruning, applications({"b": 6, "c": 6})))
+    await hub.delete(kinds.PLACEMENT, "web")
+    await hub.bridge.stop()
+    hub.bridge = await hub.launch_bridge()
+    await hub.change(application_set(by_label("store")))
+    published = await hub.published()
+    await hub.change(placement("store"))
+    assert (published, await permitted(hub)) == ([{"b": 6, "c": 6}], ["web-a"])

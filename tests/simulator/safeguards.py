@@ -5,7 +5,7 @@ from unittest import mock
 
 import msgspec
 
-from kubeadmiral_py.argocd import adoption, clusters, copies, recovery
+from kubeadmiral_py.argocd import adoption, clusters, copies, dropped, recovery
 from kubeadmiral_py.argocd.clusters import Clusters
 from kubeadmiral_py.argocd.placements import Placements
 from kubeadmiral_py.controller.reconciler import Reconciler
@@ -78,6 +78,8 @@ SAFEGUARDS = {
     "STAND_IN": (Placements, "_keep_stand_in", _nothing),
     "ABSENT_PLACEMENTS": (Placements, "_keep_stand_in", _only_if_it_exists),
     "UNLABELLED": (adoption, "applications", _only_labelled),
+    "DROPPED_ONLY": (dropped, "applications", lambda cache, placement, _: adoption.running(cache, placement)),
+    "DROPPED": (dropped, "after", lambda *_: []),
     "JOINING": (arrivals, "lacking", lambda *_: []),
     "FAILED_SYNCS": (copies, "_short_beside", _blind_to_failed_syncs),
     "SECOND_AUTOSCALER": (retained, "with_added_pods", lambda *_: {}),

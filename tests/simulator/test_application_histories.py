@@ -27,6 +27,8 @@ NEEDED_BY = {
     "STAND_IN": ("bridge", "drain", 1544),
     "ABSENT_PLACEMENTS": ("bridge", "drain", 168),
     "UNLABELLED": ("bridge", "data", 73),
+    "DROPPED_ONLY": ("bridge", "permit", 0),
+    "DROPPED": ("bridge", "permit", 0),
     "JOINING": ("bridge", "supporting", 233),
     "FAILED_SYNCS": ("bridge", "service", 343),
     "LARGER_COPIES": ("bridge", "resized", 343),

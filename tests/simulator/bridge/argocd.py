@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from kubeadmiral_py.api import keys, kinds, placements, times
-from kubeadmiral_py.argocd import permit
 from kubeadmiral_py.argocd.applications import HEALTHY, PROGRESSING
+from kubeadmiral_py.argocd.cache import PERMIT_NAME
 from tests.simulator import checks
 from tests.simulator.bridge.checks import ON_DECISION, Change
 from tests.simulator.bridge.objects import NAMESPACE, Placement
@@ -145,15 +145,15 @@ class ArgoCDControllers:
                 self._forget(application)
                 continue
             if application.cluster not in decided:
-                application.is_deleting = application.is_deleting or self._is_admitted(application)
+                application.is_deleting = application.is_deleting or self.is_admitted(application)
             elif not application.is_deleting:
                 application.replicas, application.placement = decided[application.cluster], owner.obj.name
             self._store(application)
 
-    def _is_admitted(self, application):
+    def is_admitted(self, application):
         """What the chart's admission policy says to its deletion."""
         uid = self._hub.get(kinds.APPLICATION, kinds.make_key(NAMESPACE, application.name))["metadata"]["uid"]
-        permitted = self._hub.get(kinds.DELETION_PERMIT, kinds.make_key(NAMESPACE, permit.NAME))["spec"]
+        permitted = self._hub.get(kinds.DELETION_PERMIT, kinds.make_key(NAMESPACE, PERMIT_NAME))["spec"]
         return application.owner.is_plain or uid in permitted["applicationUids"]
 
     def _sync(self):

@@ -199,11 +199,13 @@ def no_database_runs_without_an_application(sim):
 
 
 @promise(AT_REST, "permit")
-def the_application_of_a_dropped_cluster_is_deleted(sim):
+def only_the_applications_of_dropped_clusters_may_be_deleted(sim):
     for obj in sim.objects.values():
         for each in _applications(sim, obj):
             if each.cluster not in obj.decisions and not each.is_deleting:
                 yield obj, f"Argo CD may not delete {each.name}, though the decisions have dropped its cluster"
+            if each.cluster in obj.decisions and not each.owner.is_plain and sim.delivery.is_admitted(each):
+                yield obj, f"an edit of its ApplicationSet or its cluster could delete {each.name}"
 
 
 @promise(ON_POWER_OFF, "drain")
