@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from kubeadmiral_py.api import keys, kinds
 from kubeadmiral_py.api.mergepatch import merge
-from kubeadmiral_py.engine import WATCHED_KINDS
-from tests.support.build import NAMESPACE, annotation, app
+from kubeadmiral_py.engine import WATCHED_KINDS, FederatedObject, WaitChecker
+from kubeadmiral_py.inspect.runner import Runner
+from tests.support.build import NAMESPACE, annotation, app, profile
 from tests.support.guarded import Application, of_kind
 
 CLAIM = of_kind("v1 PersistentVolumeClaim")
@@ -241,3 +242,21 @@ def test_it_does_for_a_workload_without_followers():
     scene = moved_without_its_volume().edit({"metadata": {"labels": {keys.POLICY_LABEL: "p"}}})
     scene.policies(placement=[{"cluster": "a"}], disableFollowerScheduling=True).run()
     assert set_template(scene, mounting())
+
+
+def test_a_successor_waits_for_the_data_before_the_follower_controller_has_seen_the_deletion():
+    scene = database_on_c(placement=[{"cluster": "a"}]).apply(mounting("other", "orders"))
+    assert scene.run("orders") == {}
+    assert "discard shop/web --from c" in scene.decisions["orders"].message
+
+
+def test_a_workload_that_waits_for_room_beside_its_data_is_woken_when_the_claim_changes():
+    scene = database_on_c(schedulingProfile="x").apply(profile(config={"Gang": {}})).cluster("c", free=0)
+    follow(scene)
+    assert scene.apply(mounting("second")).placements()["db"] == ""
+    world = scene.inventory().world
+    with Runner(world, scene.now) as runner:
+        wait = runner.reconcile("shop/db").wait
+    assert not WaitChecker(world, scene.now).is_over(wait)
+    world.put(kinds.OBJECT, "shop/web", FederatedObject.of(scene.discard("c").object()))
+    assert WaitChecker(world, scene.now).is_over(wait)

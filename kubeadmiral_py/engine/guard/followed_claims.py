@@ -5,7 +5,7 @@ workload is deleted, or following is switched off. KubeAdmiral delivers to the u
 an entry of our own, made beforehand, keeps the claim where it is.
 """
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from kubeadmiral_py.api import keys, kinds
@@ -14,6 +14,7 @@ from kubeadmiral_py.api.text import few
 from kubeadmiral_py.engine.formats import kept_claim
 from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.formats.kept_claim import KeptClaim
+from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.classes import classify, consent, mounted_claims
 from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 from kubeadmiral_py.engine.model.type_config import TypeConfig
@@ -51,9 +52,18 @@ class _ByTemplate(Tracker):
 
 
 class _Claims(_ByTemplate):
-    """A fleet without claims pays only for this one."""
+    """A fleet without claims pays only for this one. It fires `_changed` for a claim's namespace."""
 
     only = CLAIM
+
+    def update(self, old: FederatedObject | None, new: FederatedObject | None) -> None:
+        super().update(old, new)
+        if (claim := new or old) and claim.template.type_id == CLAIM:
+            self.cache.fire(_changed(claim))
+
+
+def _changed(obj: FederatedObject) -> Hashable:
+    return _Claims, namespace_of(obj)
 
 
 def keeping(obj: FederatedObject, rules: frozenset[Rule], cache: AssumeCache) -> Keeping | None:
@@ -86,12 +96,16 @@ def _mounts(workload: FederatedObject, claim: FederatedObject) -> bool:
     return kinds.split_key(claim.template.key)[1] in mounted_claims(workload.template)
 
 
+def _clusters_of(leaders: Mapping[str, FederatedObject | None]) -> set[str]:
+    return set().union(*(each.entries.union() for each in leaders.values() if each))
+
+
 def _unmounted(claim: FederatedObject, leaders: Mapping[str, FederatedObject | None]) -> set[str]:
     """The clusters on which the claim is left without a workload that mounts it."""
     placed, record = claim.entries.by_controller(), kept_claim.read(claim.annotations)
     mounted = set(placed.get(keys.FOLLOWER_CONTROLLER, ()))
     if all(leaders.values()) and leaders:  # the follower controller may be behind
-        mounted &= set().union(*(each.entries.union() for each in leaders.values() if each))
+        mounted &= _clusters_of(leaders)
     unmounted = set(placed.get(keys.CLAIM_KEEPER, ())) - mounted
     if record and leaders.keys() >= set(record.leaders):
         # Its leaders are stateful, so they have left a cluster with consent, and that covers their claims.
@@ -111,11 +125,27 @@ def mounted_by(workload: FederatedObject, cache: AssumeCache) -> list[FederatedO
     return [claim for name in names if (claim := claims.beside(workload, CLAIM.kind, name))]
 
 
+def keep_in_step(cycle: CycleState, *, is_placed: bool) -> None:
+    """For a new workload: wake its claims once it is placed, and until then have it woken when they change.
+
+    The follower controller writes nothing if its claims are already there.
+    """
+    claims = mounted_by(cycle.workload.source, cycle.assume_cache)
+    if is_placed:
+        cycle.wakes += tuple(each.key for each in claims)
+    elif claims:
+        cycle.wake_on(_changed(cycle.workload.source))
+
+
 def awaiting(workload: FederatedObject, cache: AssumeCache) -> dict[str, FederatedObject]:
     """The clusters on which a claim that the workload mounts is kept with its data, each with such a claim."""
     found: dict[str, FederatedObject] = {}
     for claim in mounted_by(workload, cache):
-        clusters = _unmounted(claim, _leaders(claim, cache)) & _with_data(claim)
+        leaders = _leaders(claim, cache)
+        clusters = _unmounted(claim, leaders)
+        if not all(leaders.values()):  # one has been deleted, and the follower controller has yet to see that
+            clusters |= _with_data(claim, only_followed=True) - _clusters_of(leaders)
+        clusters &= _with_data(claim)
         found |= dict.fromkeys(clusters - consent(claim, clusters) - consent(workload, clusters), claim)
     return found
 

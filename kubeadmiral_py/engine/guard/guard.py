@@ -193,8 +193,8 @@ class Guard:
     def step(self, target: ScheduleResult) -> ScheduleResult:
         """What to write now, on the way to a target that `hold` gave, with the guard's own annotations."""
         situation, obj = self._situation, self._situation.obj
-        if target.counts and not situation.written:  # the follower controller writes nothing if its claims are there
-            self._cycle.wakes += tuple(each.key for each in followed_claims.mounted_by(obj, self._cycle.assume_cache))
+        if not situation.written:
+            followed_claims.keep_in_step(self._cycle, is_placed=bool(target.counts))
         is_plain = obj.annotations.keys().isdisjoint((*OUTLIVE_PLACEMENT, keys.DISCARD_COPIES))
         if is_plain and not (situation.written or target.hold):
             arrivals.announce(situation, target)
