@@ -686,3 +686,10 @@ def test_an_application_of_only_a_job_gains_no_second_copy(listed_kinds, copies)
     scene = Application(app(), maxClusters=1)
     scene.annotate(keys.APPLICATION_KINDS, json.dumps({"version": 1, "kinds": ["/ConfigMap", *listed_kinds]}))
     assert len(scene.policies().run()) == copies
+
+
+def test_a_service_with_no_cluster_joins_its_pods_once_their_cluster_is_ready():
+    scene = Application(of_kind("v1 Service"), app("api"), on="a").discard("a")
+    assert scene.cluster("a", taints=[DRAIN]).run() == scene.cluster("a", ready=False).run() == {}
+    assert scene.decision.waits
+    assert scene.cluster("a").placements() == {"web": "a", "api": "a"}

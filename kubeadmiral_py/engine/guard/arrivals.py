@@ -40,11 +40,12 @@ def _is_workload(obj: FederatedObject) -> bool:
 
 def _may_follow(obj: FederatedObject) -> bool:
     """One that KubeAdmiral's scheduler decided last keeps that answer until it triggers: a takeover moves nothing."""
-    return bool(obj.entries.placed) and serves_workloads(obj) and obj.stored is not None and not obj.stored.inline
+    is_ours = bool(obj.entries.placed or obj.policy_key)
+    return is_ours and serves_workloads(obj) and obj.stored is not None and not obj.stored.inline
 
 
 class _Supporters(Tracker):
-    """The clusters of each placed supporting object, by the scope that it serves."""
+    """The clusters of each supporting object, by the scope that it serves."""
 
     def __init__(self, cache: AssumeCache) -> None:
         super().__init__(cache)

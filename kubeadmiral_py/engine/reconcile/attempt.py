@@ -51,7 +51,7 @@ class Attempt:
             _set_sticky(cycle, False)
         target = (yield from self._target(cycle)) if self._resolved.policy else ScheduleResult({}, NO_POLICY_LABEL)
         self._step(patch, cycle, target)
-        if target.counts and Rule.SUPPORTING_LAST in self._resolved.world.options.guard:
+        if self._resolved.policy and Rule.SUPPORTING_LAST in self._resolved.world.options.guard:
             self._decision.waits_for_clusters |= arrivals.may_miss_closed_cluster(cycle, target)
         self._decision.is_anchored = not self._decision.warnings and keeping.is_anchored(cycle, self._profile, target)
 
