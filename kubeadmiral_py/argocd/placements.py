@@ -42,7 +42,6 @@ class _Pass:
     decisions: dict[str, int]
     manifest: Manifest | None = None  # the federated object; `obj` is its parsed form
     obj: FederatedObject | None = None
-    stand_in: FederatedObject | None = None  # what there is in its place, while it cannot be made
     counts: Counts = field(default_factory=dict)  # the scheduler's placement
     blocked: BlockedError | None = None
     is_discarded: bool = False  # its last copy was removed with consent, so its list of decisions may be empty
@@ -125,9 +124,7 @@ class Placements:
             raise BlockedError(
                 "Conflict", f"{kinds.OBJECT.name} {name} cannot be read, so delete it: {error}"
             ) from None
-        if obj.policy_key is None:
-            found.stand_in = obj
-        else:
+        if not objects.is_stand_in(manifest, found.name):
             found.manifest, found.obj, found.counts = manifest, obj, objects.counts(obj)
 
     async def _keep_stand_in(self, name: str, running: list[Application], recalled: dict[str, int]) -> None:
@@ -202,7 +199,8 @@ class Placements:
                 await self.clusters.until_seen()
                 counts, annotations = self.recovery.start(found.placement)
                 made = objects.new(found.placement, counts, annotations)
-                if found.stand_in and (stored := self.cache.objects.get(found.name + OBJECT_SUFFIX)):
+                stored = self.cache.objects.get(found.name + OBJECT_SUFFIX)
+                if stored and objects.is_stand_in(stored, found.name):
                     await self.writer.delete(kinds.OBJECT, stored)
                 else:
                     await self.writer.create(kinds.OBJECT, self._with_kinds(found, made))

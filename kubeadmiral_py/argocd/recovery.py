@@ -43,8 +43,7 @@ class Recovery:
         if not recorded:
             adoption.check_may_decide(self._cache, placement)
         found = {cluster: wanted if count is None else count for cluster, count in recorded.items()}
-        running = adoption.running(self._cache, placement)
-        applications = [each for each in running if each.uid not in self._cache.permitted] or running
+        applications = self._worth_keeping(adoption.running(self._cache, placement), wanted)
         generated: dict[str, int] = {}
         for application in applications:
             cluster = self._cluster_of(application)
@@ -71,6 +70,12 @@ class Recovery:
         if {cluster: wanted if count is None else count for cluster, count in stored.clusters.items()} == counts:
             return stored.clusters, stored.state if counts else {}
         return dict(counts), {}
+
+    def _worth_keeping(self, running: list[Application], wanted: int) -> list[Application]:
+        """Those that the guard has let go are not taken back, unless the others lack replicas."""
+        staying = [each for each in running if each.uid not in self._cache.permitted]
+        counts = {self._cache.destination(each): each.replicas or 0 for each in staying}
+        return staying if staying and sum(counts.values()) >= wanted else running
 
     def _cluster_of(self, application: Application) -> str:
         if (cluster := self._cache.destination(application)) is None:
