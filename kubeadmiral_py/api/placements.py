@@ -23,6 +23,7 @@ ANNOTATIONS = (*keys.OVERRIDES, keys.NO_SCHEDULING, keys.MIGRATION, keys.STATEFU
 # The bridge gives each cluster of a federated object the status "OK", or "<reason>: <message>". These reasons are
 # for a delivery or a removal that has not finished. Any other means that delivery has failed.
 ARRIVING, REMOVING, LEFT_RUNNING = "Arriving", "WaitingForRemoval", "DeletionIncomplete"
+NO_AGENT = "NoAgent"  # the reason of the Ready condition of a cluster that is only assumed to be alive
 CHANGED_AT = "changedAt"  # among the collected fields of one cluster
 
 _FEDERATED_KEY = re.compile(rf"(?<![\w.-])(?<!FederatedObject )([a-z0-9-]+/[a-z0-9.-]+)-{re.escape(TYPE_CONFIG_NAME)}")

@@ -129,7 +129,9 @@ class Clusters:
     def _readiness(self, name: str) -> tuple[State, float | None]:
         """The cluster's Ready condition, and the time at which its agent's report goes stale."""
         if (report := self._cache.reports.get(name)) is None:
-            return State(TRUE, "NoAgent", "with no agent, the cluster counts as ready, with unlimited capacity"), None
+            return State(
+                TRUE, placements.NO_AGENT, "with no agent, the cluster counts as ready, with unlimited capacity"
+            ), None
         if report.observed is None:
             return State(UNKNOWN, "ReportUnreadable", "the cluster's NodeReport has no readable status"), None
         if self._clock.time() < (until := report.observed + self._stale_after):

@@ -74,7 +74,10 @@ class Recovery:
     def _worth_keeping(self, running: list[Application], wanted: int) -> list[Application]:
         """Those that the guard has let go are not taken back, unless the others lack replicas."""
         staying = [each for each in running if each.uid not in self._cache.permitted]
-        counts = {self._cache.destination(each): each.replicas or 0 for each in staying}
+        counts: dict[str | None, int] = {}
+        for each in staying:
+            cluster = self._cache.destination(each)
+            counts[cluster] = max(counts.get(cluster, 0), each.replicas or 0)
         return staying if staying and sum(counts.values()) >= wanted else running
 
     def _cluster_of(self, application: Application) -> str:

@@ -51,8 +51,15 @@ def fate(world: World, obj: FederatedObject, cluster: str, end: Decision) -> tup
         return Fate.HARMLESS, "another controller places it there"
     if pods.blocks_drain(world, obj, cluster) or end.status in (Status.FAILED, Status.BLOCKED):
         return Fate.STUCK, _why_it_stays(world, obj, cluster, end)
-    others = names_text(pods.other_copies(world, obj, cluster))
-    return Fate.COPY, f"only its copy on {cluster} stops; it has other copies on {others}"
+    others = pods.other_copies(world, obj, cluster)
+    why = f"only its copy on {cluster} stops; it has other copies on {names_text(others)}"
+    if all(_has_no_agent(world, name) for name in others):
+        why += ". Check that they serve: with no agent, Argo CD calls even a dead cluster's copy Healthy"
+    return Fate.COPY, why
+
+
+def _has_no_agent(world: World, cluster: str) -> bool:
+    return f'"reason":"{placements.NO_AGENT}"'.encode() in world.clusters[cluster].document
 
 
 def is_listed(obj: FederatedObject, cluster: str) -> bool:

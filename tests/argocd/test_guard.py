@@ -329,3 +329,12 @@ async def test_supporting_objects_join_a_workload_on_a_cluster_that_came_later(h
         await hub.change(placement(replicas=3))
         await hub.change(application("b", 3, lists=lists))
     assert ("b" in await hub.decisions("base")) == joins
+
+
+async def test_a_drain_says_that_it_cannot_vouch_for_copies_on_clusters_without_an_agent(hub):
+    await hub.start(*secrets("ab"), policy(mode="Duplicate"), placement(replicas=2))
+    await hub.change(*applications({"a": 2, "b": 2}))
+    assert "with no agent" in (await hub.command("drain", "a", "--dry-run"))[1]
+    await hub.change(report("b", hub.clock.time()))
+    _, plan = await hub.command("drain", "a", "--dry-run")
+    assert "other copies on b" in plan and "with no agent" not in plan
