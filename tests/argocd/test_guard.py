@@ -270,6 +270,7 @@ async def test_a_namespace_leaves_once_the_database_in_it_has_consent(hub):
     await hub.client.patch(kinds.PLACEMENT, "argocd/db", {"metadata": {"annotations": {keys.DISCARD_COPIES: "a"}}})
     await hub.settle()
     await hub.advance(11)
+    await hub.advance(10)
     assert await hub.decisions() == {"b": 1}
 
 
@@ -285,6 +286,8 @@ async def test_it_leaves_once_the_application_that_may_use_it_is_deleted(hub, ow
     assert (await hub.decisions("db"), await hub.decisions()) == ({"b": 1}, {"a": 0, "b": 1})
     await hub.delete(kinds.APPLICATION, "db-a")
     await hub.advance(11)
+    assert "a" in await hub.decisions(), "the other's federated object may only be being made again"
+    await hub.advance(10)
     assert await hub.decisions() == {"b": 1}
 
 

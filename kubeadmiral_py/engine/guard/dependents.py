@@ -3,6 +3,7 @@
 from kubeadmiral_py.api import placements
 from kubeadmiral_py.api.workload_kinds import ObjectClass
 from kubeadmiral_py.engine.formats.application_kinds import Contents
+from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.guard.situation import Situation
 from kubeadmiral_py.engine.guard.supporting import is_being_restored, look_again
 from kubeadmiral_py.engine.model.classes import classify, consent, contents_of
@@ -22,6 +23,9 @@ def keep(situation: Situation, counts: Counts) -> tuple[Counts, set[str]]:
     leaving = situation.dropped(counts).difference(() if own.containers else situation.consent)
     if needed := {name for name in leaving if is_being_restored(situation) or _is_needed(situation, own, name)}:
         look_again(situation)
+    held = situation.stored_hold.clusters if situation.stored_hold else {}
+    if any(held.get(name) is Rule.SUPPORTING_LAST for name in leaving - needed):
+        situation.leaves_before_workloads = True  # the other's federated object may only be being made again
     return counts | {name: situation.written[name] if situation.total is None else 0 for name in needed}, needed
 
 

@@ -26,7 +26,7 @@ class Situation:
         self.workload, self.obj, self.index = cycle.workload, cycle.workload.source, cycle.index
         self.written, self.total = cycle.workload.written, cycle.workload.total
         self.is_review = False  # nothing has triggered, and the guard is only looking at its records again
-        self.leaves_before_workloads = False  # an edit for this supporting object alone takes it from under workloads
+        self.leaves_before_workloads = False  # this supporting object leaves a cluster that may have workloads
 
     def count_spares(self, target: ScheduleResult) -> None:
         """Treat spare replicas as wanted: the target's, or the present ones if the target has nowhere to go."""
