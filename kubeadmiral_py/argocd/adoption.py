@@ -25,6 +25,16 @@ def is_unclaimed(cache: Cache, placement: Manifest) -> bool:
     return bool(cache.application_sets) and not (cache.applications(name) or cache.selecting(name, _labels(placement)))
 
 
+def may_have_been_read(cache: Cache, placement: Manifest) -> bool:
+    """Whether Applications may have been made from its decisions. The label alone does not show that of one."""
+    name = placement["metadata"]["name"]
+    owners = {each.owner for each in cache.applications(name)}
+    if has_label(placement) or (owners and not cache.application_sets):
+        return True
+    reading = owners.intersection(cache.selecting(name, _labels(placement)))
+    return not all(each.waits_for_label for owner in reading for each in cache.application_sets[owner])
+
+
 def readers(cache: Cache, placement: Manifest) -> list[str]:
     """The ApplicationSets that certainly select the Placement."""
     owners = cache.selecting(placement["metadata"]["name"], _labels(placement))

@@ -12,7 +12,7 @@ from kubeadmiral_py.argocd.copies import Copy, Memory
 from kubeadmiral_py.argocd.reports import Reports
 from kubeadmiral_py.argocd.siblings import Siblings
 from kubeadmiral_py.argocd.troubles import Trouble
-from kubeadmiral_py.engine import FederatedObject
+from kubeadmiral_py.engine import FederatedObject, moves
 
 
 def _problem_text(trouble: Trouble) -> str:
@@ -88,12 +88,13 @@ class Deliveries:
     def of(self, placement: str, decisions: dict[str, int], now: float) -> Delivery:
         cache, decided = self._cache, {placements.cluster_name(name): count for name, count in decisions.items()}
         applications: dict[str, list[Application]] = {}
-        for application in (own := adoption.applications(cache, placement)):
+        for application in adoption.applications(cache, placement):
             applications.setdefault(cache.cluster_of(application), []).append(application)
         entries = dig(cache.statuses.get(placement + OBJECT_SUFFIX), ("clusters",)) or ()
         memories = {entry["cluster"]: Memory.of(entry["collectedFields"]) for entry in entries}
         ready = {name for name in (*decided, *applications, *memories) if clusters.is_ready(cache.clusters.get(name))}
-        siblings = Siblings(own)
+        annotations = dig(cache.objects.get(placement + OBJECT_SUFFIX), ("metadata", "annotations")) or {}
+        siblings = Siblings(applications, memories, moves.move(annotations))
         found, read = {}, {}
         # An Application cannot finish deleting while its cluster is down, and a drain must not wait for that.
         for name in sorted(ready.union(decided)):
@@ -101,7 +102,7 @@ class Deliveries:
             if here:
                 copy = copies.of_applications(here, decided.get(name), report, before)
                 if name in decided:
-                    copy = siblings.judged(copy, here, decided[name])
+                    copy = siblings.judged(copy, name, here, decided[name])
                 elif kept := self._never_dropped(placement, decisions, here, now):
                     copy = copy._replace(trouble=troubles.never_dropped(kept[0]))
                 found[name] = copy

@@ -166,11 +166,10 @@ class Placements:
         return await self._publish(found, self.deliveries.of(found.name, found.decisions, self.clock.time()))
 
     def _must_adopt(self, found: _Pass) -> bool:
-        """Whether an ApplicationSet with Applications has been switched to the Placement, and waits for its label."""
-        is_unread = not (adoption.has_label(found.placement) or self.cache.applications(found.name))
-        return is_unread and bool(
-            self.recovery.recalled(found.placement) or adoption.inherited(self.cache, found.placement)
-        )
+        """Whether it has been given Applications that were not made from its decisions."""
+        if adoption.may_have_been_read(self.cache, found.placement):
+            return False
+        return bool(self.recovery.recalled(found.placement) or adoption.running(self.cache, found.placement))
 
     async def _adopt(self, found: _Pass) -> bool:
         """Replace decisions that nothing has read with the Applications' own, and set the label. True if it wrote."""

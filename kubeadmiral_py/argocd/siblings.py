@@ -1,58 +1,86 @@
 """Comparing a cluster's Applications with the Placement's others, for flaws that Argo CD calls Synced and Healthy."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from kubeadmiral_py.argocd import copies, troubles
 from kubeadmiral_py.argocd.applications import Application
-from kubeadmiral_py.argocd.copies import Copy
+from kubeadmiral_py.argocd.copies import Copy, Memory
 from kubeadmiral_py.argocd.troubles import Trouble
+from kubeadmiral_py.engine import Contents, moves
+
+
+class _Delivered(NamedTuple):
+    """What one cluster's Applications list between them."""
+
+    contents: Contents
+    workloads: frozenset[str]
+    counted: frozenset[str]  # the workloads that are known to get the count
+
+    @classmethod
+    def of(cls, applications: list[Application], memory: Memory) -> "_Delivered":
+        workloads = frozenset(name for each in applications for name in each.workloads)
+        named = {name for each in applications for name in (each.placement, *each.scaled)}
+        counted = (n for n in workloads if len(workloads) == 1 or n == memory.workload or n.rpartition("/")[2] in named)
+        return cls(Contents().union(*(each.contents for each in applications)), workloads, frozenset(counted))
+
+    def missing(self, other: "_Delivered") -> frozenset[str]:
+        """The other's workloads that this lacks. With as many of its own, an overlay has only renamed them."""
+        return other.workloads - self.workloads if len(self.workloads) < len(other.workloads) else frozenset()
 
 
 class Siblings:
-    """One Placement's Applications on all its clusters, by their ApplicationSets."""
+    """One Placement's generated Applications on all its clusters."""
 
-    def __init__(self, applications: Iterable[Application]) -> None:
-        self._unlike: dict[str, dict[object, Application]] = {}  # one for each distinct list of resources
-        for each in (each for each in applications if each.owner and not each.deleting):
-            self._unlike.setdefault(each.owner, {}).setdefault((each.contents.kinds, each.workloads), each)
+    def __init__(
+        self, applications: Mapping[str, list[Application]], memories: Mapping[str, Memory], move: moves.Move | None
+    ) -> None:
+        self._move = move
+        live = {name: [a for a in here if a.owner and not a.deleting] for name, here in applications.items()}
+        self._owners = {each.owner for here in live.values() for each in here}
+        self._delivered = {name: _Delivered.of(here, memories.get(name, Memory())) for name, here in live.items()}
+        self._unlike = {each: name for name, each in self._delivered.items()}  # one cluster for each distinct list
 
-    def judged(self, copy: Copy, here: list[Application], decided: int) -> Copy:
+    def judged(self, copy: Copy, cluster: str, here: list[Application], decided: int) -> Copy:
         """The copy of a decided cluster. No move relies on it if it has a workload too few, or one twice."""
-        if decided and (hollow := next(filter(None, map(self._hollow, here)), None)):
-            return Copy(hollow, copy.memory, is_absent=True)
         if twins := _twins(here):
             return copies.incomplete(copy._replace(trouble=None), twins)
-        present = {each.owner for each in here}  # one that was made by hand may stand for any
-        if "" not in present and (lacking := self._unlike.keys() - present):
+        present = {each.owner for each in here}
+        if "" in present:  # one that was made by hand may stand for any
+            return copy
+        if lacking := self._owners - present:
             return copies.incomplete(copy, troubles.not_generated_by(min(lacking)))
-        return copy
+        if not (decided and all(each.is_current and not each.deleting for each in here)):
+            return copy
+        if hollow := self._hollow(cluster):
+            return Copy(hollow, copy.memory, is_absent=True)
+        return copies.incomplete(copy, lost) if (lost := self._lost_in_the_move(cluster)) else copy
 
-    def _hollow(self, application: Application) -> Trouble | None:
+    def _hollow(self, cluster: str) -> Trouble | None:
         """A cluster's overlay may leave the workload out, and an Application with nothing to run is Healthy at once."""
-        if application.is_current and not application.deleting:
-            for other in self._unlike.get(application.owner, {}).values():
-                if lacking := _lacking(application, other):
-                    return troubles.hollow(application, other, lacking)
+        own = self._delivered[cluster]
+        for other, name in self._unlike.items():
+            if counted := own.missing(other) & other.counted:
+                return troubles.workload_missing(min(counted), name)
+            if other.contents.has_pods and not own.contents.has_pods:
+                return troubles.workload_missing("the pods", name)
+            if other.contents.kinds and not own.contents.kinds:
+                return troubles.workload_missing("the resources", name)
+        return None
+
+    def _lost_in_the_move(self, cluster: str) -> Trouble | None:
+        """Clusters may differ in their other workloads, but the move must not delete the last copy of one."""
+        if self._move is None or cluster not in self._move.target:
+            return None
+        staying = {self._delivered[name] for name in self._move.target.keys() & self._delivered.keys()}
+        for name in sorted(self._move.origin.keys() & self._delivered.keys() - self._move.target.keys()):
+            if all(each.missing(self._delivered[name]) for each in staying):
+                return troubles.workload_missing(min(self._delivered[cluster].missing(self._delivered[name])), name)
         return None
 
 
-def _lacking(application: Application, other: Application) -> str:
-    """Overlays may rename a workload, or add lesser ones to some clusters. Neither is a flaw."""
-    if set(application.workloads) < set(other.workloads):
-        for name in set(other.workloads).difference(application.workloads):
-            if name.rpartition("/")[2] in (other.placement, *other.scaled):
-                return name
-    if other.contents.kinds and not application.contents.kinds:
-        return "resources"
-    return "pods" if _may_have_pods(other) and not _may_have_pods(application) else ""
-
-
-def _may_have_pods(application: Application) -> bool:
-    return any(kind.may_have_pods for kind in application.contents.by_name.values())
-
-
 def _twins(applications: list[Application]) -> Trouble | None:
-    """After a rename in the template, the admission policy keeps the old Application beside the new one."""
+    """If a generator renames an Application, the admission policy keeps the old one beside the new."""
     first: dict[tuple[str, str], Application] = {}
     for each in sorted(applications, key=lambda application: application.created):
         for workload in each.workloads if each.owner and not each.deleting else ():

@@ -42,15 +42,15 @@ def never_dropped(application: Application) -> Trouble:
 
 def delivered_twice(old: Application, new: Application, workload: str) -> Trouble:
     message = (
-        f"Applications {old.name} and {new.name} both deliver {workload}. Remove the one that is no longer generated"
-        " with `argocd app delete --cascade=false`, which keeps its resources"
+        f"Applications {old.name} and {new.name} both deliver {workload}, and undo each other's counts. Remove the"
+        " one that is no longer generated with `argocd app delete --cascade=false`, which keeps its resources"
     )
     return Trouble("DeliveredTwice", message, _TIME_TO_ARRIVE)
 
 
-def hollow(application: Application, other: Application, lacking: str) -> Trouble:
-    message = f"Application {application.name} is Synced, but lacks the {lacking} that {other.name} has"
-    return Trouble("WorkloadMissing", f"{message}. Add that to this cluster's manifests", _TIME_TO_ARRIVE)
+def workload_missing(lacking: str, other_cluster: str) -> Trouble:
+    message = f"it is Synced, but lacks {lacking} that {other_cluster} has. Add that to this cluster's manifests"
+    return Trouble("WorkloadMissing", message, _TIME_TO_ARRIVE)
 
 
 def left_running(name: str) -> Trouble:
@@ -115,6 +115,7 @@ def without_agent(application: Application) -> Trouble | None:
 def of_sync(application: Application, decided: int) -> Trouble | None:
     if application.replicas != decided:
         message = f"waiting for the ApplicationSet to give {application.name} the count {decided}"
+        message += ". If it is no longer generated, delete it yourself"
         return Trouble("NotGenerated", message, _TIME_TO_GENERATE)
     return None if application.is_current else not_synced(application)
 

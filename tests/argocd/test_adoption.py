@@ -8,6 +8,7 @@ from tests.support.argocd import (
     DATABASE,
     application,
     application_set,
+    applications,
     by_label,
     by_name,
     generated,
@@ -102,3 +103,16 @@ async def test_a_placement_that_may_be_selected_does_not_wait(hub, generator):
     new = merge(placement("shop"), {"metadata": {"labels": {"team": "shop"}}})
     await hub.start(*secrets(), policy(), application_set(generator), new)
     assert await seen_by(hub, by_label) == dict.fromkeys("abc", 4)
+
+
+@pytest.mark.parametrize("is_switched_at_once", [False, True])
+async def test_a_placement_that_was_created_before_the_label_was_added_takes_over_the_counts(hub, is_switched_at_once):
+    await hub.start(*secrets("ab"), policy(), application_set({"list": {"elements": []}}), placement(replicas=8))
+    assert await hub.decisions() == {"a": 4, "b": 4}
+    await hub.bridge.stop()
+    await hub.apply(*map(generated, applications({"a": 7, "b": 1})))
+    await hub.apply(*[application_set(by_label("web"))] * is_switched_at_once)
+    hub.bridge = await hub.launch_bridge()
+    await hub.settle()
+    labels = (await hub.placement())["metadata"]["labels"]
+    assert (await hub.decisions(), keys.DECIDED_LABEL in labels) == ({"a": 7, "b": 1}, True)

@@ -112,7 +112,7 @@ async def test_other_applications_are_left_to_argo_cd(admin, generator, name, me
         ("nested", {"merge": {"generators": [LIST, {"matrix": {"generators": [LIST, DECISIONS]}}]}}),
     ],
 )
-async def test_an_application_set_is_labelled_before_a_placement_takes_it_over(admin, name, reading):
+async def test_an_application_set_is_prepared_before_it_is_taken_over_or_renames_its_applications(admin, name, reading):
     async def edit(spec):
         return await refusal(admin.patch(kinds.APPLICATION_SET, f"{NAMESPACE}/{name}", {"spec": spec}))
 
@@ -124,6 +124,11 @@ async def test_an_application_set_is_labelled_before_a_placement_takes_it_over(a
     assert await edit({"generators": [{"clusterDecisionResource": {"configMapRef": "another"}}]}) == ""
     assert "first add the label" in await edit(switch | label)
     assert (await edit(label), await edit(switch)) == ("", "")
+
+    rename = {"template": {"metadata": {"name": "new"}}}
+    preserve = {"syncPolicy": {"preserveResourcesOnDeletion": True}}
+    assert "renaming the Applications" in await edit(rename | preserve)
+    assert (await edit(preserve), await edit(rename)) == ("", "")
 
 
 def test_the_policies_can_be_left_out():

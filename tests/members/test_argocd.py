@@ -5,6 +5,8 @@ import json
 import random
 from collections import Counter
 
+import pytest
+
 from kubeadmiral_py.api import keys, kinds, placements
 from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.kube.client import Scope
@@ -235,7 +237,12 @@ async def test_no_edit_of_an_application_set_or_a_cluster_deletes_a_database(arg
         await argo.has_polled("db")
         refused = argo.refused_deletions()
         await argo.until(lambda: argo.refused_deletions() > refused)
-        assert (await argo.applications())["db-a"] == before["db-a"]
+        assert before.items() <= (await argo.applications()).items()
+
+    async def preserve(value):
+        policy = {"syncPolicy": {"preserveResourcesOnDeletion": value}}
+        await argo.client.patch(kinds.APPLICATION_SET, "argocd/db", {"spec": policy})
+        await argo.has_polled("db")
 
     async def rename_cluster(name):
         await argo.client.patch(kinds.SECRET, "argocd/cluster-a", {"stringData": {"name": name}})
@@ -252,13 +259,14 @@ async def test_no_edit_of_an_application_set_or_a_cluster_deletes_a_database(arg
     await stays()
     await rename_cluster("a")
 
+    with pytest.raises(AssertionError, match="renaming the Applications would delete"):
+        await edit('"db-{{', '"orders-{{')
+    await preserve(True)
     await edit('"db-{{', '"orders-{{')
-    await stays()
-    await argo.until_condition("db", "Delivered", reason="DeliveredTwice")
-    await edit('"orders-{{', '"db-{{')
     await argo.has_polled("db")
-    await argo.delete_without_cascade("orders-a")
-    await argo.until_condition("db", "Delivered", status="True")
+    await preserve(False)
+    before = await argo.applications()
+    assert list(before) == ["orders-a"]
 
     await argo.join("b")
     await argo.apply(merge(weighted(b=1), {"metadata": {"name": "only-b"}}))
@@ -271,7 +279,7 @@ async def test_no_edit_of_an_application_set_or_a_cluster_deletes_a_database(arg
     assert waiting.returncode and "argocd/db" in waiting.stdout + waiting.stderr
     assert (await argo.copy("a", "data", CLAIM))["metadata"].keys() == claim.keys() and pods.fewest_ready("a") == 1
 
-    await argo.kubectl("delete", "application", "db-a", "--wait=false")
+    await argo.kubectl("delete", "application", "orders-a", "--wait=false")
     await argo.has_pods({"b": 1}, "db")
 
 

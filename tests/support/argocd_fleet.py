@@ -235,12 +235,6 @@ class ArgoFleet(Fleet):
         listed = (each["metadata"] for each in await self.client.items(Scope(kinds.APPLICATION)))
         return {each["name"]: None if "deletionTimestamp" in each else each["uid"] for each in listed}
 
-    async def delete_without_cascade(self, name):
-        """As `argocd app delete --cascade=false` does."""
-        await self.client.patch(kinds.APPLICATION, f"{NAMESPACE}/{name}", {"metadata": {"finalizers": None}})
-        with suppress(ApiError):  # without the finalizer, its ApplicationSet may delete it first
-            await self.client.delete(kinds.APPLICATION, f"{NAMESPACE}/{name}")
-
     async def decisions(self, name="web"):
         return placements.decisions(await self.client.get(kinds.PLACEMENT, f"{NAMESPACE}/{name}"))
 

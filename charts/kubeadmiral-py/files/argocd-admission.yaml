@@ -37,10 +37,11 @@ spec:
   matchResources:
     namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: argocd}}
 ---
-# The first policy knows our Applications by their label, so they must have it before a Placement takes them over.
+# Refuses two edits that the first policy cannot make safe. It knows our Applications only by their label, and an
+# Application that it keeps under an old name would undo the new one's counts.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
-metadata: {name: kubeadmiral-py-takeovers}
+metadata: {name: kubeadmiral-py-edits}
 spec:
   matchConstraints:
     resourceRules:
@@ -63,12 +64,20 @@ spec:
       message: >-
         first add the label kubeadmiral.io/placement and the annotation kubeadmiral.io/replicas to the template, in an
         edit of their own. Otherwise Argo CD could delete the Applications that the Placement does not list
+    - expression: >-
+        variables.readsPlacements != [true, true] ||
+        oldObject.?spec.template.metadata.name == object.?spec.template.metadata.name ||
+        oldObject.?spec.syncPolicy.preserveResourcesOnDeletion.orValue(false)
+      reason: Forbidden
+      message: >-
+        renaming the Applications would delete their resources. First set syncPolicy.preserveResourcesOnDeletion, in an
+        edit of its own, and remove it once they have their new names
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
-metadata: {name: kubeadmiral-py-takeovers}
+metadata: {name: kubeadmiral-py-edits}
 spec:
-  policyName: kubeadmiral-py-takeovers
+  policyName: kubeadmiral-py-edits
   validationActions: [Deny]
   matchResources:
     namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: argocd}}
