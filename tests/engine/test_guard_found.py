@@ -693,3 +693,10 @@ def test_a_service_with_no_cluster_joins_its_pods_once_their_cluster_is_ready():
     assert scene.cluster("a", taints=[DRAIN]).run() == scene.cluster("a", ready=False).run() == {}
     assert scene.decision.waits
     assert scene.cluster("a").placements() == {"web": "a", "api": "a"}
+
+
+def test_a_service_beside_its_pods_is_not_held_for_their_shared_max_clusters():
+    scene = Application(of_kind("v1 Service"), app("api"), maxClusters=1)
+    scene.annotate(keys.PLACEMENTS, '[{"cluster": "b"}]', "api").placements()
+    scene.policies(maxClusters=1, placement=listed(a={}, b={}))
+    assert (scene.placements(), held(scene)) == ({"web": "ab", "api": "ab"}, {})

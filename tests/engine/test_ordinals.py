@@ -3,7 +3,7 @@
 import pytest
 
 from kubeadmiral_py.engine.reconcile.decision import Status
-from tests.support.build import DRAIN, app, profile, scaled
+from tests.support.build import DRAIN, app, policy, profile, scaled
 from tests.support.strategies import STRATEGIES, blocks, member, members, pending, under
 
 
@@ -114,3 +114,10 @@ def test_a_draining_slot_waits_for_a_rival_that_has_too_little_room():
     scene.apply(member("a", ready=False), *members(a2=1)).now += 3600
     assert (scene.run(), awaited(scene)) == ({"a": 3}, ["a2"])
     assert scene.apply(*members(a2=3)).run() == {"a2": 3}
+
+
+def test_a_change_to_duplicate_is_refused():
+    scene = under("Ordinals", map(member, "abc"), 7)
+    before = after_a_pass(scene)
+    assert after_a_pass(scene.apply(policy(mode="Duplicate", schedulingProfile="x"))) == before
+    assert (scene.decision.status, "go back to Divide" in scene.decision.message) == (Status.FAILED, True)

@@ -277,3 +277,14 @@ def test_a_relapse_during_the_return_keeps_the_spares():
     assert scene.run() == {"a": 3, "b": 5, "c": 5}
     scene.apply(member("a", ready=False, since=scene.now))
     assert scene.run() == scene.run() == {"a": 3, "b": 5, "c": 5}
+
+
+def test_a_domain_that_falls_short_takes_no_spare_from_the_others():
+    config = {"Failover": {"unhealthyAfter": "1m"}, "KeepPlacement": {}}
+    scene = surviving(ample("a1 a2 b"), 5, config=config)
+    assert scene.run() == {"a1": 3, "a2": 2, "b": 5}
+    scene.apply(reported(a1=(3, 3), a2=(2, 2), b=(4, 5)))
+    for _ in range(4):
+        scene.now += 100
+        scene.run()
+    assert scene.run() == {"a1": 3, "a2": 2, "b": 4}

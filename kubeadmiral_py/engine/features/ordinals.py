@@ -66,8 +66,13 @@ class Ordinals(Strategy, RecordsInputs, Constrains):
         return msgspec.structs.replace(record, first_ordinal=first_ordinal(template))
 
     def constraints(self, cycle: CycleState) -> None:
-        """Refuse a new workload that cannot be divided, since whole copies would run every ordinal in every cluster."""
+        """Refuse whole copies, which would run every ordinal in every cluster."""
         workload, config = cycle.workload, cycle.workload.config
+        if not workload.settings.divide and len(workload.source.entries.starts()) > 1:
+            raise SchedulingError(
+                "its ordinals are divided among its clusters, and Duplicate would run each of them everywhere: go back"
+                " to Divide, or create the StatefulSet again"
+            )
         is_new = config.type_id.kind == "StatefulSet" and not workload.written
         if is_new and workload.settings.divide and not config.replicas_path:
             raise SchedulingError(

@@ -95,6 +95,14 @@ def beside_its_policy(obj: FederatedObject, cache: AssumeCache) -> Set[str]:
     return set() if keys.MAX_CLUSTERS in obj.annotations else cache.of(_Workloads).on[_with_policy(obj)].keys()
 
 
+def entitled_to(situation: Situation, target: ScheduleResult) -> set[str]:
+    """The clusters that only a shared maxClusters denies it. It would join them again, so to stay is no hold."""
+    if not situation.workload.settings.max_clusters or target.feasible is None:
+        return set()
+    beside = beside_its_policy(situation.obj, situation.cycle.assume_cache)
+    return {name for name in beside if not (situation.is_refused(name, target) or is_closed(situation.index, name))}
+
+
 def may_miss_closed_cluster(cycle: CycleState, target: ScheduleResult) -> bool:
     """Whether this supporting object may have to join workloads once their cluster is ready, or is uncordoned."""
     obj = cycle.workload.source

@@ -11,7 +11,7 @@ from kubeadmiral_py.engine.formats import stored_annotations
 from kubeadmiral_py.engine.formats.held import Edit, Hold, Rule
 from kubeadmiral_py.engine.formats.stored_annotations import Lifetime
 from kubeadmiral_py.engine.framework.result import REMOVAL_HELD_REASON, Notice, ScheduleResult
-from kubeadmiral_py.engine.guard import data, dependents, last_copy, live_pods, supporting, volumes
+from kubeadmiral_py.engine.guard import arrivals, data, dependents, last_copy, live_pods, supporting, volumes
 from kubeadmiral_py.engine.guard.situation import Situation, is_closed
 from kubeadmiral_py.engine.model.classes import classify, serves_workloads
 from kubeadmiral_py.engine.model.entries import Counts
@@ -118,7 +118,8 @@ def _apply_rules(situation: Situation, target: ScheduleResult, aim: _Aim, edit: 
     if Rule.UNREADABLE in rules and situation.obj.stored is None:
         _keep_without_record(situation, target, aim)
     if Rule.SUPPORTING_LAST in rules and situation.classification.object_class is ObjectClass.SUPPORTING:
-        aim.take(Rule.SUPPORTING_LAST, *supporting.keep(situation, aim.counts, edit))
+        counts, needed = supporting.keep(situation, aim.counts, edit)
+        aim.take(Rule.SUPPORTING_LAST, counts, needed - arrivals.entitled_to(situation, target))
     if Rule.SUPPORTING_LAST in rules and keys.APPLICATION_KINDS in situation.obj.annotations:
         aim.take(Rule.SUPPORTING_LAST, *dependents.keep(situation, aim.counts))
 

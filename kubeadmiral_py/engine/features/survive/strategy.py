@@ -80,6 +80,12 @@ class Surviving(Strategy):
         least = np.minimum(_least(inputs), most)
         pinned = np.bincount(codes, cycle.index.column(inputs.pinned)).astype(np.int64)  # by domain
         sized, clusters = _best(inputs, _choices(inputs, inner, codes, most), _Limits(codes, pinned, least, most))
+        if 0 < sized.survivors < promise.floor.least and inputs.start and not _is_scaled_down(inputs):
+            # A replica that the worst loss no longer needs may still keep the promise for another domain's loss.
+            present = np.maximum(least, np.minimum(cycle.index.column(inputs.start), most))
+            kept = _size(inputs, clusters, _Limits(codes, pinned, present, most))
+            if kept.survivors == sized.survivors and kept.total <= _ceiling(inputs):
+                sized, least = kept, present
         if sized.survivors:
             capped = _Capped(inner, codes, _allowances(pinned, sized))
             start = capped.trimmed(inputs, clusters, least)
@@ -185,10 +191,18 @@ def _least(inputs: AssignmentInput) -> Column:
     workload, index = inputs.cycle.workload, inputs.cycle.index
     minimums = workload.settings.listed.minimums
     least = index.column(minimums if sum(minimums.values()) <= inputs.total else {})
-    is_scaled_down = workload.source.stored and workload.source.stored.record.replicas > inputs.total
-    if inputs.start and not is_scaled_down and classify(workload.source, workload.config).is_stateful:
+    if inputs.start and not _is_scaled_down(inputs) and classify(workload.source, workload.config).is_stateful:
         return np.maximum(least, index.column(inputs.start))
     return least
+
+
+def _is_scaled_down(inputs: AssignmentInput) -> bool:
+    stored = inputs.cycle.workload.source.stored
+    return stored is not None and stored.record.replicas > inputs.total
+
+
+def _ceiling(inputs: AssignmentInput) -> int:
+    return min(inputs.cycle.constraints.ceilings, default=MAX_AMOUNT)
 
 
 def _best(inputs: AssignmentInput, choices: Iterator[Indices], limits: _Limits) -> tuple[sizing.Sizing, Indices]:
@@ -217,8 +231,7 @@ def _size(inputs: AssignmentInput, clusters: Indices, limits: _Limits) -> sizing
     in_use = high[1:].nonzero()[0] + 1
     domains = list(map(sizing.Bounds, low[in_use].tolist(), high[in_use].tolist()))
     unlabelled = sizing.Bounds(int(low[_UNLABELLED]), int(high[_UNLABELLED]))
-    ceiling = min(inputs.cycle.constraints.ceilings, default=MAX_AMOUNT)
-    return sizing.size(inputs.total, promised, domains, unlabelled, ceiling)
+    return sizing.size(inputs.total, promised, domains, unlabelled, _ceiling(inputs))
 
 
 def _allowances(pinned: Column, sized: sizing.Sizing) -> Column:
