@@ -174,7 +174,11 @@ class Departures:
         is_left_behind = cluster in moves.left_behind(obj.annotations)
         if wait := waits.for_replacements(runner, obj, None if is_left_behind else self.before[key]):
             return wait
-        return waits.for_old_copy(runner, obj, cluster)
+        wait = waits.for_old_copy(runner, obj, cluster)
+        if wait and self._accepts_downtime and world.classify(obj).is_stateful:
+            self.down[key] = wait.why
+            return None
+        return wait
 
     def _wait_with_pods(self, obj: FederatedObject) -> Wait | None:
         end = self._runner.preview(obj.key, IN_THE_END)

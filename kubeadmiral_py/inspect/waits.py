@@ -72,12 +72,17 @@ def for_replacements(runner: Runner, obj: FederatedObject, before: Counts | None
 
 
 def for_old_copy(runner: Runner, obj: FederatedObject, cluster: str) -> Wait | None:
-    """Wait until the guard has cleared up a stateless copy that was left behind on a cluster which is ready again."""
+    """Wait until the guard has stopped a copy that was left behind on a cluster which is ready again."""
     world = runner.world
-    if cluster not in moves.left_behind(obj.annotations) or world.fleet.index.is_down(cluster):
+    listed_at = moves.left_behind(obj.annotations).get(cluster)
+    if listed_at is None or obj.deleting or world.fleet.index.is_down(cluster):
         return None
-    if world.classify(obj).object_class is not ObjectClass.STATELESS or obj.deleting:
-        return None
+    found = world.classify(obj)
+    if found.object_class is not ObjectClass.STATELESS:
+        # A stateful copy is kept for its data, so only its pods are waited for.
+        down = [name for name, n in world.replicas_by_cluster(obj).items() if n and world.fleet.index.is_down(name)]
+        why = f"its old copy on {cluster} may be the only one that runs, as {names_text(down)} is not ready"
+        return Wait(why) if found.is_stateful and found.may_have_pods and down and not listed_at else None
     notices = [each.message for each in runner.preview(obj.key).warnings if each.reason == LEFT_BEHIND_REASON]
     return Wait(notices[0] if notices else f"its old copy on {cluster} still runs, until the others can do without it")
 

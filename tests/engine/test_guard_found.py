@@ -222,11 +222,9 @@ def test_the_surge_of_a_move_is_no_scale_down_once_the_trigger_record_is_lost():
 def test_one_clusters_surplus_does_not_release_a_copy_that_was_left_behind():
     scene = serving("abc", 6, config={}).apply(cluster("a", ready=False, taints=[DRAIN]))
     assert scene.run() == {"b": 3, "c": 3}
-    scene.annotate(keys.RETAIN_REPLICAS, "true").apply(
-        cluster("a", taints=[DRAIN]), reported(a=(3, 3), b=(13, 13), c=(0, 3))
-    )
+    scene.annotate(keys.RETAIN_REPLICAS, "true").apply(cluster("a", taints=[DRAIN]), reported(b=(13, 13), c=(0, 3)))
     assert scene.run() == {"b": 3, "c": 3}
-    assert scene.apply(reported(a=(3, 3), b=(13, 13), c=(3, 3))).run() == {"a": 0, "b": 3, "c": 3}
+    assert scene.apply(reported(b=(13, 13), c=(3, 3))).run() == {"a": 0, "b": 3, "c": 3}
 
 
 def test_a_share_on_a_cordoned_cluster_is_no_whole_copy_to_fall_back_on():

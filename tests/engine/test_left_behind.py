@@ -5,7 +5,7 @@ import pytest
 from kubeadmiral_py.api import keys, kinds
 from tests.support.build import DRAIN, NAMESPACE, START, annotation, app, cluster, scaled
 from tests.support.guarded import Application, of_kind
-from tests.support.moves import collected, delivered, reported, serving, settled
+from tests.support.moves import DRAINED, collected, delivered, reported, serving, settled
 
 
 def failed_over(return_after="never", **options):
@@ -102,8 +102,21 @@ def test_under_retain_replicas_an_old_copy_that_is_larger_than_its_replacement_s
     scene = serving("a", 2, config={}).annotate(keys.RETAIN_REPLICAS, "true")
     scene.apply(cluster("a", ready=False, taints=[DRAIN]), cluster("b"), reported(b=(2, 2))).run()
     assert scene.run() == {"b": 2}
-    assert scene.apply(cluster("a", taints=[DRAIN], since=scene.now)).run() == {"b": 2}, "it has not reported yet"
-    scene.apply(reported(a=(9, 9), b=(2, 2))).now += 3600
-    assert scene.run() == {"b": 2}
+    listed = {"a": 0, "b": 2}
+    assert scene.apply(cluster("a", taints=[DRAIN], since=scene.now)).run() == listed
+    scene.edit(delivered("a", "b")).now += 3600
+    assert scene.run() == listed, "only now is its status collected"
+    assert scene.apply(reported(a=(9, 9), b=(2, 2))).run() == listed
     assert "a runs 9 pods, and only 2 are available" in scene.warnings[0]
-    assert scene.apply(reported(a=(9, 9), b=(9, 9))).run() == {"a": 0, "b": 2}
+    assert scene.apply(reported(a=(9, 9), b=(9, 9))).run() == {"b": 2}
+
+
+def test_a_copy_is_not_kept_for_a_return_to_a_cluster_that_is_being_drained():
+    scene = failed_over("10m")
+    assert scene.apply(cluster("a", since=scene.now, taints=[DRAINED])).run() == {"a": 0, "b": 4}
+
+
+def test_a_stateful_copy_is_not_stopped_while_its_replacement_is_down():
+    scene = failed_over(workload=app(replicas=4, kind="StatefulSet"))
+    assert scene.apply(cluster("b", ready=False, since=scene.now)).run() == {"b": 4}
+    assert scene.apply(cluster("b", since=scene.now)).run() == {"a": 0, "b": 4}

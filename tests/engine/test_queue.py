@@ -209,3 +209,13 @@ def test_guaranteed_work_spares_the_room_that_the_first_in_line_has_gathered():
     scene = Teams(gpu_cluster("a", 6, 8), gpu_cluster("b", 7, 7), team("blue", guaranteed=4), job_of("red-0", gpus=8))
     assert not scene.placed
     assert scene.apply(job_of("blue-0", gpus=2)).run("blue-0") == {"b": None}
+
+
+@pytest.mark.parametrize(("is_suspended_there", "expected"), [("True", "b"), ("False", "a")])
+def test_a_job_resumes_elsewhere_only_if_its_suspension_has_reached_its_copy(is_suspended_there, expected):
+    fields = {"status": {"conditions": [{"type": "Suspended", "status": is_suspended_there}]}}
+    status = kinds.STATUS.manifest("red-1", "red", clusters=[{"cluster": "a", "collectedFields": fields}])
+    scene = Teams(gpu_cluster("a", 8), job_of("red-1", 8), job_of("red-2", 8))
+    scene.edit(delivered("a"), "red-1").edit(suspended(True), "red-1").then(status)
+    scene.edit(suspended(False), "red-1").then(gpu_cluster("b", 8))
+    assert list(counts_of(scene.object("red-1"))) == [expected]

@@ -349,3 +349,16 @@ def test_a_drain_waits_for_a_copy_left_behind_whose_replacement_has_died():
     fleet.settle()
     fleet.settle()
     assert fleet.verdict(drain) == {}
+
+
+@pytest.mark.parametrize("ignore_stateful", [False, True])
+def test_a_drain_names_a_stateful_copy_left_behind_whose_replacement_has_died(ignore_stateful):
+    fleet = Fleet(app(kind="StatefulSet", policy="all", discard_copies="a,c"))
+    fleet.watch(member("a", ready=False), policy("all", "Duplicate", placement=[{"cluster": "b"}]))
+    fleet.settle()
+    fleet.scene.annotate(keys.DISCARD_COPIES, None)
+    fleet.watch(member("b", ready=False), member("a"))
+    drain, _ = fleet.begin(ignore_stateful=ignore_stateful)
+    fleet.settle()
+    assert list(fleet.verdict(drain)) == [WEB] * (not ignore_stateful)
+    assert "may be the only one that runs" in str(drain_of(fleet)[0]["down" if ignore_stateful else "waitingFor"])

@@ -14,7 +14,7 @@ from kubeadmiral_py.engine.guard import move_record
 from kubeadmiral_py.engine.guard.situation import share_out
 from kubeadmiral_py.engine.model.federated import FederatedObject
 from kubeadmiral_py.engine.model.fleet import Fleet, FleetIndex
-from kubeadmiral_py.engine.model.running import Running, running
+from kubeadmiral_py.engine.model.running import Running, retains_replicas, running
 from kubeadmiral_py.engine.model.status import CollectedStatus
 from kubeadmiral_py.engine.model.type_config import TypeConfig
 
@@ -58,14 +58,18 @@ def clusters(
     move = move if move and move_record.could_be_real(move, now) else None
     withdrawn = {name: each.staying for name, each in move.withdrawn.items()} if move else {}
     target = obj.running(move.target) if move else {name: each.written for name, each in pods.items()}
-    leaving = index.draining.union(name for name, listed in moves.left_behind(obj.annotations).items() if listed)
+    cleared_up = {name for name, listed in moves.left_behind(obj.annotations).items() if listed}
+    leaving = index.draining | cleared_up
     staying = {name: 0 if name in leaving else _left(each, target.get(name, 0)) for name, each in pods.items()}
     serving = _serving(index, pods, withdrawn, published or {})
     if withdrawn and not any(serving.values()):  # what was to replace the withdrawn pods is not ready after all
         serving = _serving(index, pods, {}, published or {})
     weights = {name: min(count, staying[name]) for name, count in serving.items() if count is not None}
     unreplaced = _needed(obj, config, pods, move, index.draining) - sum(weights.values())
-    extra = share_out(unreplaced, {name: (serving[name] or 0) - count for name, count in weights.items()})
+    unweighted = {name: (serving[name] or 0) - count for name, count in weights.items()}
+    # An old copy that is listed with no replicas is deleted by the next write, with no trafficDelay.
+    stopping = {name for name in cleared_up & pods.keys() if not (pods[name].written or retains_replicas(obj))}
+    extra = share_out(unreplaced, {name: count for name, count in unweighted.items() if name not in stopping})
     return {
         name: Traffic(
             each.wanted,

@@ -103,6 +103,8 @@ def may_yield(workload: Workload) -> bool:
     for name in workload.written.keys() & {*members, *Delivery.decode(obj.delivery).by_cluster()}:
         # A Job that is created again repeats the pods that had succeeded. Of other kinds, we cannot tell.
         member = members.get(name) if obj.template.type_id == _JOB else None
-        if member is None or member.error or not member.conditions or member.counts.get("status.succeeded"):
+        if member is None or member.error or member.counts.get("status.succeeded"):
+            return False
+        if not member.conditions.get("Suspended"):  # the suspension has not reached it, so it may be running
             return False
     return True

@@ -17,7 +17,7 @@ from kubeadmiral_py.engine.guard.availability import Availability, availability
 from kubeadmiral_py.engine.guard.situation import Situation
 from kubeadmiral_py.engine.model.entries import Counts
 from kubeadmiral_py.engine.model.federated import FederatedObject
-from kubeadmiral_py.engine.model.running import available_count
+from kubeadmiral_py.engine.model.running import available_count, retains_replicas
 from kubeadmiral_py.engine.model.status import DELIVERED, Delivery
 
 _NOT_LISTED = 0
@@ -70,6 +70,8 @@ def _next_step(situation: Situation, result: ScheduleResult, name: str, listed_a
         return _NOT_LISTED  # a workload that is going back keeps its copy, which saves it a cold start
     is_stateful, can_stop = situation.classification.is_stateful, bool(situation.workload.config.replicas_path)
     is_needed = name not in situation.consent and (is_stateful or _is_serving(situation, result, name))
+    if is_needed and is_stateful and not listed_at and _has_too_few_in_the_end(situation, result):
+        return _NOT_LISTED  # its pods may be the only ones that run
     if is_needed and is_stateful:
         result.notices += (_kept_for_its_data(situation, name, can_stop),)
     is_needed = is_needed or _has_contents(situation, name)
@@ -77,6 +79,8 @@ def _next_step(situation: Situation, result: ScheduleResult, name: str, listed_a
         return _NOT_LISTED
     is_stopped = bool(listed_at) and obj.entries.written_counts().get(name) == 0
     may_go = is_ready and (not is_needed or (is_stopped and not is_stateful))
+    if may_go and listed_at and not is_stateful and retains_replicas(obj):  # our count of 0 stops none of its pods
+        may_go = not (is_needed or _is_too_large(situation, result, name))
     if may_go and (cycle.instant or (listed_at and _is_delivered(obj, name, listed_at))):
         return None
     is_limited = bool(cycle.constraints.verdicts or result.most_replicas is not None)  # it may start no pods there
@@ -104,15 +108,20 @@ def _is_serving(situation: Situation, result: ScheduleResult, name: str) -> bool
         return _has_too_few_in_the_end(situation, result)
     if result.target is not None or situation.losing(result.counts) or result.removals_wait_for:
         return True  # one removal at a time, or both would count on the same replacements
-    if _lacks_pods(situation, result, availability(situation.cycle, situation.obj.generation)):
-        return True
+    return _lacks_pods(situation, result, availability(situation.cycle, situation.obj.generation))
+
+
+def _is_too_large(situation: Situation, result: ScheduleResult, name: str) -> bool:
+    """Whether the member's autoscaler runs more pods than replace them. Only a listed cluster's status can tell."""
+    if Rule.NEW_PODS_FIRST not in situation.rules or situation.cycle.instant or name in situation.consent:
+        return False
     if why := retained.larger_old_copy(situation.cycle, name):
         result.notices += (Notice(f"its old copy stays: {why}", LEFT_BEHIND_REASON),)
     return bool(why)
 
 
 def _has_too_few_in_the_end(situation: Situation, result: ScheduleResult) -> bool:
-    """A prediction counts on every pod, except those on clusters that are down."""
+    """Whether it would lack pods even if all of them started, because some of its clusters are down."""
     placed = situation.replicas(result.counts)
     live = [count for name, count in placed.items() if not situation.index.is_down(name)]
     return len(live) < len(placed) and sum(live) < (situation.total or situation.workload.whole)

@@ -9,7 +9,6 @@ from kubeadmiral_py.engine.formats.moves import Move
 from kubeadmiral_py.engine.framework.cycle_state import CycleState
 from kubeadmiral_py.engine.model.classes import consent
 from kubeadmiral_py.engine.model.running import available_count, retains_replicas, running
-from kubeadmiral_py.engine.model.status import STARTING_SECONDS
 
 
 def larger_copies(cycle: CycleState, move: Move) -> dict[str, str]:
@@ -41,17 +40,11 @@ def larger_copies(cycle: CycleState, move: Move) -> dict[str, str]:
 def larger_old_copy(cycle: CycleState, cluster: str) -> str:
     """Why a copy that was left behind on this cluster must stay, if it must."""
     workload, obj, index = cycle.workload, cycle.workload.source, cycle.index
-    if not retains_replicas(obj):
-        return ""
     present = running(obj, workload.config, workload.status)
     others = [each.available or 0 for name, each in present.items() if name != cluster and not index.is_down(name)]
     replacing = max(others, default=0) if workload.total is None else sum(others)
     member = workload.status.members().get(cluster) if workload.status else None
-    if member is None:  # it has no copy there, unless its status is yet to be collected
-        reported_by = (index.traits[index.positions[cluster]].ready_changed or 0) + STARTING_SECONDS
-        cycle.wake_at(reported_by)
-        return _unknown(cluster) if cycle.now < reported_by else ""
-    if member.error or (pods := available_count(workload.config, member)) is None:
+    if member is None or member.error or (pods := available_count(workload.config, member)) is None:
         return _with_advice(cycle, cluster, _unknown(cluster))
     return _with_advice(cycle, cluster, _too_large(cluster, pods, replacing)) if pods > replacing else ""
 

@@ -163,7 +163,7 @@ class Failover(RecordsInputs, Constrains, ActsUntriggered, Remembers, HandlesOut
             away |= left & before.keys()
         # A cluster may lack room because of our own old copy. Leave it out of `will_return`, to have that deleted.
         expected = (cycle.constraints.last_resort | cycle.constraints.returning) - target.lack_room
-        target.will_return = frozenset(away) & expected
+        target.will_return = (frozenset(away) & expected) - cycle.index.draining
         record = FailoverRecord(1, sorted(away), gojson.sort_keys(before))
         records = {keys.FAILED_OVER_FROM: gojson.encode(record)} if away and target.counts else {}
         return records | self._unhealthy.remember(cycle, target)
