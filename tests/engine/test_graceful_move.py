@@ -21,7 +21,7 @@ from tests.support.build import (
     scaled,
 )
 from tests.support.guarded import Application, of_kind
-from tests.support.moves import CORDONED, DRAINED, SERVICE, collected, delivered, move_of, serving
+from tests.support.moves import CORDONED, DRAINED, SERVICE, collected, delivered, move_of, serving, settled
 
 EVEN = {"a": 4, "b": 4, "c": 4}
 SURGED = {"a": 4, "b": 6, "c": 6}
@@ -106,8 +106,18 @@ def test_with_no_status_the_old_replicas_stay_and_the_stall_is_reported():
 
 def test_replicas_that_are_known_not_to_run_are_not_waited_for():
     assert leaving_a().apply(collected({"a": 0, "b": 4, "c": 4})).run() == {"b": 6, "c": 6}
-    assert leaving_a().apply(cluster("a", taints=[DRAIN], ready=False)).run() == {"b": 6, "c": 6}
     assert serving().delete(kinds.CLUSTER, "a").run() == {"b": 6, "c": 6}
+
+
+def test_an_unready_cluster_is_dropped_last_since_it_may_be_back_when_that_is_delivered():
+    scene = leaving_a().apply(cluster("a", taints=[DRAIN], ready=False))
+    assert scene.run() == scene.run() == {"a": 4, "b": 6, "c": 6}
+    assert scene.apply(collected({"b": 6, "c": 6})).run() == {"b": 6, "c": 6}
+
+
+def test_with_no_status_to_wait_for_an_unready_cluster_is_dropped_at_once():
+    scene = leaving_a().delete(kinds.STATUS, "web").apply(cluster("a", taints=[DRAIN], ready=False))
+    assert scene.run() == {"b": 6, "c": 6}
 
 
 def test_an_entry_from_before_a_scale_up_does_not_make_replicas_unavailable():
@@ -256,7 +266,7 @@ def test_a_rebalance_passes_over_stateful_and_sticky_workloads(options):
 def test_going_back_after_a_failover_is_graceful():
     scene = serving(config=SERVICE | {"Failover": {}}).apply(cluster("a", ready=False, since=START + 1))
     scene.now += 400
-    assert scene.run() == {"b": 6, "c": 6}
+    assert settled(scene) == {"b": 6, "c": 6}
     scene.apply(cluster("a", since=scene.now), collected({"b": 6, "c": 6})).now += 600
     assert scene.run() == scene.run() == SURGED
     assert scene.apply(collected(SURGED)).run() == EVEN

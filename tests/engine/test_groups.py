@@ -146,7 +146,14 @@ def test_the_first_version_of_the_group_move_record_opens():
 def test_a_group_stays_whole_if_its_old_cluster_is_down_for_a_while_during_its_move(config):
     scene = store(config).apply(member("a", taints=[DRAINED]))
     passes(scene, available=["web"])
-    assert passes(scene.apply(member("a", taints=[DRAINED], ready=False)), available=["web"])["web"] == {"c": 5}
+    for is_ready in (False, True):
+        scene.apply(member("a", taints=[DRAINED], ready=is_ready))
+        assert passes(scene, available=["web"])["web"] == {"a": 5, "c": 5}
+
+
+@STRATEGIES
+def test_a_groups_old_copies_are_cleared_up_as_one(config):
+    scene = store(config).apply(member("a", taints=[DRAINED], ready=False))
+    assert passes(scene, available=NAMES, count=6)["web"] == {"c": 5}
     assert passes(scene.apply(member("a", taints=[DRAINED])), available=["web"])["web"] == {"c": 5}
-    assert annotation(scene.object("web"), keys.LEFT_BEHIND)
     assert passes(scene, available=NAMES, count=1)["web"] == {"a": 0, "c": 5}

@@ -9,7 +9,7 @@ from kubeadmiral_py.api.mergepatch import merge
 from kubeadmiral_py.engine import Status
 from tests.support.build import DRAIN, START, Scene, annotation, app, cluster, clusters, listed, policy, scaled
 from tests.support.guarded import held
-from tests.support.moves import CORDONED, DRAINED, SERVICE, collected, move_of, serving
+from tests.support.moves import CORDONED, DRAINED, SERVICE, collected, move_of, serving, settled
 
 WEIGHTS = listed(a={"weight": 1}, b={"weight": 1})
 either_mode = pytest.mark.parametrize("mode", ["Divide", "Duplicate"])
@@ -123,7 +123,7 @@ def test_during_a_rollout_every_replica_that_is_taken_counts_as_ready():
 
 def test_an_old_copy_runs_until_its_replacements_are_available():
     scene = plain().apply(cluster("a", taints=[DRAINED], ready=False))
-    assert scene.run() == {"b": 8}
+    assert settled(scene) == {"b": 8}
     assert scene.apply(cluster("a", taints=[DRAINED]), collected({"b": 7})).run() == {"b": 8}
     assert scene.apply(collected({"b": 8})).run() == {"a": 0, "b": 8}
 

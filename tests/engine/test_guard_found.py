@@ -27,7 +27,7 @@ from tests.support.build import (
 )
 from tests.support.capacity import limit
 from tests.support.guarded import Application, held, of_kind
-from tests.support.moves import CORDONED, DRAINED, SERVICE, collected, delivered, move_of, reported, serving
+from tests.support.moves import CORDONED, DRAINED, SERVICE, collected, delivered, move_of, reported, serving, settled
 
 WEB = kinds.make_key(NAMESPACE, "web")
 JOB = of_kind("batch/v1 Job", spec={"template": {"spec": {"containers": [{"name": "main"}]}}})
@@ -117,7 +117,7 @@ def test_a_blank_list_of_types_is_no_trigger():
 
 def test_a_restore_does_not_forget_a_copy_that_was_left_behind():
     scene = serving("ab", 2, config={}).apply(cluster("b", ready=False, taints=[DRAIN]))
-    assert scene.run() == {"a": 2}
+    assert settled(scene) == {"a": 2}
     restored = {"metadata": {"generation": 1, "creationTimestamp": times.format_time(scene.now)}}
     scene.delete(kinds.CLUSTER, "b").edit(restored).run()
     assert '"b"' in annotation(scene.object(), keys.LEFT_BEHIND)
@@ -221,7 +221,7 @@ def test_the_surge_of_a_move_is_no_scale_down_once_the_trigger_record_is_lost():
 
 def test_one_clusters_surplus_does_not_release_a_copy_that_was_left_behind():
     scene = serving("abc", 6, config={}).apply(cluster("a", ready=False, taints=[DRAIN]))
-    assert scene.run() == {"b": 3, "c": 3}
+    assert settled(scene) == {"b": 3, "c": 3}
     scene.annotate(keys.RETAIN_REPLICAS, "true").apply(cluster("a", taints=[DRAIN]), reported(b=(13, 13), c=(0, 3)))
     assert scene.run() == {"b": 3, "c": 3}
     assert scene.apply(reported(b=(13, 13), c=(3, 3))).run() == {"a": 0, "b": 3, "c": 3}
@@ -253,7 +253,7 @@ def test_a_scale_down_in_a_move_keeps_the_new_replicas_that_may_be_the_only_read
 
 def left_behind_on_a(replicas=6, **spec):
     scene = serving("ab", replicas, config={}, **spec).apply(cluster("a", ready=False, taints=[DRAIN]))
-    assert "a" not in scene.run()
+    assert "a" not in settled(scene)
     return scene
 
 

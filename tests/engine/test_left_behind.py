@@ -13,7 +13,7 @@ def failed_over(return_after="never", **options):
         "ab", 4, config={"Failover": {"returnAfter": return_after, "stateful": True}}, maxClusters=1, **options
     )
     scene.apply(cluster("a", ready=False, since=START + 1)).now += 400
-    assert list(scene.run()) == list(scene.run()) == ["b"]
+    assert list(settled(scene)) == list(scene.run()) == ["b"]
     return scene.apply(cluster("a", since=scene.now), collected({"b": 4}))
 
 

@@ -79,7 +79,7 @@ def test_the_status_of_a_dead_cluster_stays_as_it_was_and_is_not_believed():
     scene = Scene(*clusters("ab"), policy(), app())
     next(number for number, _ in replay("outage", scene) if number == 4)
     assert available(known(scene)) == {"a": 4}
-    assert known(scene.apply(cluster("a", ready=False)))["a"][:3] == (0, 4, "it is not ready")
+    assert known(scene.apply(cluster("a", ready=False)))["a"][:3] == (0, 0, "it is not ready")
 
 
 def test_a_returning_clusters_old_entry_counts_only_once_the_step_is_delivered_and_observed():

@@ -320,6 +320,7 @@ def test_discard_finds_only_what_is_held_or_waiting_and_says_what_goes():
 def test_it_waits_for_the_replacements_of_a_copy_that_was_left_behind():
     fleet = Fleet(app())
     fleet.watch(member("a", ready=False, taints=[{"key": "old", "effect": "NoExecute"}]))
+    fleet.settle()
     fleet.settle(broken="bc")
     assert "a" not in fleet.counts()
     drain, _ = fleet.begin()

@@ -15,7 +15,7 @@ from kubeadmiral_py.manifests import files
 from kubeadmiral_py.manifests.inventory import Inventory
 from tests.support.build import NAMESPACE, START, TYPES, Scene, app, cluster, clusters, listed, policy, profile, scaled
 from tests.support.command import EXAMPLES, ask, invoke
-from tests.support.moves import DRAINED, JOB_TYPE, collected, delivered, job, reported, serving, serving_jobs
+from tests.support.moves import DRAINED, JOB_TYPE, collected, delivered, job, reported, serving, serving_jobs, settled
 from tests.support.plugins import Stub, served, webhook
 
 LATER = START + 1200
@@ -184,7 +184,7 @@ def test_a_members_refusal(status, kind):
 def test_a_copy_on_a_cluster_that_failed_is_left_over():
     scene = serving(config={"Proportional": {}, "Failover": {}}).apply(cluster("a", ready=False))
     scene.now = LATER
-    assert scene.run() == {"b": 6, "c": 6}
+    assert settled(scene) == {"b": 6, "c": 6}
     only(scene.apply(collected({"b": 6, "c": 6})), "leftover", 4, "dropped from a", "Bring a back")
 
 

@@ -48,8 +48,9 @@ def availability(cycle: CycleState, generation: int = 0) -> dict[str, Availabili
         if is_retained and name in members:
             replicas = members[name].counts.get("spec.replicas", replicas)
         if index.is_down(name):
-            # Its pods may well be serving. Argo CD would delete them, while KubeAdmiral leaves the cluster alone.
-            is_reached = config.reaches_unready_clusters and name in index.unready
+            # Its pods may well be serving. Argo CD would delete them, and so would KubeAdmiral if the cluster were back
+            # by the time of the delivery. With no status, though, the wait for their replacements could never end.
+            is_reached = name in index.unready and (config.reaches_unready_clusters or workload.status is not None)
             found[name] = Availability(0, 0 if is_reached else replicas, "it is not ready", has_none=not is_reached)
             continue
         if name in index.gaps:
