@@ -62,5 +62,7 @@ async def test_clusters_may_differ_in_their_lesser_workloads(hub):
 
 
 async def test_a_workload_that_is_delivered_twice_is_named(hub):
-    await move_to_b(hub, [SERVICE], [SERVICE, SERVICE])
-    assert ((await hub.condition("Delivered"))[1], await hub.decisions()) == ("DeliveredTwice", {"a": 5, "b": 5})
+    await hub.start(*secrets("a"), policy(), placement(replicas=5))
+    await hub.change(*delivering("a", SERVICE, SERVICE))
+    _, reason, message = await hub.condition("Delivered")
+    assert (reason, "both deliver Deployment shop/web" in message) == ("DeliveredTwice", True)

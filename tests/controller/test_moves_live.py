@@ -229,7 +229,11 @@ async def test_a_copy_left_behind_is_counted_until_it_is_cleared_up(live):
     controller = await live.start(*clusters("abc"), *service(config), app(replicas=12), collected(EVEN))
     live.clock.advance(MINUTE)
     await live.change(cluster("a", ready=False, since=START + 1))
-    assert (await live.counts(), controller.metric("left_behind_objects")) == (MOVED, 1)
+    assert await live.counts() == MOVED | {"a": 4}
+    await live.apply(collected(MOVED))
+    await live.reaches(MOVED)
+    await live.change(collected(EVEN))
+    assert controller.metric("left_behind_objects") == 1
     await live.change(cluster("a", since=START + MINUTE))
     await live.rest()
     assert await live.counts() == MOVED  # the old copy serves on until its replacements are available

@@ -121,18 +121,18 @@ async def start(fleet):
         workload("db", 1, kind=STATEFUL_SET, policy="slow"),
         *(policy("gold", clusterSelector={"tier": "gold"}, reschedulePolicy=deaf), workload("gold", 1, policy="gold")),
         profile("failover", {"Failover": {"after": "1s"}}),
-        *(evenly("b", "c", name="api", schedulingProfile="failover"), workload("api", 2, policy="api")),
+        *(evenly("a", "c", name="api", schedulingProfile="failover"), workload("api", 2, policy="api")),
     )
     return fleet.replica()
 
 
 async def break_things(fleet):
     await fleet.runs({"a": 2, "b": 2, "c": 2})
-    await fleet.runs({"b": 1, "c": 1}, "api")
+    await fleet.serves({"a": 1, "c": 1}, "api")
     await fleet.runs({"b": 1}, "gold")
     await fleet.serves({"a": 1}, "slow")
     await fleet.runs({"a": 1}, "db")
-    fleet.hold()
+    fleet.kubelets["b"].hold()
     await fleet.apply(evenly("b", name="slow", schedulingProfile="graceful"))
     await label(fleet, "tin")
     await fleet.stop_member("c")
