@@ -95,6 +95,8 @@ class Deliveries:
         ready = {name for name in (*decided, *applications, *memories) if clusters.is_ready(cache.clusters.get(name))}
         annotations = dig(cache.objects.get(placement + OBJECT_SUFFIX), ("metadata", "annotations")) or {}
         siblings = Siblings(applications, memories, moves.move(annotations))
+        undecided = [each for name in applications.keys() - decided.keys() for each in applications[name]]
+        refused = self._never_dropped(placement, decisions, undecided, now)
         found, read = {}, {}
         # An Application cannot finish deleting while its cluster is down, and a drain must not wait for that.
         for name in sorted(ready.union(decided)):
@@ -103,7 +105,7 @@ class Deliveries:
                 copy = copies.of_applications(here, decided.get(name), report, before)
                 if name in decided:
                     copy = siblings.judged(copy, name, here, decided[name])
-                elif kept := self._never_dropped(placement, decisions, here, now):
+                elif kept := [each for each in here if each.uid in refused]:
                     copy = copy._replace(trouble=troubles.never_dropped(kept[0]))
                 found[name] = copy
             elif name in decided:
@@ -118,14 +120,14 @@ class Deliveries:
 
     def _never_dropped(
         self, name: str, decisions: dict[str, int], undecided: list[Application], now: float
-    ) -> list[Application]:
-        """Those that the admission policy keeps. A Placement with no decisions has yet to take them over."""
+    ) -> set[str]:
+        """The UIDs of those that the admission policy keeps. With no decisions, it has yet to take them over."""
         cache, placement = self._cache, self._cache.placements[name]
-        if not decisions:
-            return []
+        refusable = {each.uid for each in undecided if not (each.deleting or each.preserves_resources)}
+        if not (refusable and decisions):
+            return set()
         let_go = dropped.applications(cache, placement, dropped.after(cache, placement, decisions, now))
-        refusable = (each for each in undecided if not (each.deleting or each.preserves_resources))
-        return [each for each in refusable if each.uid not in cache.permitted and each not in let_go]
+        return refusable - cache.permitted - {each.uid for each in let_go}
 
     def forget(self, placement: str) -> None:
         self._since.pop(placement, None)

@@ -1,6 +1,7 @@
 """Comparing a cluster's Applications with the Placement's others, for flaws that Argo CD calls Synced and Healthy."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from kubeadmiral_py.argocd import copies, troubles
@@ -24,6 +25,10 @@ class _Delivered(NamedTuple):
         counted = (n for n in workloads if len(workloads) == 1 or n == memory.workload or n.rpartition("/")[2] in named)
         return cls(Contents().union(*(each.contents for each in applications)), workloads, frozenset(counted))
 
+    @property
+    def size(self) -> tuple[int, bool, int]:
+        return len(self.workloads), self.contents.has_pods, len(self.contents.kinds)
+
     def missing(self, other: "_Delivered") -> frozenset[str]:
         """The other's workloads that this lacks. With as many of its own, an overlay has only renamed them."""
         return other.workloads - self.workloads if len(self.workloads) < len(other.workloads) else frozenset()
@@ -39,7 +44,6 @@ class Siblings:
         live = {name: [a for a in here if a.owner and not a.deleting] for name, here in applications.items()}
         self._owners = {each.owner for here in live.values() for each in here}
         self._delivered = {name: _Delivered.of(here, memories.get(name, Memory())) for name, here in live.items()}
-        self._unlike = {each: name for name, each in self._delivered.items()}  # one cluster for each distinct list
 
     def judged(self, copy: Copy, cluster: str, here: list[Application], decided: int) -> Copy:
         """The copy of a decided cluster. No move relies on it if it has a workload too few, or one twice."""
@@ -58,25 +62,32 @@ class Siblings:
 
     def _hollow(self, cluster: str) -> Trouble | None:
         """A cluster's overlay may leave the workload out, and an Application with nothing to run is Healthy at once."""
-        own = self._delivered[cluster]
-        for other, name in self._unlike.items():
-            if counted := own.missing(other) & other.counted:
-                return troubles.workload_missing(min(counted), name)
-            if other.contents.has_pods and not own.contents.has_pods:
-                return troubles.workload_missing("the pods", name)
-            if other.contents.kinds and not own.contents.kinds:
-                return troubles.workload_missing("the resources", name)
-        return None
+        own, other = self._delivered[cluster], self._delivered[self._fullest]
+        if counted := own.missing(other) & other.counted:
+            return troubles.workload_missing(min(counted), self._fullest)
+        if other.contents.has_pods and not own.contents.has_pods:
+            return troubles.workload_missing("the pods", self._fullest)
+        is_empty = other.contents.kinds and not own.contents.kinds
+        return troubles.workload_missing("the resources", self._fullest) if is_empty else None
+
+    @cached_property
+    def _fullest(self) -> str:
+        return max(sorted(self._delivered), key=lambda name: self._delivered[name].size)
 
     def _lost_in_the_move(self, cluster: str) -> Trouble | None:
         """Clusters may differ in their other workloads, but the move must not delete the last copy of one."""
-        if self._move is None or cluster not in self._move.target:
+        if not (self._move and cluster in self._move.target and self._irreplaceable):
             return None
-        staying = {self._delivered[name] for name in self._move.target.keys() & self._delivered.keys()}
-        for name in sorted(self._move.origin.keys() & self._delivered.keys() - self._move.target.keys()):
-            if all(each.missing(self._delivered[name]) for each in staying):
-                return troubles.workload_missing(min(self._delivered[cluster].missing(self._delivered[name])), name)
-        return None
+        missing = self._delivered[cluster].missing(self._delivered[self._irreplaceable])
+        return troubles.workload_missing(min(missing), self._irreplaceable)
+
+    @cached_property
+    def _irreplaceable(self) -> str:
+        """A cluster that the move leaves, and that has more workloads than any that stays."""
+        origin, target = (self._move.origin, self._move.target) if self._move else ({}, {})
+        counts = {name: len(each.workloads) for name, each in self._delivered.items()}
+        most = max((counts.get(name, 0) for name in target), default=0)
+        return min((name for name in origin.keys() - target.keys() if counts.get(name, 0) > most), default="")
 
 
 def _twins(applications: list[Application]) -> Trouble | None:
