@@ -8,7 +8,7 @@ from kubeadmiral_py.argocd import copies, troubles
 from kubeadmiral_py.argocd.applications import Application
 from kubeadmiral_py.argocd.copies import Copy, Memory
 from kubeadmiral_py.argocd.troubles import Trouble
-from kubeadmiral_py.engine import Contents, moves
+from kubeadmiral_py.engine import Contents, ObjectClass, moves
 
 
 class _Delivered(NamedTuple):
@@ -26,8 +26,14 @@ class _Delivered(NamedTuple):
         return cls(Contents().union(*(each.contents for each in applications)), workloads, frozenset(counted))
 
     @property
+    def serves(self) -> bool:
+        """Whether it certainly has replicas, as with an Argo Rollout. A kind that we do not know may have none."""
+        classes = {kind.object_class for kind in self.contents.by_name.values()}
+        return bool(self.workloads) or ObjectClass.STATELESS in classes
+
+    @property
     def size(self) -> tuple[int, bool, int]:
-        return len(self.workloads), self.contents.has_pods, len(self.contents.kinds)
+        return len(self.workloads), self.serves, len(self.contents.kinds)
 
     def missing(self, other: "_Delivered") -> frozenset[str]:
         """The other's workloads that this lacks. With as many of its own, an overlay has only renamed them."""
@@ -65,7 +71,7 @@ class Siblings:
         own, other = self._delivered[cluster], self._delivered[self._fullest]
         if counted := own.missing(other) & other.counted:
             return troubles.workload_missing(min(counted), self._fullest)
-        if other.contents.has_pods and not own.contents.has_pods:
+        if other.serves and not own.contents.has_pods:
             return troubles.workload_missing("the pods", self._fullest)
         is_empty = other.contents.kinds and not own.contents.kinds
         return troubles.workload_missing("the resources", self._fullest) if is_empty else None

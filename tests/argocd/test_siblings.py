@@ -7,6 +7,7 @@ from kubeadmiral_py.api.mergepatch import merge
 from tests.support.argocd import SERVICE, application, object_key, placement, policy, pruning, secrets
 
 ONLY_A_SERVICE, CRON_JOB = [{"kind": "Service"}], [{"group": "batch", "kind": "CronJob"}]
+ROLLOUT = [{"group": "argoproj.io", "kind": "Rollout"}]
 CACHE, FRONT, RENAMED = ([SERVICE[0] | {"name": name}] for name in ("cache", "front", "web-b"))
 
 
@@ -28,7 +29,14 @@ async def move_to_b(hub, old, new):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [(SERVICE, ONLY_A_SERVICE), (SERVICE, []), (SERVICE + CACHE, CACHE), (FRONT, CRON_JOB), (FRONT + CACHE, CACHE)],
+    [
+        (SERVICE, ONLY_A_SERVICE),
+        (SERVICE, []),
+        (SERVICE + CACHE, CACHE),
+        (FRONT, CRON_JOB),
+        (ROLLOUT, ONLY_A_SERVICE),
+        (FRONT + CACHE, CACHE),
+    ],
 )
 async def test_a_move_waits_for_a_workload_that_an_overlay_leaves_out(hub, old, new):
     await move_to_b(hub, [old], [new])
@@ -55,9 +63,12 @@ async def test_the_only_copy_of_a_lesser_workload_leaves_with_consent(hub):
     assert await hub.decisions() == {"b": 5}
 
 
-async def test_clusters_may_differ_in_their_lesser_workloads(hub):
+@pytest.mark.parametrize(
+    ("on_a", "on_b"), [(SERVICE + CACHE, SERVICE), ([*ONLY_A_SERVICE, {"kind": "Unheard"}], ONLY_A_SERVICE)]
+)
+async def test_clusters_may_differ_in_their_lesser_resources(hub, on_a, on_b):
     await hub.start(*secrets("ab"), policy(), placement(replicas=10))
-    await hub.change(*delivering("a", SERVICE + CACHE), *delivering("b", SERVICE))
+    await hub.change(*delivering("a", on_a), *delivering("b", on_b))
     assert (await hub.condition("Delivered"))[0] == "True"
 
 
