@@ -38,3 +38,7 @@ def test_a_failure_is_shrunk_to_a_history_that_replays_it():
     assert len(short.history.events) < len(failed.history.events)
     assert play(short.history).text() == short.text()
     assert f"--seed {failed.history.seed} --events " in short.text()
+
+
+def test_an_old_copy_is_not_stopped_for_quota_that_another_move_is_about_to_free():
+    assert not play(History(5267, (0, 2, 3, 5))).violation

@@ -14,9 +14,10 @@ from kubeadmiral_py.engine.formats.held import Rule
 from kubeadmiral_py.engine.framework.result import LEFT_BEHIND_REASON, Notice, ScheduleResult
 from kubeadmiral_py.engine.guard import retained, supporting
 from kubeadmiral_py.engine.guard.availability import Availability, availability
+from kubeadmiral_py.engine.guard.occupants import Occupants
 from kubeadmiral_py.engine.guard.situation import Situation
 from kubeadmiral_py.engine.model.entries import Counts
-from kubeadmiral_py.engine.model.federated import FederatedObject
+from kubeadmiral_py.engine.model.federated import FederatedObject, namespace_of
 from kubeadmiral_py.engine.model.running import available_count, retains_replicas
 from kubeadmiral_py.engine.model.status import DELIVERED, Delivery
 
@@ -137,10 +138,20 @@ def _lacks_pods(situation: Situation, result: ScheduleResult, known: Mapping[str
     running = {
         name: min(count, known[name].available) for name, count in available.items()
     }  # an autoscaler's may be fewer
-    return sum(available.values()) < min(needed, result.most_replicas or needed) or any(
+    if result.most_replicas and result.most_replicas < needed and not _may_get_more_quota(situation):
+        needed = result.most_replicas
+    return sum(available.values()) < needed or any(
         floor.worst_case(running) < min(floor.least, floor.worst_case(had))
         for floor in situation.cycle.constraints.floors
     )
+
+
+def _may_get_more_quota(situation: Situation) -> bool:
+    """Another workload's move may free quota when it ends, so the present allowance is no reason to stop pods."""
+    leaving = situation.cycle.assume_cache.of(Occupants).leaving(namespace_of(situation.obj))
+    if is_moving := any(keys.MOVE in obj.annotations and obj.key != situation.obj.key for obj, _ in leaving):
+        supporting.look_again(situation)
+    return is_moving
 
 
 def _is_delivered(obj: FederatedObject, name: str, listed_at: int) -> bool:
