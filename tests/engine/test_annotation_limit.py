@@ -9,6 +9,7 @@ from kubeadmiral_py.engine import Status
 from kubeadmiral_py.engine.store.stores import Options
 from tests.support.build import annotation, cluster
 from tests.support.large import long_names
+from tests.support.moves import collected
 from tests.support.strategies import ZONE, under
 
 CLUSTERS, FAILED = 2000, 500
@@ -26,10 +27,10 @@ def everywhere(length):
     return under("EvenSpread", fleet(names(length)), 2 * CLUSTERS, config={"Failover": {}})
 
 
-def after_an_outage(scene, listed):
+def after_an_outage(scene, listed, failed=FAILED):
     scene.now += 3600
-    down = fleet(listed[:FAILED], ready=False, since=scene.now - 1000)
-    return scene.apply(*down, *fleet(listed[FAILED:], probed=scene.now)).run()
+    down = fleet(listed[:failed], ready=False, since=scene.now - 1000)
+    return scene.apply(*down, *fleet(listed[failed:], probed=scene.now)).run()
 
 
 def assert_fits(scene, *wanted):
@@ -51,6 +52,14 @@ def test_with_usual_names_all_fits_through_an_outage():
     counts = after_an_outage(scene, names(30))
     assert (counts.keys(), sum(counts.values())) == (set(names(30)[FAILED:]), 2 * CLUSTERS)
     assert_fits(scene, keys.FAILED_OVER_FROM)
+
+
+def test_a_failover_in_steps_fits_on_1500_clusters():
+    listed = names(30)[:1500]
+    scene = under("EvenSpread", fleet(listed), 3000, config={"Failover": {}})
+    after_an_outage(scene.apply(collected(scene.run())), listed, 375)
+    assert scene.decision.status is Status.SCHEDULED
+    assert {keys.MOVE, keys.FAILED_OVER_FROM} <= scene.object()["metadata"]["annotations"].keys()
 
 
 def test_with_long_names_the_summary_gives_way_and_a_failover_that_cannot_be_recorded_moves_nothing():
