@@ -3,15 +3,23 @@
 import asyncio
 
 from kubeadmiral_py.api import keys
-from kubeadmiral_py.sandbox.resources import JOB
-from tests.support.build import annotation
+from kubeadmiral_py.sandbox.resources import DEPLOYMENT, JOB
+from tests.support.build import NAMESPACE, annotation
 from tests.support.members import EVEN, evenly, finish_job, workload
 
 
 async def footprint(fleet, name):
     """What rescheduling a workload, or restarting a pod, would change."""
+
+    async def at_rest():
+        """The stand-ins note each placement on the Deployment, which raises the generation of both once more."""
+        obj, source = await fleet.object(name), await fleet.client.get(DEPLOYMENT, f"{NAMESPACE}/{name}")
+        is_noted = annotation(source, keys.SCHEDULING) == annotation(obj, keys.SCHEDULING)
+        is_wrapped = obj["spec"]["template"]["metadata"]["generation"] == source["metadata"]["generation"]
+        return is_noted and is_wrapped and annotation(obj, keys.PENDING_CONTROLLERS) == "[]" and obj["metadata"]
+
+    metadata = await fleet.until(at_rest)
     pods = {pod["metadata"]["uid"] for member in fleet.members for pod in fleet.pods(member, name)}
-    metadata = (await fleet.object(name))["metadata"]
     return metadata["generation"], metadata["annotations"][keys.TRIGGERS], pods
 
 
